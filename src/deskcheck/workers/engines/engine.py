@@ -48,20 +48,28 @@ class Crashed(Exception):
 
 
 class Engine(ABC):
-    """One replica's model. Keep its module light: the driver imports it too."""
+    """One replica's model. Keep its module light: the driver imports it too.
+
+    A replica calls `fetch` and `preload` while it holds no GPU; then `start`, `for_entry` once for
+    each of `entries`, `complete` on what that returned, and at last `close` on this engine alone.
+    """
 
     keys: ClassVar[frozenset[str]] = frozenset()  # the optional keys of a model entry that it takes
-    slots: ClassVar[int] = 32  # a replica's requests in flight, unless `concurrency` says
     loads_weights: ClassVar[bool] = False  # `model` is a hub id or a folder, to be pinned
     packages: ClassVar[tuple[str, ...]] = ()  # to be installed, by the extra of the engine's name
     speed_args: ClassVar[frozenset[str]] = frozenset()  # `engine_args` that change no response
 
+    # A replica's requests in flight, over all its entries, unless `concurrency` says.
+    # `start` may set it to the capacity of the engine that it started.
+    slots: int = 32
     version = "unknown"  # known once started
 
     def __init__(self, resolved: ResolvedModel, api_key: str | None = None) -> None:
         self.resolved = resolved
         self.model = resolved.model
         self.api_key = api_key
+        # All that will share this engine, `resolved` among them. Set before `start`.
+        self.entries: Sequence[ResolvedModel] = (resolved,)
 
     @classmethod  # noqa: B027
     def check(cls, model: Model) -> None:
@@ -71,8 +79,29 @@ class Engine(ABC):
     def default_gpus(cls, available: float) -> int:
         return int("gpus" in cls.keys and available >= 1)
 
+    @classmethod
+    def load_key(cls, resolved: ResolvedModel) -> str | None:
+        """Entries with the same key share one started engine. With None, each has its own."""
+        return None
+
+    @classmethod  # noqa: B027
+    def fetch(cls, entries: Sequence[ResolvedModel]) -> None:
+        """Bring the files that `start` will load to this machine, and into its page cache.
+
+        Blocks. It only saves time: `start` must work without it.
+        """
+
+    @classmethod  # noqa: B027
+    def preload(cls) -> None:
+        """Import what `start` will need. Blocks, and runs before the process knows its GPUs."""
+
     @abstractmethod
-    async def start(self) -> None: ...
+    async def start(self) -> None:
+        """Load what all of `entries` share."""
+
+    async def for_entry(self, resolved: ResolvedModel) -> "Engine":
+        """What answers for one of `entries`. An error here fails that entry alone."""
+        return self
 
     @abstractmethod
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
