@@ -8,12 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._private.state import state
 from ray.util.placement_group import PlacementGroup, placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from deskcheck.errors import BadInput
 from deskcheck.models import Model
+from deskcheck.workers import ray_private
 
 _UNLIMITED_NODES = 1_000_000
 
@@ -59,10 +59,8 @@ def capacity() -> Capacity:
     alive = (node for node in ray.nodes() if node["Alive"])  # type: ignore[no-untyped-call]
     present = Counter(int(node["Resources"].get("GPU", 0)) for node in alive)
     possible: Counter[int] = Counter()
-    if config := state.get_cluster_config():  # published by the autoscaler, where there is one
-        for group in config.node_group_configs:
-            count = _UNLIMITED_NODES if group.max_count < 0 else group.max_count
-            possible[math.floor(group.resources.get("GPU", 0))] += count
+    for resources, most in ray_private.autoscaler_groups():
+        possible[math.floor(resources.get("GPU", 0))] += _UNLIMITED_NODES if most < 0 else most
     nodes = present | possible
     del nodes[0]
     return Capacity(nodes)
