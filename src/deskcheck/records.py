@@ -97,6 +97,8 @@ class Response:
     completion_tokens: int | None = None
     seconds: float | None = None
     error: str | None = None
+    finish_reason: str | None = None  # of the last turn, in the server's own word
+    served_model: str | None = None  # the name that the server reported
 
     @property
     def text(self) -> str:

@@ -27,6 +27,10 @@ class Completion(Protocol):
     def seconds(self) -> float | None: ...
     @property
     def error(self) -> str | None: ...
+    @property
+    def finish_reason(self) -> str | None: ...
+    @property
+    def served_model(self) -> str | None: ...
 
 
 class Dialogue:
@@ -46,6 +50,8 @@ class Dialogue:
             _sum(before.completion_tokens, completion.completion_tokens),
             (before.seconds or 0) + (completion.seconds or 0),
             completion.error,
+            completion.finish_reason,
+            completion.served_model,
         )
 
     def fixed_follow_up(self) -> Sequence[Message] | None:

@@ -89,6 +89,8 @@ def response_row(key: Key, response: Response, attempt: str) -> dict[str, Any]:
         "last_prompt": last.prompt if last and earlier else None,
         "earlier_turns": _json([asdict(turn) for turn in earlier if turn]),
         "finish": response.finish,
+        "finish_reason": response.finish_reason,
+        "served_model": response.served_model,
         "error": response.error,
         "prompt_tokens": response.prompt_tokens,
         "completion_tokens": response.completion_tokens,

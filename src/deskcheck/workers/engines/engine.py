@@ -19,6 +19,8 @@ class Completion:
     completion_tokens: int | None = None
     seconds: float | None = None
     error: str | None = None
+    finish_reason: str | None = None  # the server's own word, which `finish` was read from
+    served_model: str | None = None  # the name that the server reported
 
 
 @dataclass(frozen=True)
