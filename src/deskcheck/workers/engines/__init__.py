@@ -13,7 +13,10 @@ from deskcheck.workers.engines.engine import (
     Engine,
     Refused,
     ResolvedModel,
+    TooLong,
     Unusable,
+    still_too_long,
+    too_long,
 )
 from deskcheck.workers.engines.weights import pin
 
@@ -24,12 +27,15 @@ __all__ = [
     "Engine",
     "Refused",
     "ResolvedModel",
+    "TooLong",
     "Unusable",
     "api_key",
     "check",
     "check_unchanged",
     "engine_of",
     "resolve",
+    "still_too_long",
+    "too_long",
 ]
 
 ENGINES: Registry[type[Engine]] = Registry(

@@ -1,5 +1,6 @@
 """What an engine is: it turns messages and a seed into a completion."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,44 @@ class ResolvedModel:
 
 class Refused(Exception):
     """This request cannot be answered, however often it is sent. Others may be fine."""
+
+
+class TooLong(Refused):
+    """The prompt and `max_tokens` pass the context. `too_long` knows its message when stored."""
+
+    def __init__(self, prompt_tokens: int, max_tokens: int, context: int, advice: str) -> None:
+        super().__init__(prompt_tokens, max_tokens, context, advice)
+        self.needed = prompt_tokens + max_tokens
+        self.context = context
+
+    def __str__(self) -> str:
+        prompt_tokens, max_tokens, context, advice = self.args
+        return (
+            f"the prompt ({prompt_tokens} tokens) and max_tokens ({max_tokens}) "
+            f"pass the context of {context} tokens; {advice}"
+        )
+
+
+_TOO_LONG = re.compile(r"the prompt \((\d+) tokens\) and max_tokens \((\d+)\) pass the context of")
+
+
+def too_long(error: str | None) -> bool:
+    """Whether a stored failure was a `TooLong`."""
+    return bool(_TOO_LONG.search(error or ""))
+
+
+def still_too_long(error: str | None, model: Model) -> bool:
+    """Whether the request that failed with `error` would only pass the context again.
+
+    All that sets the context is part of a response's id, except vLLM's `max_model_len`.
+    """
+    found = _TOO_LONG.search(error or "")
+    if not found:
+        return False
+    limit = model.engine_args.get("max_model_len")
+    if limit is None:  # the model's own context, which an earlier limit may have fallen short of
+        return "raise max_model_len" not in found.string
+    return isinstance(limit, int) and 0 < limit < int(found[1]) + int(found[2])
 
 
 class Unusable(Exception):
@@ -107,7 +146,7 @@ class Engine(ABC):
 
     @abstractmethod
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
-        """Called many times at once. Any error but the three above fails just this request."""
+        """Called many times at once. Any error but those above fails just this request."""
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -8,7 +8,7 @@ from typing import Any
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.models import Model
 from deskcheck.records import Finish, Message
-from deskcheck.workers.engines.engine import Completion, Refused
+from deskcheck.workers.engines.engine import Completion, TooLong
 
 _MARKS_THINKING = re.compile(r"think|<\|(channel|message)\|>", re.IGNORECASE)
 _OPENS_THINKING = re.compile(r"(<(seed:)?think(ing)?>|\[THINK\])\s*$")
@@ -86,10 +86,7 @@ class Prompter:
             truncation=False,
         )
         if self._context is not None and len(tokens) + model.max_tokens > self._context:
-            raise Refused(
-                f"the prompt ({len(tokens)} tokens) and max_tokens ({model.max_tokens}) "
-                f"pass the context of {self._context} tokens; {self._advice}"
-            )
+            raise TooLong(len(tokens), model.max_tokens, self._context, self._advice)
         return Prompt(list(tokens), bool(_OPENS_THINKING.search(text[-100:])))
 
     def decode(self, tokens: Sequence[int]) -> str:
