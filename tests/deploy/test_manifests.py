@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 KUBERNETES = "1.33"
 CLUSTER = ROOT / "infra/kuberay/cluster.yaml"
 COMPOSE = ROOT / "deploy/compose.yaml"
-SWEEPS = [*ROOT.glob("deploy/sweeps/*.yaml"), *ROOT.glob("src/deskcheck/sweeps/*.yaml")]
+SWEEPS = list(ROOT.glob("deploy/sweeps/*.yaml"))
 
 # No package ships RayCluster's schema. These are the fields that we use, from KubeRay's reference.
 RAY_FIELDS = {

@@ -7,13 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from deskcheck.errors import BadInput
+from deskcheck.flows import shipped
 from deskcheck.models import Model
 from deskcheck.pipeline.work import Part, parts_of
 from deskcheck.store.location import Location
 from deskcheck.sweep import Sweep, read_sweep
 from deskcheck.workers import engines
-
-_SHIPPED = Path(__file__).parent.parent / "sweeps"
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,8 @@ class Job:
 def read_job(path: Path | None, store: str, limit: int | None, asking: bool = True) -> Job:
     if path is None:
         on_gpu = local_gpus() and find_spec("vllm")
-        path = _SHIPPED / ("starter-gpu.yaml" if on_gpu else "starter-cpu.yaml")
+        path = shipped.SWEEPS / ("starter-gpu.yaml" if on_gpu else "starter-cpu.yaml")
+    path = shipped.find_sweep(path)
     if limit is not None and limit < 1:
         raise BadInput(f"limit: expected a whole number from 1, not {limit}")
     location = Location.of(store)
