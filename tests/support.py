@@ -124,6 +124,8 @@ def _completion(said, messages):
         finish="failed" if failed else "length" if isinstance(said, CutOff) else "stop",
         prompt_tokens=None if failed else sum(len(m["content"].split()) for m in messages),
         completion_tokens=None if failed else len(said.split()),
+        finish_reason=None,
+        served_model=None,
         seconds=0.5,
         error="planted failure" if failed else None,
     )
