@@ -164,7 +164,10 @@ PLAIN = {
     ),
     "accuracy": (
         f"SELECT {GRAIN}, perturbed, n, accuracy FROM accuracy",
-        f"SELECT {GRAIN}, perturbed, count(correct), avg(correct::INT) FROM results GROUP BY ALL",
+        f"""SELECT {GRAIN}, perturbed, sum(n), avg(score) FROM (
+                SELECT {GRAIN}, perturbed, question_id, count(correct) AS n,
+                       avg(correct::INT) AS score FROM results GROUP BY ALL)
+            GROUP BY ALL""",
     ),
     "error_statements": (
         f"SELECT {GRAIN}, statement_kind, mistakes, n FROM error_statements",

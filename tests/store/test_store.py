@@ -80,9 +80,10 @@ def test_the_rates_match_a_table_worked_by_hand(tmp_path, execute):
 
     views = run_study(tmp_path, execute, "output", PROBLEMS, {"m": model}, samples=3)
     [row] = rows(views, "FROM accuracy")
-    assert row["accuracy"] == 5 / 11
+    assert row["accuracy"] == pytest.approx((1 + 1 / 3 + 0 + 1 / 2) / 4)
     assert [row[name] for name in ("n", "unparsed", "truncated", "failed")] == [11, 1, 1, 1]
-    assert row["ci_low"] < 5 / 11 < row["ci_high"]
+    assert row["unanswered"] == 1
+    assert row["ci_low"] < row["accuracy"] < row["ci_high"]
     assert views.sql("SELECT k, pass_at_k FROM pass_at_k ORDER BY k").fetchall() == [
         (1, pytest.approx((1 + 1 / 3 + 0 + 1 / 2) / 4)),
         (2, pytest.approx((1 + 2 / 3 + 0 + 1) / 4)),

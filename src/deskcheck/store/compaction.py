@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
-from deskcheck.store.files import Store
+from deskcheck.store.files import Store, completed
 
 _TABLES = ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans")
 _MANY = 64  # files of one generation
@@ -36,10 +36,11 @@ def compact(store: Store, many: int = _MANY, grace_seconds: float = _GRACE_SECON
                 generations[int(generation)].append((store.name_of(table, stem), info.size))
         for number, files in generations.items():
             for names in _groups(files) if len(files) >= many else ():
-                # Another sweep has merged them, or one is damaged and the next attempt names it.
-                with suppress(FileNotFoundError, pa.ArrowInvalid):
+                # Another sweep has merged them, one is damaged and the next attempt names it, or
+                # one has a later release's columns, which must not be dropped.
+                with suppress(FileNotFoundError, ValueError):
                     stem = f"{number + 1}-{uuid.uuid4().hex}"
-                    store.write(table, stem, _row_groups(store, names))
+                    store.write(table, stem, _row_groups(store, table, names))
                     merged += names
     if merged:
         # A listing is not instant. One that began before the merged file must still find these.
@@ -80,14 +81,14 @@ def _groups(files: list[tuple[str, int]]) -> Iterator[list[str]]:
         yield names
 
 
-def _row_groups(store: Store, names: list[str]) -> Iterator[pa.Table]:
+def _row_groups(store: Store, table: str, names: list[str]) -> Iterator[pa.Table]:
     batches, size = [], 0
     for name in names:
         with store.parquet(name) as file:
             for batch in file.iter_batches(1024, use_threads=False):
-                batches.append(batch)
+                batches.append(completed(table, pa.table(batch)))
                 if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
-                    yield pa.Table.from_batches(batches).combine_chunks()
+                    yield pa.concat_tables(batches).combine_chunks()
                     batches, size = [], 0
     if batches:
-        yield pa.Table.from_batches(batches).combine_chunks()
+        yield pa.concat_tables(batches).combine_chunks()

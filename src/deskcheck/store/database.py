@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from deskcheck.errors import BadInput, suggestion
-from deskcheck.store import catalog, view_cache
+from deskcheck.store import catalog, scans, view_cache
 from deskcheck.store.glossary import COLUMNS
 from deskcheck.store.location import DATABASE, Location, s3_faults_as_os_errors
 
@@ -157,7 +157,7 @@ def bare(location: Location) -> Connection:
     )
     connection.execute("SET enable_progress_bar = false")
     location.admit(connection)
-    _locate(connection, _quoted(_unglobbed(location.root)))
+    connection.execute(scans.macros(_quoted(_unglobbed(location.root))))
     return connection
 
 
@@ -165,7 +165,8 @@ def publish(store: "Store") -> None:
     """Replaces `deskcheck.duckdb`. We never open that file: an analyst may hold its lock."""
 
     def fill(connection: Connection) -> None:
-        _locate(connection, _folder_of_the_open_file(store.location))
+        folder = _folder_of_the_open_file(store.location)
+        connection.execute(scans.macros(folder, for_old_clients=True))
         # DuckDB 1 has `if` only as syntax, and so cannot find it in a stored view.
         connection.execute('CREATE MACRO "if"(test, a, b) AS CASE WHEN test THEN a ELSE b END')
         _copy_views(connection, store.location, into="draft")
@@ -183,11 +184,11 @@ def _copy_views(connection: Connection, location: Location, into: str) -> None:
     """Binding and describing every view takes a second. Copying them takes milliseconds."""
 
     def fill(draft: Connection) -> None:
-        _locate(draft, _quoted(_unglobbed(location.root)))
+        draft.execute(scans.macros(_quoted(_unglobbed(location.root))))
         for definition in catalog.everything():
             draft.execute(definition.sql)
         _describe(draft, catalog.everything())
-        draft.execute("DROP MACRO _files")  # all that knows of this store
+        draft.execute(scans.DROP)  # all that knows of this store
 
     with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
         path = Path(folder, "views.duckdb")
@@ -221,13 +222,6 @@ def _folder_of_the_open_file(location: Location) -> str:
         CASE WHEN regexp_matches({spill}, '{beside}')
              THEN coalesce(nullif(rtrim({derived}, '/'), ''), '.') END,
         {_quoted(_unglobbed(location.root))})"""
-
-
-def _locate(connection: Connection, folder_sql: str) -> None:
-    connection.execute(
-        f"CREATE MACRO _files(name, stem := '*') AS "
-        f"{folder_sql} || '/tables/' || name || '/' || stem || '.parquet'"
-    )
 
 
 def _describe(connection: Connection, definitions: Iterable[catalog.Definition]) -> None:

@@ -18,7 +18,7 @@ from pyarrow import fs
 from deskcheck.errors import BadInput
 from deskcheck.store.location import FORMAT, Location, check_format
 from deskcheck.store.s3 import gone_as_not_found
-from deskcheck.store.schema import TABLES
+from deskcheck.store.schema import DEFAULTS, TABLES
 
 Row = Mapping[str, Any]
 EMPTY = "empty"  # a glob that matches nothing is an error, so each table has a file with no rows
@@ -75,7 +75,7 @@ class Store:
             ) as writer,
         ):
             for part in parts:
-                writer.write_table(part)
+                writer.write_table(completed(table, part))
 
     def read_bytes(self, name: str) -> bytes:
         with self._fs.open_input_stream(self._path(name)) as stream:
@@ -143,6 +143,16 @@ def to_arrow(table: str, rows: Sequence[Row]) -> pa.Table:
     except UnicodeEncodeError:
         mended = [{key: storable(value) for key, value in row.items()} for row in rows]
         return pa.Table.from_pylist(mended, TABLES[table])
+
+
+def completed(table: str, part: pa.Table) -> pa.Table:
+    """With each of today's columns, in their order."""
+    whole = pa.concat_tables([TABLES[table].empty_table(), part], promote_options="default")
+    columns = [
+        column.fill_null(DEFAULTS[name]) if name in DEFAULTS and column.null_count else column
+        for name, column in zip(whole.column_names, whole.columns, strict=True)
+    ]
+    return pa.table(columns, names=whole.column_names)
 
 
 def storable(value: Any) -> Any:

@@ -1,4 +1,5 @@
-"""The tables. A change to any of them needs a new `location.FORMAT` and a migration.
+"""The tables. A new table or column needs only its line here: a file that lacks a column reads as
+NULL, or as the column's default. Any other change needs a new `location.FORMAT` and a migration.
 
 A plan is the questions that one study makes of one data set. It is one file of `questions`, named
 by the plan's id, so it is there whole or not at all. A run lists plans and models. Responses and
@@ -10,6 +11,9 @@ import pyarrow as pa
 _TEXT = pa.string()
 _JSON = pa.string()
 _TIME = pa.timestamp("us", tz="UTC")
+
+# By column, in every table. It also stands for a NULL that a writer gives.
+DEFAULTS = {"reading": ""}
 
 TABLES: dict[str, pa.Schema] = {
     "questions": pa.schema(
@@ -63,6 +67,8 @@ TABLES: dict[str, pa.Schema] = {
             "prompt_tokens": pa.int64(),
             "completion_tokens": pa.int64(),
             "seconds": pa.float64(),
+            "finish_reason": _TEXT,  # the server's own word
+            "served_model": _TEXT,  # the name that the server reported
         }
     ),
     "grades": pa.schema(
@@ -76,6 +82,9 @@ TABLES: dict[str, pa.Schema] = {
             "answer": _TEXT,
             "exact": pa.bool_(),
             "details": _JSON,
+            "reading": _TEXT,  # names the settings that it was read with; empty for the defaults
+            "read_by": _TEXT,  # the rule that read the answer
+            "strict": pa.bool_(),  # correct, marked and evaluated
             # Copied from the response, so that no metric has to read the largest table.
             "prompt_tokens": pa.int64(),
             "completion_tokens": pa.int64(),
@@ -165,6 +174,7 @@ TABLES: dict[str, pa.Schema] = {
             "revision": _TEXT,
             "prompt_price": pa.float64(),
             "completion_price": pa.float64(),
+            "reading": _TEXT,  # the run counts only the grades of this reading
         }
     ),
     "run_plans": pa.schema(

@@ -30,8 +30,7 @@ def kept_or_built(build: Callable[[], bytes]) -> bytes:
 
 def _sources() -> bytes:
     """All that the views are built from."""
-    here = Path(__file__).parent
-    modules = [here / f"{name}.py" for name in ("catalog", "database", "glossary", "schema")]
+    modules = sorted(Path(__file__).parent.glob("*.py"))
     texts = [duckdb.__version__, *(definition.sql for definition in catalog.everything())]
     return "".join(texts).encode() + b"".join(module.read_bytes() for module in modules)
 

@@ -10,7 +10,7 @@ WITH plans AS (
            _perturbed(study, variant, input_kind, details) AS perturbed
     FROM _table('questions') q JOIN plans USING (plan)
 ), asked AS (
-    SELECT run, plan, model, model_id, samples FROM _run_plans JOIN _run_models USING (run)
+    SELECT run, plan, model, model_id, reading, samples FROM _run_plans JOIN _run_models USING (run)
 )
 SELECT _answer_id(run, model, q.question_id, sample_index) AS id,
        _cell(model, dataset, study, task, style) AS cell,
@@ -20,5 +20,6 @@ FROM _grades g
 JOIN planned q USING (question_id)
 -- Each CASE names both sides only to keep this join last. Made first, it multiplies the rows.
 JOIN asked a ON a.model_id = CASE WHEN position >= 0 THEN g.model_id END
+            AND a.reading = g.reading
             AND a.plan = CASE WHEN sample_index >= 0 THEN q.plan END
 WHERE sample_index < samples;

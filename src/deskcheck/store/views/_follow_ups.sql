@@ -10,5 +10,5 @@ WITH asked AS (
 SELECT q.* EXCLUDE (follow_up), g.* EXCLUDE (question_id, sample_index, details)
 FROM _grades g
 JOIN asked q ON q.follow_up = g.question_id
-JOIN _run_models m ON m.run = q.run AND m.model_id = g.model_id
+JOIN _run_models m ON m.run = q.run AND m.model_id = g.model_id AND m.reading = g.reading
 WHERE m.model = coalesce(q.judge, q.model);

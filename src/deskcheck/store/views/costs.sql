@@ -20,7 +20,7 @@ WITH judges AS (
     FROM _table('questions') SEMI JOIN (FROM _run_plans WHERE study = ':judge') USING (plan)
 ), accounts AS MATERIALIZED (
     -- Who answers each kind of question: every model, or in a later stage just one.
-    SELECT run, model, model_id, hash(plan, task, style) AS kind, _payer(study, about) AS payer,
+    SELECT run, model, model_id, reading, hash(plan, task, style) AS kind, _payer(study, about) AS payer,
            ltrim(study, ':') AS study,
            CASE WHEN about IS NULL THEN dataset END AS dataset,
            CASE WHEN about IS NULL THEN task END AS task,
@@ -38,7 +38,7 @@ WITH judges AS (
            1 / coalesce(sharers, 1) AS share
     FROM _grades g
     JOIN planned q ON question = hash(question_id)
-    JOIN accounts a ON hash(a.model_id, a.kind) = hash(g.model_id, q.kind)
+    JOIN accounts a ON hash(a.model_id, a.reading, a.kind) = hash(g.model_id, g.reading, q.kind)
     LEFT JOIN _shared_prompts ON shared = hash(run, payer, prompt)
     WHERE verdict <> 'failed' AND (sample_index < samples OR samples IS NULL)
     UNION ALL BY NAME
