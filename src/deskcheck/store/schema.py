@@ -92,6 +92,8 @@ TABLES: dict[str, pa.Schema] = {
             "seconds": pa.float64(),
         }
     ),
+    # The responses that a run was told to ask again. Each counts until a later one is there.
+    "retakes": pa.schema({"run": _TEXT, "time": _TIME, "model_id": _TEXT, "serial": pa.int64()}),
     "diagnoses": pa.schema(
         {
             "model_id": _TEXT,
