@@ -12,6 +12,7 @@ from pathlib import Path
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.records import Case, Exclusion
 from deskcheck.sandbox.launch import open_sandbox
+from deskcheck.sandbox.protocol import SANDBOX_KINDS
 from deskcheck.truth import own_cases
 
 PUBLIC = ["cruxeval", "humaneval", "humanevalplus", "mbppplus", "livecodebench", "execbench"]
@@ -46,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds a folder for each format")
     parser.add_argument("formats", nargs="*", default=PUBLIC)
-    parser.add_argument("--sandbox", choices=["docker", "local"], default="docker")
+    parser.add_argument("--sandbox", choices=SANDBOX_KINDS, default="docker")
     parser.add_argument("--details", action="store_true", help="list every exclusion")
     arguments = parser.parse_args()
     with open_sandbox(arguments.sandbox) as sandbox:

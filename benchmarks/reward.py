@@ -1,6 +1,6 @@
 """How long `deskcheck.grade` takes for one response, against one Python process for each.
 
-python benchmarks/reward.py STORE [auto|docker|local]
+python benchmarks/reward.py STORE [SANDBOX]
 """
 
 import statistics

@@ -5,7 +5,6 @@
 The contenders take turns, and each keeps its median round, so that load falls on all alike.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from collections.abc import Callable
 
 import docker
 
-from deskcheck.sandbox.container import DEFAULT_IMAGE
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
+from deskcheck.sandbox.link import image
 from deskcheck.sandbox.protocol import Request
 
 EXECUTIONS = 500
@@ -62,10 +61,9 @@ def warm(sandbox: Sandbox, code: str) -> float:
 
 
 def in_new_container(source: str) -> str:
-    image = os.environ.get("DESKCHECK_SANDBOX_IMAGE") or DEFAULT_IMAGE
     hardened = {"network_mode": "none", "read_only": True, "cap_drop": ["ALL"], "user": "65534"}
     command = ["python3", "-c", source]
-    return docker.from_env().containers.run(image, command, remove=True, **hardened).decode()
+    return docker.from_env().containers.run(image(), command, remove=True, **hardened).decode()
 
 
 def container_each() -> float:

@@ -20,6 +20,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from deskcheck.sandbox.protocol import SANDBOX_KINDS
+
 COMPARE = "import ast, sys; a, b = map(ast.literal_eval, sys.argv[1:]); sys.exit(a != b)"
 
 
@@ -66,7 +68,7 @@ def score_seconds(folder: Path, sandbox: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sandbox", default="docker", choices=["docker", "local"])
+    parser.add_argument("--sandbox", default="docker", choices=SANDBOX_KINDS)
     parser.add_argument("--sample", type=int, default=1000, help="answers that the baseline runs")
     arguments = parser.parse_args()
     runs = [score_seconds(arguments.folder, arguments.sandbox) for _ in range(3)]

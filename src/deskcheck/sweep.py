@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import yaml
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
@@ -11,7 +11,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from deskcheck.datasets import DatasetEntry
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.models import Model
-from deskcheck.sandbox.protocol import Limits
+from deskcheck.sandbox.protocol import Limits, SandboxKind
 from deskcheck.settings import Settings, parse
 from deskcheck.studies import STUDIES
 
@@ -44,7 +44,7 @@ class Sweep(Settings):
     repair: bool = False
     traces: bool = False
     models: tuple[Model, ...]
-    sandbox: Literal["auto", "docker", "local"] = "auto"
+    sandbox: SandboxKind = "auto"
     limits: LimitSettings = LimitSettings()
     token_budget: int | None = Field(None, ge=1)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deskcheck import quiet
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.sandbox.protocol import SandboxError
+from deskcheck.sandbox.protocol import SANDBOX_KINDS, SandboxError
 
 DONE, INCOMPLETE, BAD_INPUT = 0, 1, 2
 
@@ -34,6 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("run", "run or resume a sweep")
     sub.add_argument("sweep", nargs="?", type=Path, help="a YAML file; default: the starter sweep")
     sub.add_argument("--limit", type=positive, metavar="N", help="programs from each data set")
+    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
     sub.add_argument("--dry-run", action="store_true", help="say what would be asked, and stop")
 
     sub = command("score", "grade answers that were made elsewhere")
@@ -42,11 +43,11 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--dataset", metavar="FORMAT[:PATH]", help="not for rows with a question_id")
     sub.add_argument("--task", choices=["output", "input"], help="what the answers predict")
     for grading in (sub, command("regrade", "grade stored responses again, with no model")):
-        grading.add_argument("--sandbox", choices=["auto", "docker", "local"], default="auto")
+        grading.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
 
     sub = command("diagnose", "find where reasoning made elsewhere went wrong", store=False)
     sub.add_argument("traces", type=Path, help="JSON Lines of id, code (a script) and trace")
-    sub.add_argument("--sandbox", choices=["auto", "docker", "local"], default="auto")
+    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
 
     sub = command("sql", "query the store")
     sub.add_argument("query", help='such as "FROM accuracy"; "SHOW TABLES" lists the views')
@@ -72,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     show.add_argument("id", metavar="ID", help="an id from `results`, or its beginning")
     show.add_argument("--full", action="store_true", help="with the prompts and the whole trace")
     for tracing in (sub, show):
-        tracing.add_argument("--sandbox", choices=["auto", "docker", "local"], default="auto")
+        tracing.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
 
     summary = "assemble and run a program of the small machine, with its trace"
     actions = command("vm", summary, store=False).add_subparsers(required=True, metavar="ACTION")

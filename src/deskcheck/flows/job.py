@@ -10,6 +10,7 @@ from deskcheck.errors import BadInput
 from deskcheck.flows import shipped
 from deskcheck.models import Model
 from deskcheck.pipeline.work import Part, parts_of
+from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.store.location import Location
 from deskcheck.sweep import Sweep, read_sweep
 from deskcheck.workers import engines
@@ -23,7 +24,13 @@ class Job:
     location: Location
 
 
-def read_job(path: Path | None, store: str, limit: int | None, asking: bool = True) -> Job:
+def read_job(
+    path: Path | None,
+    store: str,
+    limit: int | None,
+    asking: bool = True,
+    sandbox: SandboxKind | None = None,
+) -> Job:
     if path is None:
         on_gpu = local_gpus() and find_spec("vllm")
         path = shipped.SWEEPS / ("starter-gpu.yaml" if on_gpu else "starter-cpu.yaml")
@@ -34,6 +41,8 @@ def read_job(path: Path | None, store: str, limit: int | None, asking: bool = Tr
     sweep = read_sweep(path)
     if limit is not None:
         sweep = sweep.model_copy(update={"limit": limit})
+    if sandbox:
+        sweep = sweep.model_copy(update={"sandbox": sandbox})
     try:
         for model in sweep.models if asking else ():
             engines.check(model)

@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Literal, Self, TypeVar
+from typing import Self, TypeVar
 
 from deskcheck.lab import Environment
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.protocol import Execute, Limits, Outcome, Request
+from deskcheck.sandbox.protocol import Execute, Limits, Outcome, Request, SandboxKind
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,7 +28,7 @@ class LocalPool:
     The sandboxes start in the background, and the first use waits for them.
     """
 
-    def __init__(self, kind: Literal["auto", "docker", "local"], limits: Limits) -> None:
+    def __init__(self, kind: SandboxKind, limits: Limits) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         size = min(cores or 1, _MAX_SANDBOXES)
         self._width = (size + 1) * _ORDERS_IN_A_BATCH

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.export.answer_keys import AnswerKey, key_for_call, read_answer_key
-from deskcheck.flows.warm_sandboxes import Kind, WarmSandboxes
+from deskcheck.flows.warm_sandboxes import WarmSandboxes
 from deskcheck.grading.grade import grade as judge
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict
-from deskcheck.sandbox.protocol import Execute, Limits, SandboxError
+from deskcheck.sandbox.protocol import SANDBOX_KINDS, Execute, Limits, SandboxError, SandboxKind
 from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Study
 
@@ -44,7 +44,7 @@ def grade(
     entry_point: str | None = None,
     truncated: bool = False,
     starts_in_thinking: bool = False,
-    sandbox: Kind = "auto",
+    sandbox: SandboxKind = "auto",
 ) -> Graded:
     """Grades a response to an exported `question`, or to a `task` about `code` and its `input`.
 
@@ -55,8 +55,8 @@ def grade(
     Any number of threads may call it. No response makes it raise; a question that cannot be
     asked raises BadInput.
     """
-    if sandbox not in get_args(Kind):
-        raise BadInput(f'unknown sandbox "{sandbox}"; {suggestion(sandbox, get_args(Kind))}')
+    if sandbox not in SANDBOX_KINDS:
+        raise BadInput(f'unknown sandbox "{sandbox}"; {suggestion(sandbox, SANDBOX_KINDS)}')
     turns = list(_turns(response, starts_in_thinking)) or [Turn("", "", "")]
     said = Response(tuple(turns), "length" if truncated else "stop")
     if question is not None and (code, input, task, entry_point) == (None,) * 4:
@@ -113,7 +113,9 @@ def _exported(question: Mapping[str, Any] | str) -> AnswerKey:
 
 
 @lru_cache(maxsize=4096)  # training grades many responses to each question
-def _of_call(code: str, input: str, task: str, entry_point: str | None, kind: Kind) -> AnswerKey:
+def _of_call(
+    code: str, input: str, task: str, entry_point: str | None, kind: SandboxKind
+) -> AnswerKey:
     return key_for_call(code, input, task, entry_point, partial(_SANDBOXES.execute, kind, Limits()))
 
 

@@ -6,14 +6,12 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from deskcheck.sandbox.protocol import Limits, Outcome, Request
+from deskcheck.sandbox.protocol import Limits, Outcome, Request, SandboxKind
 
 if TYPE_CHECKING:
     from deskcheck.sandbox.launch import Sandbox
-
-Kind = Literal["auto", "docker", "local"]
 
 _MOST = 8  # beyond this the threads wait on each other, not on the sandboxes
 _LOG = logging.getLogger("deskcheck")
@@ -29,7 +27,9 @@ class WarmSandboxes:
         os.register_at_fork(after_in_child=self._start_afresh)
         atexit.register(self.close)
 
-    def execute(self, kind: Kind, limits: Limits, requests: Sequence[Request]) -> list[Outcome]:
+    def execute(
+        self, kind: SandboxKind, limits: Limits, requests: Sequence[Request]
+    ) -> list[Outcome]:
         with self._cores:
             idle = self._idle[kind, limits]
             try:
@@ -46,7 +46,7 @@ class WarmSandboxes:
         while self._opened:
             self._opened.pop().close()
 
-    def _open(self, kind: Kind, limits: Limits) -> "Sandbox":
+    def _open(self, kind: SandboxKind, limits: Limits) -> "Sandbox":
         from deskcheck.sandbox.launch import open_sandbox
 
         sandbox = open_sandbox(kind, limits)
@@ -59,6 +59,6 @@ class WarmSandboxes:
         """A forked child that used or closed its parent's sandboxes would take its replies."""
         self._inherited += self._opened
         self._opened = []
-        self._idle: defaultdict[tuple[Kind, Limits], list[Sandbox]] = defaultdict(list)
+        self._idle: defaultdict[tuple[SandboxKind, Limits], list[Sandbox]] = defaultdict(list)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self._cores = threading.Semaphore(min(cores or 1, _MOST))

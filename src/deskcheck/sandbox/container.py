@@ -1,4 +1,4 @@
-"""The runner in a warm Docker container, which ends when its standard input closes."""
+"""The runner in a warm Docker or Podman container, which ends when its standard input closes."""
 
 import os
 import struct
@@ -13,7 +13,6 @@ from docker.types import LogConfig
 from deskcheck.sandbox import link
 from deskcheck.sandbox.protocol import Limits, SandboxError
 
-DEFAULT_IMAGE = "python:3.11-slim"
 LABEL = "deskcheck.sandbox"  # its value is the owner's process id
 
 _FRAME = struct.Struct(">BxxxI")  # Docker's own: which stream, and how many bytes
@@ -25,11 +24,11 @@ _ABANDONED_SECONDS = 600
 
 class ContainerLink:
     def __init__(self, limits: Limits) -> None:
-        self.settings: dict[str, object] = {"contained": True, "flags": []}
+        self.settings: dict[str, object] = {"place": "docker", "flags": []}
         self._errors = b""
         self._socket: Any = None
         self.id: str | None = None
-        image = os.environ.get("DESKCHECK_SANDBOX_IMAGE") or DEFAULT_IMAGE
+        image = link.image()
         try:
             self._api = docker.from_env().api
         except (DockerException, OSError) as error:

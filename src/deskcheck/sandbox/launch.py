@@ -3,29 +3,28 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Self
 
+from deskcheck.sandbox.apptainer import ApptainerLink
 from deskcheck.sandbox.connection import Connection, destination
 from deskcheck.sandbox.link import Link, Lost
 from deskcheck.sandbox.local import LocalLink
-from deskcheck.sandbox.protocol import Limits, Outcome, Request, SandboxError
+from deskcheck.sandbox.protocol import Limits, Outcome, Request, SandboxError, SandboxKind
 from deskcheck.sandbox.replies import TIME_LIMIT, outcome_of, with_trace
 from deskcheck.sandbox.runner import wire
 
 _ATTEMPTS = 3
 _DEFAULT_LIMITS = Limits()
 _CURE = (
-    "Install and start Docker (https://docs.docker.com/get-docker/), or use Linux with Landlock "
-    "(5.13 or later) or with user namespaces allowed"
+    "Install and start Docker (https://docs.docker.com/get-docker/), choose the apptainer "
+    "sandbox, or use Linux with Landlock (5.13 or later) or with user namespaces allowed"
 )
 
 
 class Sandbox:
     """Runs one execution at a time, for any number of threads. Open several to use more cores."""
 
-    def __init__(
-        self, kind: Literal["docker", "local"], start: Callable[[], Link], limits: Limits
-    ) -> None:
+    def __init__(self, kind: SandboxKind, start: Callable[[], Link], limits: Limits) -> None:
         self.kind = kind
         self.limits = limits
         self.fallback_reason: str | None = None
@@ -119,10 +118,10 @@ class Sandbox:
             connection.link.close()
 
 
-def open_sandbox(
-    kind: Literal["auto", "docker", "local"] = "auto", limits: Limits = _DEFAULT_LIMITS
-) -> Sandbox:
+def open_sandbox(kind: SandboxKind = "auto", limits: Limits = _DEFAULT_LIMITS) -> Sandbox:
     """Raises SandboxError, with the cure, rather than run a program unconfined."""
+    if kind == "apptainer":
+        return Sandbox(kind, ApptainerLink, limits)
     reason = None
     if kind != "local":
         from deskcheck.sandbox.container import ContainerLink  # the SDK is slow to import

@@ -1,6 +1,8 @@
 """What a sandbox needs of a container or a local process, and what it sends there to start it."""
 
 import marshal
+import os
+import re
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Protocol
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.sandbox.runner import wire
 
+DEFAULT_IMAGE = "python:3.11-slim"
 SILENCE_SECONDS = 120
 """A runner that sends nothing for this long, not even a heartbeat, is lost."""
 
@@ -42,6 +45,10 @@ class Link(Protocol):
         """Ends the runner and all that it started."""
 
 
+def image() -> str:
+    return os.environ.get("DESKCHECK_SANDBOX_IMAGE") or DEFAULT_IMAGE
+
+
 def arguments() -> list[str]:
     return ["-c", _source("boot"), "supervisor", "0"]
 
@@ -67,7 +74,8 @@ def pack(value: tuple[object, ...]) -> bytes:
 
 
 def last_words(errors: bytes) -> str:
-    lines = errors.replace(wire.HEARTBEAT, b"").decode(errors="replace").strip().splitlines()
+    plain = re.sub(rb"\x1b\[[\d;]*m", b"", errors.replace(wire.HEARTBEAT, b""))  # no colours
+    lines = plain.decode(errors="replace").strip().splitlines()
     return lines[-1] if lines else "it ended without a word"
 
 

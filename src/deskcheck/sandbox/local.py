@@ -11,22 +11,17 @@ from deskcheck.sandbox import link
 from deskcheck.sandbox.protocol import SandboxError
 from deskcheck.sandbox.runner.wire import write_all
 
+METHODS = ("namespaces", "landlock")
 _FLAGS = ["-S"]  # the standard library only, as in the default image
 
 
-class LocalLink:
-    def __init__(self, methods: tuple[str, ...] = ("namespaces", "landlock")) -> None:
-        """Each of `methods` that the kernel allows hides the host's files. One is enough."""
-        if sys.platform != "linux":
-            raise SandboxError(f"programs cannot be confined on {sys.platform}")
-        self.settings: dict[str, object] = {"contained": False, "flags": _FLAGS, "methods": methods}
-        environment = {"PATH": "/usr/bin:/bin"}
-        if libraries := os.environ.get(
-            "LD_LIBRARY_PATH"
-        ):  # a cluster's Python may need it to start
-            environment["LD_LIBRARY_PATH"] = libraries
+class ProcessLink:
+    def __init__(
+        self, python: list[str], environment: dict[str, str], settings: dict[str, object]
+    ) -> None:
+        self.settings = settings
         self._process = subprocess.Popen(
-            [os.path.realpath(sys.executable), *_FLAGS, *link.arguments()],
+            [*python, *link.arguments()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -45,11 +40,11 @@ class LocalLink:
 
     def send(self, data: bytes) -> None:
         if self._process.poll() is not None:  # an interpreter may still answer, but unwatched
-            raise link.Lost(link.last_words(self._errors))
+            raise self._lost()
         try:
             write_all(self._stdin.fileno(), data)
         except BrokenPipeError:
-            raise link.Lost(link.last_words(self._errors + self._stderr.read(4096))) from None
+            raise self._lost() from None
 
     def receive(self) -> bytes:
         heard = 0
@@ -64,7 +59,7 @@ class LocalLink:
                 break
             if not ready and self._process.poll() is not None:
                 break  # its interpreters still hold the pipe open
-        raise link.Lost(link.last_words(self._errors))
+        raise self._lost()
 
     def close(self) -> None:
         for stream in (self._stdin, self._stdout, self._stderr):
@@ -74,6 +69,22 @@ class LocalLink:
         if self._process.returncode != 0:
             _end_session(self._process.pid)
             self._process.wait()
+
+    def _lost(self) -> link.Lost:
+        os.set_blocking(self._stderr.fileno(), False)
+        return link.Lost(link.last_words(self._errors + (self._stderr.read(1 << 16) or b"")))
+
+
+class LocalLink(ProcessLink):
+    def __init__(self, methods: tuple[str, ...] = METHODS) -> None:
+        """Each of `methods` that the kernel allows hides the host's files. One is enough."""
+        if sys.platform != "linux":
+            raise SandboxError(f"programs cannot be confined on {sys.platform}")
+        environment = {"PATH": "/usr/bin:/bin"}
+        if "LD_LIBRARY_PATH" in os.environ:  # a cluster's Python may need it to start
+            environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+        settings: dict[str, object] = {"place": "host", "flags": _FLAGS, "methods": methods}
+        super().__init__([os.path.realpath(sys.executable), *_FLAGS], environment, settings)
 
 
 def _end_session(session: int) -> None:

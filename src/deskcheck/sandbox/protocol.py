@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 SCRIPT = "__main__"
 """The entry point of a program that reads standard input and prints.
 
 Its `input` is one string literal, the text to read, and its value is the text it printed.
 """
+
+SandboxKind = Literal["auto", "docker", "apptainer", "local"]
+SANDBOX_KINDS: tuple[SandboxKind, ...] = get_args(SandboxKind)
 
 StatementKind = Literal["basic", "for", "while", "if", "print"]
 Arc = tuple[int, int]

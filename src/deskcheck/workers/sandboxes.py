@@ -9,19 +9,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
 from deskcheck.lab import Environment
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.protocol import Execute, Limits, Outcome, Request, SandboxError
+from deskcheck.sandbox.protocol import Execute, Limits, Outcome, Request, SandboxError, SandboxKind
 from deskcheck.workers import cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
-Kind = Literal["auto", "docker", "local"]
 
 _BATCH_SECONDS = 0.25  # long enough to hide the cost of a call, short enough to share the pool
 _LARGEST_BATCH = 256
@@ -31,7 +30,7 @@ _SHUNNED_SECONDS = 30  # after a worker fails
 
 
 class _Worker:
-    def __init__(self, kind: Kind, limits: Limits) -> None:
+    def __init__(self, kind: SandboxKind, limits: Limits) -> None:
         self._open = partial(open_sandbox, kind, limits)
         # Opened in a call, where an error reaches the caller whole.
         self._sandbox: Sandbox | None = None
@@ -68,7 +67,7 @@ _Actor = ray.remote(num_cpus=0, max_restarts=20, max_task_retries=3)(_Worker)
 class SandboxPool:
     """Thread-safe. A lost worker is replaced, and another takes the work of one that fails."""
 
-    def __init__(self, kind: Kind, limits: Limits, log: Callable[[str], None]) -> None:
+    def __init__(self, kind: SandboxKind, limits: Limits, log: Callable[[str], None]) -> None:
         self._log = log
         self._logged: set[str] = set()
         offered = cluster.resource(_RESOURCE)

@@ -13,15 +13,13 @@ from dataclasses import asdict
 from functools import cache
 from multiprocessing.util import Finalize
 from pathlib import Path
-from typing import Literal
 
 from deskcheck.datasets.files import open_text
 from deskcheck.diagnosis import Diagnosis, diagnose_script
 from deskcheck.diagnosis.records import unknown
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-
-SandboxKind = Literal["auto", "docker", "local"]
+from deskcheck.sandbox.protocol import SandboxKind
 
 _MAX_WORKERS = 16
 _ROWS_AHEAD = 64  # for each worker, so that one slow program idles none of the others

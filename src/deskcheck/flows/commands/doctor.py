@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from deskcheck.errors import BadInput
 from deskcheck.flows.job import local_gpus
 from deskcheck.sandbox.launch import open_sandbox
-from deskcheck.sandbox.protocol import Request, SandboxError
+from deskcheck.sandbox.protocol import SANDBOX_KINDS, Request, SandboxError
 from deskcheck.store.health import damaged_files
 from deskcheck.store.location import Location
 
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     sound = True
     for check in _versions(), _sandboxes(), _engines(), _servers(), _store(arguments.store):
         for mark, subject, text in check:
-            print(f"{mark:<6}{subject:<15}{text}", flush=True)
+            print(f"{mark:<6}{subject:<19}{text}", flush=True)
             sound &= mark != "FAULT"
     return 0 if sound else 1
 
@@ -38,7 +38,9 @@ def _versions() -> Iterator[Finding]:
 
 def _sandboxes() -> Iterator[Finding]:
     working = False
-    for kind in "docker", "local":
+    for kind in SANDBOX_KINDS:
+        if kind == "auto" or (kind == "apptainer" and not shutil.which(kind)):
+            continue
         try:
             with open_sandbox(kind) as sandbox:
                 [outcome] = sandbox.execute([Request("def f(n): return n * 7", "f", "6")])
@@ -49,7 +51,7 @@ def _sandboxes() -> Iterator[Finding]:
         except SandboxError as error:
             yield "note", f"{kind} sandbox", str(error)
     if not working:
-        yield "FAULT", "sandbox", "neither kind works, so no program can run; mend one of the two"
+        yield "FAULT", "sandbox", "no kind works, so no program can run; mend one of them"
 
 
 def _engines() -> Iterator[Finding]:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    job = read_job(arguments.sweep, arguments.store, arguments.limit, not arguments.dry_run)
+    job = read_job(
+        arguments.sweep, arguments.store, arguments.limit, not arguments.dry_run, arguments.sandbox
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments.dry_run:
         from deskcheck.flows.dry_run import dry_run

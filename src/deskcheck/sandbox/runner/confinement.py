@@ -30,19 +30,19 @@ _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 def confine(settings: dict[str, Any]) -> bytes | None:
     """Gives the filter that each fork must add, if any. Raises OSError if it cannot confine."""
     _limit_resources(settings["memory_mb"] << 20, settings["output_bytes"])
-    if settings["contained"]:
+    if settings["place"] == "docker":
         counted = True  # the container counts them
         prctl(_PR_SET_NO_NEW_PRIVS, 1)
         _attempt(_landlock, ["/"])  # for an image that declares a writable volume
     else:
-        counted = _confine_on_host(settings["methods"])
+        counted = _confine_as_user(settings["methods"], settings["place"] == "apptainer")
     os.chdir("/")
     hide_memory()
     restrict_system_calls()
     return None if counted else threads_only()
 
 
-def _confine_on_host(methods: list[str]) -> bool:
+def _confine_as_user(methods: list[str], contained: bool) -> bool:
     """Hides the host's files, and says whether the processes started here can be counted."""
     readable = [*_SYSTEM, *_FILES, f"{sys.base_prefix}/lib", sys.executable, *sys.path]
     readable = sorted({path for path in readable if os.path.exists(path)})
@@ -50,7 +50,7 @@ def _confine_on_host(methods: list[str]) -> bool:
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
     means = {"namespaces": _private_root, "landlock": _landlock}
     faults = {method: _attempt(means[method], readable) for method in methods}
-    if all(faults.values()):
+    if all(faults.values()) and not contained:
         causes = "; ".join(f"{method}: {fault}" for method, fault in faults.items())
         raise OSError(f"the host's files cannot be hidden ({causes})")
     # The kernel counts processes by real user, never for root, and by namespace from 5.14 on.

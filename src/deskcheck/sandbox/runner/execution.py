@@ -8,11 +8,12 @@ import sys
 from _ast import Call, Name, PyCF_ONLY_AST
 from _json import encode_basestring_ascii, make_encoder
 from marshal import dumps, loads
-from os import _exit, close, dup2, getpid, lseek, memfd_create
+from os import _exit, close, dup2, getpid, lseek
 from sys import modules, setrecursionlimit, settrace
 
 from .counting import INPUT_FILE, PROGRAM_FILE, LineCounter
 from .encoding import MODULE, TOO_LONG, NoText, ancestors, class_name, encode
+from .kernel import memory_file
 from .wire import SIZE, sized, write_all
 
 TYPE_CHECKING = False
@@ -200,7 +201,7 @@ def _feed_standard_input(literal: str) -> None:
     text = getattr(call.args[0], "value", None) if len(call.args) == 1 else None
     if type(text) is not str or call.keywords:
         raise SyntaxError("a script's input is one string literal")
-    file = memfd_create("stdin")
+    file = memory_file(b"stdin")
     write_all(file, text.encode())
     lseek(file, 0, 0)
     dup2(file, 0)

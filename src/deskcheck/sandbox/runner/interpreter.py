@@ -11,12 +11,12 @@ import os
 import site
 import sys
 from _signal import SIG_DFL, SIGKILL, SIGXFSZ, signal  # type: ignore[import-not-found]
-from os import _exit, close, closerange, dup2, fork, memfd_create, pread, wait4, waitpid
+from os import _exit, close, closerange, dup2, fork, pread, wait4, waitpid
 
 from . import wire
 from .confinement import confine
 from .execution import Execution, rehearse
-from .kernel import adopt_orphans
+from .kernel import adopt_orphans, memory_file
 from .syscalls import install
 
 TYPE_CHECKING = False
@@ -59,7 +59,7 @@ class Server:
     def _execute(self, request: bytes, cpu_seconds: float) -> bytes:
         # The report comes back in shared memory, where no write to a descriptor can land.
         report = mmap.mmap(-1, self.settings["report_bytes"])
-        output = memfd_create("stdout")
+        output = memory_file(b"stdout")
         dup2(output, 1)
         close(output)
         pid = fork()

@@ -6,6 +6,7 @@ import ctypes
 import os
 
 _libc = ctypes.CDLL(None, use_errno=True)
+_MEMFD_CREATE = 319 if os.uname().machine == "x86_64" else 279
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -22,6 +23,11 @@ def call(function: str, *arguments: int | bytes | None) -> int:
 
 def prctl(option: int, first: int, second: int | bytes = 0) -> None:
     call("prctl", option, first, second, 0, 0)
+
+
+def memory_file(name: bytes) -> int:
+    """`os.memfd_create`, which a Python built for an old C library lacks, as conda-forge's do."""
+    return call("syscall", _MEMFD_CREATE, name, 1)  # closed on exec
 
 
 def address_of(data: bytes) -> int:

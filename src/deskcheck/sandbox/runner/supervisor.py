@@ -15,7 +15,7 @@ import sys
 import time
 
 from . import wire
-from .kernel import adopt_orphans, hide_memory
+from .kernel import adopt_orphans, hide_memory, memory_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ _ENVIRONMENT = {
 
 class Interpreter:
     def __init__(self, key: tuple[int, bool], code: dict[str, Any], settings: dict[str, Any]):
-        page = os.memfd_create("running")
+        page = memory_file(b"running")
         os.ftruncate(page, mmap.PAGESIZE)
         self.page = mmap.mmap(page, mmap.PAGESIZE)
         inbox, self.orders = os.pipe()
@@ -49,7 +49,7 @@ class Interpreter:
         self.pid = os.posix_spawn(
             sys.executable,
             [sys.executable, *settings["flags"], "-c", settings["boot"], role, str(inbox)],
-            {**os.environ, **_ENVIRONMENT, "PYTHONHASHSEED": str(key[0] + 1)},
+            {**_inherited(), **_ENVIRONMENT, "PYTHONHASHSEED": str(key[0] + 1)},
             setpgroup=0,
         )
         for descriptor in (page, inbox, outbox):
@@ -166,6 +166,15 @@ def _watch(interpreter: Interpreter) -> None:
                 os.kill(pid, signal.SIGKILL)
             except ProcessLookupError:
                 continue
+
+
+def _inherited() -> dict[str, str]:
+    """Apptainer and Podman pass on the host's proxies, whose addresses can hold a password."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.lower().endswith("_proxy") and not name.startswith(("APPTAINER", "SINGULARITY"))
+    }
 
 
 def _status(folder: str) -> list[bytes]:

@@ -9,7 +9,7 @@
 -- sweep: The sweep as JSON, with its defaults filled in.
 -- deskcheck_version: The version of deskcheck in the latest attempt.
 -- python_version: The version of Python in the sandbox, which the truth comes from.
--- sandbox: docker or local.
+-- sandbox: docker, apptainer or local.
 -- models: For each model: its name, engine, engine version, revision, samples, and as JSON all
 --   that determines its responses.
 -- answers: Rows in `results`.
