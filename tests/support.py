@@ -79,7 +79,7 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
 def ask_scripted(run, subject, plan, model, execute):
     asker = ScriptedAsker(model, subject, Missing(run.store, plan, subject.id, subject.samples))
     ask(run, subject, [plan], lambda: nullcontext(asker), serial(execute), Control(), Tally())
-    grade_stored(run.store, plan, subject.id, subject.samples, serial(execute))
+    grade_stored(run.store, plan, subject.id, subject.samples, serial(execute), subject.reading)
 
 
 def rows(connection, sql):

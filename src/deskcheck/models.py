@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
+from deskcheck.records import Reading
 from deskcheck.settings import Settings, resolve
 
 _SECRET_NAME = re.compile(
@@ -46,6 +47,10 @@ class Model(Settings):
     raw: bool = False  # plain completion, with no chat template
     stop: tuple[str, ...] = ()
 
+    # How its answers are read
+    answer_pattern: str | None = None
+    restate: bool = False
+
     # Where it runs
     gpus: int | None = Field(None, ge=0)  # for each replica
     pipeline_parallel: int = Field(1, ge=1)  # stages that a replica's GPUs are split into
@@ -77,6 +82,15 @@ class Model(Settings):
         if isinstance(entry.get("stop"), str):
             entry["stop"] = [entry["stop"]]
         return entry
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.answer_pattern, self.restate)
+
+    @field_validator("answer_pattern")
+    @classmethod
+    def _usable_pattern(cls, pattern: str | None) -> str | None:
+        return Reading(pattern).answer_pattern
 
     @field_validator("base_url")
     @classmethod
@@ -124,6 +138,8 @@ class Model(Settings):
             raise ValueError("stop: an empty string would end every answer at once")
         if self.raw and (self.thinking is not None or self.reasoning_effort):
             raise ValueError("thinking and reasoning_effort need the chat template; remove raw")
+        if self.raw and self.restate:
+            raise ValueError("restate is a further turn of a chat; remove raw")
         if self.concurrency is not None and self.concurrency < self.replicas:
             raise ValueError(
                 f"concurrency counts requests over all replicas, so {self.concurrency} "

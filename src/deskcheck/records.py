@@ -1,7 +1,9 @@
 """The records that pass from stage to stage: program, case, question, response, grade."""
 
+import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, TypedDict
 
@@ -99,10 +101,44 @@ class Response:
     error: str | None = None
     finish_reason: str | None = None  # of the last turn, in the server's own word
     served_model: str | None = None  # the name that the server reported
+    restatement: str | None = None  # the reply to `restate`'s further turn, which is not in `turns`
 
     @property
     def text(self) -> str:
         return self.turns[-1].text if self.turns else ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model's answers are read. It is no part of a response's id, but it is of a grade's."""
+
+    answer_pattern: str | None = None
+    restate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.answer_pattern is None:
+            return
+        try:
+            groups = re.compile(self.answer_pattern).groups
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        if not groups:
+            raise ValueError("put a group around the answer, as in 'Result: (.*)'")
+        if "\b" in self.answer_pattern:
+            raise ValueError("in double quotes \\b is a backspace; use single quotes")
+
+    @property
+    def id(self) -> str:
+        """Empty for the defaults. It spells the settings out, so that they can be read back."""
+        chosen = {key: value for key, value in asdict(self).items() if value}
+        return json.dumps(chosen) if chosen else ""
+
+    @classmethod
+    def of(cls, id: str | None) -> "Reading":
+        return cls(**json.loads(id or "{}"))
+
+
+USUAL = Reading()
 
 
 class Verdict(StrEnum):
@@ -119,3 +155,10 @@ class Grade:
     answer: str | None = None  # as the reader took it from the response
     exact: bool = False  # correct, and of the same types too
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the views
+    read_by: str | None = None  # the rule that found the answer; see docs/grading.md
+    evaluated: bool = True  # False for an answer such as `6 * 7`, which leaves the work to us
+
+    @property
+    def strict(self) -> bool:
+        marked = self.read_by in ("pattern", "tags", "box", "label")
+        return self.verdict is Verdict.CORRECT and marked and self.evaluated

@@ -42,6 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--model", required=True, metavar="NAME", help="who gave the answers")
     sub.add_argument("--dataset", metavar="FORMAT[:PATH]", help="not for rows with a question_id")
     sub.add_argument("--task", choices=["output", "input"], help="what the answers predict")
+    sub.add_argument("--answer-pattern", metavar="REGEX", help="its first group is the answer")
     for grading in (sub, command("regrade", "grade stored responses again, with no model")):
         grading.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
 

@@ -31,7 +31,7 @@ def by_problem(arguments: argparse.Namespace, pool: LocalPool) -> int:
     recipe = matching.recipe_for(data, arguments.task)
     store = Store(arguments.store)
     matched = matching.by_problem(store, data, recipe, inputs, pool.environment(), pool.map)
-    subject = recording.subject_for(arguments.model, answers)
+    subject = recording.subject_for(arguments.model, answers, arguments.answer_pattern)
     run = Run(store, "score", [recipe], [subject], _facts(arguments, Limits()), pool.environment())
     return _score(run, answers, matched, pool)
 
@@ -47,7 +47,7 @@ def by_question(arguments: argparse.Namespace) -> int:
     matching.check_dialogues(answers, matched)
     limits = limits_by_run(store)[asking_runs[0]]
     with LocalPool(arguments.sandbox, limits) as pool:
-        subject = recording.subject_for(arguments.model, answers)
+        subject = recording.subject_for(arguments.model, answers, arguments.answer_pattern)
         run = Run(store, "score", [], [subject], _facts(arguments, limits), pool.environment())
         return _score(run, answers, matched, pool)
 

@@ -1,9 +1,13 @@
 """The rules that hold for every study's answers."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
-from deskcheck.records import Grade, Question, Response, Verdict
+from deskcheck.grading.reader import tagged
+from deskcheck.grading.restating import was_said
+from deskcheck.grading.thinking import split_thinking
+from deskcheck.records import USUAL, Grade, Question, Reading, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.study import Study
 
@@ -15,7 +19,13 @@ def grader_version(study: Study[Any]) -> int:
     return READER_VERSION + study.judge_version
 
 
-def grade(study: Study[Any], question: Question, response: Response, execute: Execute) -> Grade:
+def grade(
+    study: Study[Any],
+    question: Question,
+    response: Response,
+    execute: Execute,
+    reading: Reading = USUAL,
+) -> Grade:
     if response.finish == "failed":
         return Grade(Verdict.FAILED)
     if response.finish == "length":
@@ -24,4 +34,29 @@ def grade(study: Study[Any], question: Question, response: Response, execute: Ex
             earlier = replace(response, turns=response.turns[:-1], finish="stop")
             return Grade(Verdict.TRUNCATED, details=study.judge(question, earlier, execute).details)
         return Grade(Verdict.TRUNCATED)
-    return study.judge(question, response, execute)
+
+    def judged(text: str, rule: str | None = None) -> Grade:
+        turns = (*response.turns[:-1], replace(response.turns[-1], text=text))
+        found = study.judge(question, replace(response, turns=turns), execute)
+        if found.verdict is Verdict.UNPARSED:
+            return replace(found, read_by=None)
+        # A study with a reader of its own names no rule.
+        rule = rule or found.read_by or ("bare" if tagged(text) is None else "tags")
+        return replace(found, read_by=rule)
+
+    # A stored response may hold thinking whose markers were not known when it was stored.
+    text = split_thinking(response.text)[1]
+    matches = list(re.finditer(reading.answer_pattern, text)) if reading.answer_pattern else []
+    if matches:
+        # As GLM's box: every study reads it as it does the tags, and a string needs no quotes.
+        first = judged(f"<|begin_of_box|>{matches[-1][1] or ''}<|end_of_box|>", "pattern")
+    else:
+        first = judged(text)
+    if first.verdict is not Verdict.UNPARSED or not reading.restate:
+        return first
+    if response.restatement is None:
+        return Grade(Verdict.FAILED) if response.error else first
+    again = judged(response.restatement, "restate")
+    if not (again.read_by and was_said(again.answer or "", text, question.case.program)):
+        again = first
+    return replace(again, details={**again.details, "restatement": response.restatement})

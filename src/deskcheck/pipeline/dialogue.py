@@ -1,13 +1,39 @@
 """One request's way from its first message to its response, over one turn or several."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn, Protocol
 
+from deskcheck.grading import restating
+from deskcheck.grading.grade import grade, grader_version
+from deskcheck.lab import Map
+from deskcheck.pipeline.grading import JudgeFault, grade_stored
 from deskcheck.pipeline.missing import Request
-from deskcheck.pipeline.rows import read_question
-from deskcheck.records import Finish, Message, Question, Response, Turn
+from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.rows import read_question, read_response
+from deskcheck.pipeline.runs import Subject
+from deskcheck.records import USUAL, Finish, Message, Question, Reading, Response, Turn, Verdict
 from deskcheck.sandbox.protocol import Execute
+from deskcheck.store.database import stream
+from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
+
+_UNREAD = """
+WITH latest AS (
+    SELECT prompt_id, max(serial) AS serial FROM _table('responses')
+    WHERE model_id = $model AND sample_index < $samples AND finish <> 'failed'
+    GROUP BY prompt_id, sample_index
+)
+SELECT DISTINCT ON (serial) q.*, r.* EXCLUDE (prompt_id)
+FROM (SELECT question_id, serial FROM _table('grades')
+      WHERE model_id = $model AND reading = $reading AND grader >= $grader
+        AND verdict IN ('unparsed', 'failed'))
+JOIN latest USING (serial)
+JOIN _table('questions', stem := $plan) q USING (question_id, prompt_id)
+JOIN _responses r USING (serial, prompt_id)
+WHERE restatement IS NULL
+"""
 
 
 class Completion(Protocol):
@@ -34,35 +60,90 @@ class Completion(Protocol):
 
 
 class Dialogue:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, reading: Reading = USUAL) -> None:
         self.request = request
         self.question = read_question(request.question)
         self.messages: Sequence[Message] = self.question.messages
         self.response = Response(())
+        self._reading, self._restating = reading, False
+        if "serial" in request.question:  # from `to_restate`: its turns are stored already
+            stored = read_response(request.question)
+            for count in range(1, len(stored.turns) + 1):
+                self.response = replace(stored, turns=stored.turns[:count], error=None)
+                self.messages = self.fixed_follow_up() or ()
 
     def hear(self, completion: Completion) -> None:
         before = self.response
+        spent = replace(
+            before,
+            prompt_tokens=_sum(before.prompt_tokens, completion.prompt_tokens),
+            completion_tokens=_sum(before.completion_tokens, completion.completion_tokens),
+            seconds=(before.seconds or 0) + (completion.seconds or 0),
+            error=completion.error,
+        )
+        if self._restating:
+            # A failure leaves the response whole, for the next run to have restated.
+            said = {"stop": completion.text, "length": ""}.get(completion.finish)
+            self.response = replace(spent, restatement=said)
+            return
         turn = Turn(self.messages[-1]["content"], completion.reasoning, completion.text)
-        self.response = Response(
-            before.turns if completion.finish == "failed" else (*before.turns, turn),
-            completion.finish,
-            _sum(before.prompt_tokens, completion.prompt_tokens),
-            _sum(before.completion_tokens, completion.completion_tokens),
-            (before.seconds or 0) + (completion.seconds or 0),
-            completion.error,
-            completion.finish_reason,
-            completion.served_model,
+        self.response = replace(
+            spent,
+            turns=before.turns if completion.finish == "failed" else (*before.turns, turn),
+            finish=completion.finish,
+            finish_reason=completion.finish_reason,
+            served_model=completion.served_model,
         )
 
     def fixed_follow_up(self) -> Sequence[Message] | None:
         turn = len(self.response.turns) - 1
-        if turn >= len(self.question.follow_ups):
+        if turn < len(self.question.follow_ups):
+            further = self.question.follow_ups[turn]
+        elif self._reading.restate and not self._restating and self._is_unread():
+            further, self._restating = restating.REQUEST, True
+        else:
             return None
         return (
             *self.messages,
             Message(role="assistant", content=self.response.text),
-            Message(role="user", content=self.question.follow_ups[turn]),
+            Message(role="user", content=further),
         )
+
+    def _is_unread(self) -> bool:
+        """With no text there is nothing to restate. The arms of a repair must be read alike."""
+        name, response = self.request.plan.study, self.response
+        if name.startswith(":") or self.question.interactive or not response.text.strip():
+            return False
+        try:
+            judged = grade(study_behind(name), self.question, response, _no_run, self._reading)
+        except Exception:  # it has an answer to run, or a fault that grading will report
+            return False
+        return judged.verdict is Verdict.UNPARSED
+
+
+def to_restate(store: Store, plan: Plan, subject: Subject, map: Map) -> Iterator[Request]:
+    """A request for each stored response that lacks only the further turn of `restate`."""
+    reading = subject.reading
+    if not reading.restate or plan.study.startswith(":"):
+        return
+    with suppress(JudgeFault):  # the stage that grades will report it
+        grade_stored(store, plan, subject.id, subject.samples, map, reading)
+    for row in stream(
+        store.location,
+        _UNREAD,
+        plan=plan.id,
+        model=subject.id,
+        samples=subject.samples,
+        reading=reading.id,
+        grader=grader_version(study_behind(plan.study)),
+    ):
+        request = Request(plan, row, row["sample_index"])
+        if Dialogue(request, reading).messages:
+            yield request
+
+
+def _no_run(*_: object) -> NoReturn:
+    raise LookupError("nothing is run while a model waits")
 
 
 def study_follow_up(

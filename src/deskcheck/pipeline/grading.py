@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from deskcheck.errors import BrokeOff
@@ -9,6 +10,7 @@ from deskcheck.grading.grade import grade, grader_version
 from deskcheck.lab import Map
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import Row, grade_row, read_question, read_response
+from deskcheck.records import USUAL, Reading
 from deskcheck.sandbox.protocol import Execute, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
@@ -26,7 +28,8 @@ WITH latest AS (
     SELECT question_id, prompt_id, serial
     FROM _table('questions', stem := $plan) JOIN latest USING (prompt_id)
     ANTI JOIN (SELECT question_id, serial FROM _table('grades')
-               WHERE model_id = $model AND grader >= $grader) USING (question_id, serial)
+               WHERE model_id = $model AND reading = $reading AND grader >= $grader)
+        USING (question_id, serial)
 )
 """
 _WITH_TEXT = """
@@ -37,27 +40,36 @@ JOIN _table('questions', stem := $plan) q USING (question_id)
 """
 
 
-def grade_stored(store: Store, plan: Plan, model_id: str, samples: int, map: Map) -> int:
+class JudgeFault(BrokeOff):
+    """A study's judge raised."""
+
+
+def grade_stored(
+    store: Store, plan: Plan, model_id: str, samples: int, map: Map, reading: Reading = USUAL
+) -> int:
     """Grades the responses that have no grade from today's grader, and says how many."""
     parameters = {
         "plan": plan.id,
         "model": model_id,
         "samples": samples,
+        "reading": reading.id,
         "grader": grader_version(study_behind(plan.study)),
     }
     [found] = fetch(store.location, _UNGRADED + "SELECT count(*) AS n FROM ungraded", **parameters)
     if found["n"]:
         rows = stream(store.location, _UNGRADED + _WITH_TEXT, **parameters)
-        record_grades(store, ((plan.study, row) for row in rows), map)
+        record_grades(store, ((plan.study, row) for row in rows), map, reading)
     return int(found["n"])
 
 
-def record_grades(store: Store, answers: Iterable[tuple[str, Row]], map: Map) -> None:
+def record_grades(
+    store: Store, answers: Iterable[tuple[str, Row]], map: Map, reading: Reading = USUAL
+) -> None:
     """Each answer is its study's name, and a row with its question's and its response's columns."""
     faults: list[str] = []
 
     def graded() -> Iterator[dict[str, Any]]:
-        for outcome in map(_graded, answers):
+        for outcome in map(partial(_graded, reading), answers):
             if isinstance(outcome, str):
                 faults.append(outcome)
             else:
@@ -67,20 +79,20 @@ def record_grades(store: Store, answers: Iterable[tuple[str, Row]], map: Map) ->
     while rows := list(itertools.islice(remaining, _ROWS_IN_A_FILE)):
         store.append("grades", rows)
     if faults:
-        raise BrokeOff(
+        raise JudgeFault(
             f"{len(faults)} responses are stored but could not be graded, and count in no "
             f"accuracy. This is a fault in the study's judge: {faults[0]}"
         )
 
 
-def _graded(answer: tuple[str, Row], execute: Execute) -> dict[str, Any] | str:
+def _graded(reading: Reading, answer: tuple[str, Row], execute: Execute) -> dict[str, Any] | str:
     name, row = answer
     study = study_behind(name)
     response = read_response(row)
     try:
-        judged = grade(study, read_question(row), response, execute)
+        judged = grade(study, read_question(row), response, execute, reading)
     except SandboxError:
         raise
     except Exception as error:  # our fault must not become the model's verdict, nor stop the rest
         return f"{error!r} on question {row['question_id']}"
-    return grade_row(row, response, judged, grader_version(study))
+    return grade_row(row, response, judged, grader_version(study)) | {"reading": reading.id}

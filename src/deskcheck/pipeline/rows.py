@@ -91,6 +91,7 @@ def response_row(key: Key, response: Response, attempt: str) -> dict[str, Any]:
         "finish": response.finish,
         "finish_reason": response.finish_reason,
         "served_model": response.served_model,
+        "restatement": response.restatement,
         "error": response.error,
         "prompt_tokens": response.prompt_tokens,
         "completion_tokens": response.completion_tokens,
@@ -111,6 +112,9 @@ def read_response(row: Row) -> Response:
         row["completion_tokens"],
         row["seconds"],
         row["error"],
+        row.get("finish_reason"),
+        row.get("served_model"),
+        row.get("restatement"),
     )
 
 
@@ -126,6 +130,8 @@ def grade_row(row: Row, response: Response, grade: Grade, grader: int) -> dict[s
         "answer": grade.answer,
         "exact": None if grade.verdict == Verdict.FAILED else grade.exact,
         "details": _json(grade.details),
+        "read_by": grade.read_by,
+        "strict": grade.strict,
         "prompt_tokens": response.prompt_tokens,
         "completion_tokens": response.completion_tokens,
         "reasoning_chars": sum(len(turn.reasoning) for turn in response.turns),

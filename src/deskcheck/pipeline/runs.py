@@ -11,17 +11,21 @@ from typing import Any, Literal
 from deskcheck.identity import digest
 from deskcheck.lab import Environment
 from deskcheck.pipeline.plans import Plan, Recipe
+from deskcheck.records import USUAL, Reading
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 
 Status = Literal["started", "finished", "incomplete", "interrupted"]
 
-# A later stage of the same attempt may have asked again, and failed again or been answered.
+# A later stage of the same attempt may have asked again, and failed again or been answered. A
+# finished response has an error where the request to restate it failed.
 _FAILURES = """
 SELECT count(DISTINCT (model_id, prompt_id, sample_index)) AS n, mode(error) AS cause
-FROM (FROM _table('responses') WHERE attempt = $attempt AND finish = 'failed')
-ANTI JOIN (FROM _table('responses') WHERE finish <> 'failed')
-USING (model_id, prompt_id, sample_index)
+FROM (FROM _table('responses') WHERE attempt = $attempt
+      AND (finish = 'failed' OR (finish = 'stop' AND error IS NOT NULL))) f
+ANTI JOIN (FROM _table('responses') WHERE finish <> 'failed') a
+    ON a.model_id = f.model_id AND a.prompt_id = f.prompt_id AND a.sample_index = f.sample_index
+   AND (f.finish = 'failed' OR a.restatement IS NOT NULL)
 """
 
 
@@ -37,6 +41,7 @@ class Subject:
     revision: str | None = None
     prompt_price: float | None = None
     completion_price: float | None = None
+    reading: Reading = USUAL
 
     @property
     def id(self) -> str:
@@ -63,7 +68,10 @@ class Run:
         self.subjects = {subject.name: subject for subject in subjects}
         self.id = digest(
             sorted(recipe.id for recipe in recipes),
-            sorted((s.name, s.id, s.samples) for s in self.subjects.values()),
+            sorted(
+                (s.name, s.id, s.samples, *filter(None, [s.reading.id]))
+                for s in self.subjects.values()
+            ),
         )[:12]
         self.attempt = uuid.uuid4().hex[:12]
         self._facts = {
@@ -111,4 +119,5 @@ def _model_row(subject: Subject) -> dict[str, Any]:
         "revision": subject.revision,
         "prompt_price": subject.prompt_price,
         "completion_price": subject.completion_price,
+        "reading": subject.reading.id,
     }

@@ -10,6 +10,7 @@ from deskcheck.lab import Map
 from deskcheck.pipeline.grading import record_grades
 from deskcheck.pipeline.rows import Key, Row, response_row
 from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.records import Reading
 from deskcheck.scoring.answers import AnswerFile
 from deskcheck.scoring.matching import Matched
 from deskcheck.store.database import stream
@@ -19,15 +20,16 @@ ENGINE = "external"
 _BATCH_CHARACTERS = 50_000_000
 _BATCH_ROWS = 20_000
 _GRADED = """
-SELECT question_id, sample_index, max(grader) AS grader
+SELECT question_id, sample_index, coalesce(max(grader) FILTER (reading = $reading), -1) AS grader
 FROM _table('grades') WHERE model_id = $model GROUP BY ALL
 """
 _DECIDES_A_GRADE = ("question_id", "response", "reasoning", "earlier_turns", "finish")
 
 
-def subject_for(name: str, answers: AnswerFile) -> Subject:
+def subject_for(name: str, answers: AnswerFile, answer_pattern: str | None = None) -> Subject:
     """A model is known by what it said, so other answers under its name are another run."""
-    return Subject(name, {"answers": answers.digest}, max(answers.samples.values()), engine=ENGINE)
+    samples, reading = max(answers.samples.values()), Reading(answer_pattern)
+    return Subject(name, {"answers": answers.digest}, samples, engine=ENGINE, reading=reading)
 
 
 def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, map: Map) -> int:
@@ -35,7 +37,7 @@ def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, ma
     store, model_id, added = run.store, subject.id, 0
     graders = {
         (row["question_id"], row["sample_index"]): row["grader"]
-        for row in stream(store.location, _GRADED, model=model_id)
+        for row in stream(store.location, _GRADED, model=model_id, reading=subject.reading.id)
     }
     today = {plan.study: grader_version(study_behind(plan.study)) for plan in matched.plans}
 
@@ -55,7 +57,7 @@ def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, ma
     for batch in _batches(ungraded()):
         new = [row for _, row in batch if (row["question_id"], row["sample_index"]) not in graders]
         store.append("responses", new)
-        record_grades(store, batch, partial(_each_distinct_once, map))
+        record_grades(store, batch, partial(_each_distinct_once, map), subject.reading)
         added += len(new)
     return added
 

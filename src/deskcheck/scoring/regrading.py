@@ -8,6 +8,7 @@ from deskcheck.grading.grade import grader_version
 from deskcheck.lab import Map
 from deskcheck.pipeline.grading import grade_stored, record_grades
 from deskcheck.pipeline.plans import Plan
+from deskcheck.records import Reading
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.scoring.recording import ENGINE
 from deskcheck.store.database import fetch, stream
@@ -16,7 +17,7 @@ from deskcheck.studies import study_behind
 
 _SWEEPS = "SELECT run, arg_max(sweep, time) AS sweep FROM _table('runs') GROUP BY run"
 _ANSWERED = """
-SELECT run, plan, dataset, study, about, model_id, samples, engine
+SELECT run, plan, dataset, study, about, model_id, samples, engine, reading
 FROM _run_plans JOIN _run_models USING (run)
 WHERE about IS NULL OR about = model OR study = ':judge'
 ORDER BY ALL
@@ -24,7 +25,8 @@ ORDER BY ALL
 # A file may give two questions that share a prompt an answer each, so the grade names the response.
 _STALE = """
 WITH stale AS (
-    SELECT question_id, serial FROM _table('grades') WHERE model_id = $model
+    SELECT question_id, serial FROM _table('grades')
+    WHERE model_id = $model AND reading = $reading
     GROUP BY ALL HAVING max(grader) < $grader
 )
 SELECT q.*, r.* EXCLUDE (prompt_id)
@@ -42,6 +44,7 @@ class Answered:
     model_id: str
     samples: int
     external: bool
+    reading: Reading
 
 
 def limits_by_run(store: Store) -> dict[str, Limits]:
@@ -57,25 +60,31 @@ def answered_by_limits(store: Store) -> dict[Limits, list[Answered]]:
     found: dict[Limits, dict[Answered, None]] = {}
     for row in fetch(store.location, _ANSWERED):
         plan = Plan(row["plan"], row["dataset"], row["study"], row["about"])
-        answered = Answered(plan, row["model_id"], row["samples"], row["engine"] == ENGINE)
+        external, reading = row["engine"] == ENGINE, Reading.of(row["reading"])
+        answered = Answered(plan, row["model_id"], row["samples"], external, reading)
         found.setdefault(limits[row["run"]], {})[answered] = None
     return {key: list(distinct) for key, distinct in found.items()}
 
 
 def regrade(store: Store, answered: Answered, map: Map) -> int:
     """Says how many responses it graded."""
-    plan, count = answered.plan, 0
+    plan, reading, count = answered.plan, answered.reading, 0
     if not answered.external:
-        return grade_stored(store, plan, answered.model_id, answered.samples, map)
+        return grade_stored(store, plan, answered.model_id, answered.samples, map, reading)
     grader = grader_version(study_behind(plan.study))
 
     def stale() -> Iterable[tuple[str, dict[str, object]]]:
         nonlocal count
         for row in stream(
-            store.location, _STALE, model=answered.model_id, grader=grader, plan=plan.id
+            store.location,
+            _STALE,
+            model=answered.model_id,
+            grader=grader,
+            plan=plan.id,
+            reading=reading.id,
         ):
             count += 1
             yield plan.study, row
 
-    record_grades(store, stale(), map)
+    record_grades(store, stale(), map, reading)
     return count

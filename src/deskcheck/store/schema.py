@@ -69,6 +69,7 @@ TABLES: dict[str, pa.Schema] = {
             "seconds": pa.float64(),
             "finish_reason": _TEXT,  # the server's own word
             "served_model": _TEXT,  # the name that the server reported
+            "restatement": _TEXT,  # the reply to `restate`'s further turn
         }
     ),
     "grades": pa.schema(

@@ -5,6 +5,7 @@ import gc
 
 from deskcheck.errors import BadInput
 from deskcheck.flows.local_pool import LocalPool
+from deskcheck.records import Reading
 from deskcheck.sandbox.protocol import Limits
 
 
@@ -15,6 +16,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise BadInput(
             "--dataset and --task go together; leave both out if the rows have a question_id"
         )
+    try:
+        Reading(arguments.answer_pattern)
+    except ValueError as error:
+        raise BadInput(f"--answer-pattern: {error}") from None
     gc.set_threshold(50_000)  # the work makes many rows and few cycles
     if not arguments.dataset:
         from deskcheck.flows.scoring import by_question
