@@ -2,6 +2,7 @@ import threading
 from datetime import datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,13 +39,18 @@ def test_a_download_is_kept_and_a_damaged_copy_is_replaced(mirror, shared, tmp_p
     assert len(load(entry).problems) == 800
 
 
+def test_a_mirror_may_be_a_folder(mirror, shared, monkeypatch):
+    monkeypatch.setenv("DESKCHECK_DATA_MIRROR", (shared / "data").resolve().as_uri())
+    assert len(load(DatasetEntry(format="cruxeval")).problems) == 800
+
+
 @pytest.mark.parametrize(("content", "cause"), [(None, "not found"), ("{}", "SHA-256")])
 def test_a_failed_download_keeps_nothing(mirror, tmp_path, content, cause):
     if content:
         (mirror / "cruxeval" / "cruxeval.jsonl").write_text(content)
     with pytest.raises(BadInput, match=f"{cause}.*path: FILE"):
         load(DatasetEntry(format="cruxeval"))
-    assert not (tmp_path / "cache").exists()
+    assert not any(map(Path.is_file, (tmp_path / "cache").rglob("*")))
 
 
 def test_livecodebenchs_execution_set_is_read_and_its_download_is_pinned(mirror):

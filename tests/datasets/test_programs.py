@@ -63,6 +63,8 @@ SAVED = {
     "mark.csv": table().encode("utf-8-sig"),
     "windows.csv": table(";").encode("cp1252"),
     "titled.csv": "Our programs,,\n\n" + table(header=("ID", " Code", "Input ")) + ",,\n",
+    "aligned.csv": table().replace("id,code", "id,  code").replace(',"def', ',   "def'),
+    "ragged.csv": table().replace('2]"', '2]",,'),
     "unicode.txt": table("\t").encode("utf-16"),
     "a.parquet": parquet(),
     "a.parquet.gz": gzip.compress(parquet()),
@@ -128,12 +130,14 @@ def test_an_unusable_row_is_excluded_with_its_place(read, change, reason):
         ("a.csv", "", "empty"),
         ("a.csv", "id,source,input\n1,2,3\n", 'no "code" column'),
         ("a.csv", "id,code,input\na,def f(x): pass,1,2\n", "more cells than the header"),
-        ("a.csv", b"PK\x03\x04", "workbook"),
+        ("a.csv", b"PK\x03\x04\x14\0\x06\0\x08\0\xa4\x9b", "workbook"),
+        ("a.csv", f'id,code,input\na,{ONE},"1\nb,{ONE},2\n', "row 2 is never closed"),
+        ("a.csv", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.json", '[{"id": 1', "not valid JSON"),
         ("a.jsonl.gz", gzip.compress(lines(ROWS).encode())[:-20], "cut short"),
         ("a.parquet", parquet()[:-20], "cut short"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_with_nothing_usable_is_refused(read, name, content, cause):
     with pytest.raises(BadInput, match=f"{name}.*{cause}"):
@@ -205,3 +209,51 @@ def test_comments_beside_example_calls_are_not_shown(read):
     kept = f"# Gives it back.\n{ONE}"
     [problem] = read(f"{kept}\n\n# Should be 3:\nprint(f(3))\n# Output: 3", "a.py").problems
     assert problem.program.code == kept
+
+
+def inputs(dataset):
+    return [example.input for problem in dataset.problems for example in problem.examples]
+
+
+def test_text_that_is_not_unicode_is_announced_and_the_encoding_key_settles_it(read, capsys):
+    content = f"id,code,input\na,{ONE},'łza'\n"
+    for unicode in ("utf-8", "utf-16", "utf-16-le"):
+        assert inputs(read(content.encode(unicode), "a.csv")) == ["'łza'"]
+    assert inputs(read(content.encode("cp1250"), "a.csv", encoding="cp1250")) == ["'łza'"]
+    assert not capsys.readouterr().err
+    [guessed] = inputs(read(content.encode("cp1250"), "a.csv"))
+    [said] = capsys.readouterr().err.splitlines()
+    assert guessed in said and "`encoding`" in said
+    with pytest.raises(ValueError, match="is no encoding"):
+        read(content, encoding="base64")
+
+
+@pytest.mark.parametrize("word", ["mañana", "Größe", "£5", "São João", "it’s", "smørrebrød"])
+def test_western_text_from_excel_keeps_its_letters(read, word):
+    content = f"id;code;input\na;{ONE};'{word}'\n".encode("cp1252")
+    assert inputs(read(content, "a.csv")) == [f"'{word}'"]
+
+
+def test_a_bad_row_of_a_table_costs_only_itself(read):
+    rows = [f"a,{ONE},1,2", f'b,{ONE},"x" + "y"', f"c,{ONE},3", "d,def f(:,4", f"e,{ONE},'\xff'"]
+    content = "\n".join(["id,code,input", *rows]).encode("latin-1")
+    dataset = read(content, "a[1].csv", encoding="utf-8")
+    assert inputs(dataset) == ["3"]
+    assert sorted((e.problem, e.detail[:15], e.reason) for e in dataset.exclusions) == [
+        ("a", "a[1].csv, row 2", "the row has more cells than the header"),
+        ("b", "a[1].csv, row 3", "the row's quotes do not match"),
+        ("d", "a[1].csv, row 5", "the code is not valid Python"),
+        ("e", "a[1].csv, row 6", "the row is not UTF-8 text"),
+    ]
+
+
+def test_a_parquet_struct_gains_no_keys_from_other_rows(read):
+    given = [
+        (ONE, {"x": {"a": 1}}, {"a": 1}),
+        ("def f(x, y=5): return x", {"x": {"b": 2}}, {"b": 2}),
+        (TWO, {"x": None, "y": 3}, None),
+    ]
+    rows = [{"id": n, "code": c, "input": i, "output": o} for n, (c, i, o) in enumerate(given)]
+    sink = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows), sink)
+    assert read(sink.getvalue(), "a.parquet").digest == read(lines(rows)).digest

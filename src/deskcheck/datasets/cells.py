@@ -6,7 +6,7 @@ import keyword
 import re
 from typing import Any
 
-from deskcheck.datasets.rows import Unusable
+from deskcheck.datasets.rows import SPREADSHEET_WORDS, Struct, Unusable
 from deskcheck.datasets.syntax import (
     argument_list,
     arguments_of,
@@ -18,7 +18,6 @@ from deskcheck.parsing import with_unix_line_ends
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.values import write_value
 
-_SPREADSHEET = {"TRUE": "True", "FALSE": "False"}
 _JSON_WORD = re.compile(r"\b(true|false|null)\b")
 _NUMBER_WITH_COMMAS = re.compile(r"-?[\d.]+(?:,[\d.]+)+")
 _AS_TEXT = "write the argument list as text, such as \"[1, 2], 'a'\""
@@ -55,7 +54,7 @@ def claim_of(cell: Any) -> str | None:
     text = with_unix_line_ends(cell).strip()
     if _JSON_WORD.search(text) and _json_values(text) is not None:
         return f"json {text}"
-    return _SPREADSHEET.get(text, text) or None
+    return SPREADSHEET_WORDS.get(text, text) or None
 
 
 def _from_text(text: str, code: str, entry_point: str) -> str:
@@ -67,7 +66,7 @@ def _from_text(text: str, code: str, entry_point: str) -> str:
             if ast.unparse(whole.func) == entry_point:
                 return arguments_of(whole)
     # A trailing comment would swallow the bracket that closes the call.
-    return arguments_of(call) if "#" in text else _SPREADSHEET.get(text, text)
+    return arguments_of(call) if "#" in text else SPREADSHEET_WORDS.get(text, text)
 
 
 def _standard_input(cell: Any) -> str:
@@ -103,6 +102,9 @@ def _too_few(values: list[Any], signature: ast.arguments | None) -> bool:
 
 def _by_keyword(values: dict[Any, Any], signature: ast.arguments | None, name: str) -> str:
     known = {p.arg for p in signature.args + signature.kwonlyargs} if signature else set()
+    if signature and isinstance(values, Struct):  # a null that the call needs was meant
+        needed = {p.arg for p in signature.args[: len(signature.args) - len(signature.defaults)]}
+        values = {k: v for k, v in values.with_nulls.items() if k in values or k in needed}
     takes_any = signature is None or signature.kwarg is not None
     for key in map(str, values):
         if key not in known and not (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from deskcheck.datasets.format import Format, Found, Home
-from deskcheck.datasets.rows import Row, each_row
+from deskcheck.datasets.rows import SPREADSHEET_WORDS, Row, each_row
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import Limits
 
@@ -18,7 +18,8 @@ def read(path: Path, limits: Limits) -> Iterator[Found]:
 def _problem(row: Row) -> Iterator[Problem]:
     name = row.label("id")
     program = Program(name, row.text("code"), "f", family=name)
-    yield Problem(program, (Example(row.text("input"), row.text("output")),))
+    given, output = (SPREADSHEET_WORDS.get(t, t) for t in map(row.text, ("input", "output")))
+    yield Problem(program, (Example(given, output),))
 
 
 FORMAT = Format(

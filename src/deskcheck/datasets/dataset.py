@@ -1,6 +1,7 @@
 """Loading a data set: find it, read it, choose its problems and name them by content."""
 
 import hashlib
+import heapq
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from pathlib import Path
 from typing import Protocol
 
 from deskcheck.datasets.entry import DatasetEntry
+from deskcheck.datasets.files import encoded_as
 from deskcheck.datasets.format import FORMATS, Found, Home, Placed
-from deskcheck.datasets.spool import Spool
+from deskcheck.datasets.problems import StoredProblems
 from deskcheck.errors import BadInput, suggestion
+from deskcheck.identity import digest
 from deskcheck.records import Exclusion, Problem
 from deskcheck.sandbox.protocol import Limits
 
@@ -44,18 +47,21 @@ def load(
     path = entry.path or _from_home(entry.format, format_.home)
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
-    problems, exclusions = _gather(format_.read(path, limits), path, limits)
+    with encoded_as(entry.encoding):
+        problems, exclusions = _gather(format_.read(path, limits), path, limits)
     if entry.ids is not None:
         _check_ids(entry.ids, problems, exclusions, path)
-        problems.choose(entry.ids)
-        wanted = set(entry.ids)
+        problems.keep_only(wanted := set(entry.ids))
         exclusions = [exclusion for exclusion in exclusions if exclusion.problem in wanted]
     if not problems:
         raise BadInput(_nothing_usable(path, exclusions))
-    if counts := [count for count in (entry.limit, limit) if count is not None]:
-        problems.sample(min(counts), seed)
-    kept = tuple(e for e in exclusions if problems.chosen(e.problem) is not False)
-    return Dataset(entry.name, format_.language, _digest(problems), problems, kept)
+    if (count := min(filter(None, (entry.limit, limit, len(problems))))) < len(problems):
+        # The ids that hash lowest, so that a larger sample holds a smaller one.
+        drawn = set(heapq.nsmallest(count, problems.ids(), key=lambda one: digest(seed, one)))
+        left_out = {e.problem for e in exclusions}.intersection(problems.ids()) - drawn
+        exclusions = [e for e in exclusions if e.problem not in left_out]
+        problems.keep_only(drawn)
+    return Dataset(entry.name, format_.language, _digest(problems), problems, tuple(exclusions))
 
 
 def _from_home(name: str, home: Home | Path | None) -> Path:
@@ -63,13 +69,15 @@ def _from_home(name: str, home: Home | Path | None) -> Path:
         raise BadInput(f'the format "{name}" needs a path')
     if isinstance(home, Path):
         return home
-    from deskcheck.datasets.download import fetch  # urllib and ssl are slow to import
+    from deskcheck.datasets.download import fetch  # slow to import
 
     return fetch(name, home)
 
 
-def _gather(found: Iterable[Found], path: Path, limits: Limits) -> tuple[Spool, list[Exclusion]]:
-    problems = Spool()
+def _gather(
+    found: Iterable[Found], path: Path, limits: Limits
+) -> tuple[StoredProblems, list[Exclusion]]:
+    problems = StoredProblems()
     exclusions: list[Exclusion] = []
     for item in found:
         if isinstance(item, Exclusion):
@@ -92,10 +100,10 @@ def _gather(found: Iterable[Found], path: Path, limits: Limits) -> tuple[Spool, 
 
 
 def _check_ids(
-    ids: Sequence[str], problems: Spool, exclusions: list[Exclusion], path: Path
+    ids: Sequence[str], problems: StoredProblems, exclusions: list[Exclusion], path: Path
 ) -> None:
-    excluded = {exclusion.problem for exclusion in exclusions}
-    unknown = [one for one in ids if problems.chosen(one) is None and one not in excluded]
+    absent = set(ids).difference(problems.ids(), (exclusion.problem for exclusion in exclusions))
+    unknown = [one for one in ids if one in absent]
     if unknown and problems:
         some = [one for one, _ in zip(problems.ids(), range(2000), strict=False)]
         hint = suggestion(unknown[0], some)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from deskcheck.datasets.files import known_encoding
 from deskcheck.datasets.format import FORMATS
 from deskcheck.errors import BadInput
 from deskcheck.settings import Settings, resolve
@@ -16,6 +17,7 @@ class DatasetEntry(Settings):
     name: str = ""  # left out, the format, or the file's stem for `programs`
     limit: int | None = Field(default=None, ge=1)
     ids: tuple[str, ...] | None = None
+    encoding: str | None = None  # left out, it is detected
 
     @model_validator(mode="before")
     @classmethod
@@ -33,6 +35,11 @@ class DatasetEntry(Settings):
                 raise ValueError(f'"{name}" is not a format; for a file, write {entry}') from None
             raise ValueError(str(error)) from None
         return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        return name and known_encoding(name)
 
     @field_validator("path")
     @classmethod

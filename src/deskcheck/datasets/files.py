@@ -1,35 +1,29 @@
-"""Opening data files as people save them: gzipped or not, in the encodings that editors write."""
+"""Finding data files, and opening them as bytes or text, gzipped or not."""
 
-import codecs
 import gzip
 import io
 import re
+import sys
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import IO, cast
 
 from deskcheck.errors import BadInput
+from deskcheck.terminal import printable
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_OTHER_FILES = {
-    b"PK\x03\x04": "a workbook or a zip archive; save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
-    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
-    b"BZh9": "compressed with bzip2; unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
-    b"version https://git-lfs": "a Git LFS pointer; fetch the data with `git lfs pull`",
-}
 UNDECODED = re.compile("[\udc80-\udcff]")  # how `open_text` gives a byte that it could not read
-# Valid UTF-8, or a run of bytes that is too long for a Western language's accents.
-_NOT_WESTERN = re.compile("[^\x00-\x7f\udc80-\udcff]|[\udc80-\udcff]{4}")
+
+# Code holds too few words to tell one Latin code page from another, so only the commonest is here.
+_CANDIDATES = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030", "big5"),
+)
+_SAMPLE_BYTES = 1 << 20
+_named: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
 def suffix(path: Path) -> str:
@@ -61,37 +55,58 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise BadInput(f"{path}: cannot be read ({error.strerror or error})") from None
 
 
-def first_bytes(path: Path, count: int = 4096) -> bytes:
+def first_bytes(path: Path, count: int) -> bytes:
     with open_bytes(path) as file:
         return file.read(count)
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f'"{name}" is no encoding; name one such as utf-8 or cp1250') from None
+    return name
+
+
+@contextmanager
+def encoded_as(encoding: str | None) -> Iterator[None]:
+    """Text that is opened inside this block has the user's encoding, whichever format reads it."""
+    token = _named.set(encoding)
+    try:
+        yield
+    finally:
+        _named.reset(token)
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     """Every kind of line end is read as a line feed, as Python reads source code."""
-    encoding = _encoding(path)
+    encoding = _named.get() or _detected(path)
     with open_bytes(path) as file:
         try:
             with io.TextIOWrapper(file, encoding, errors="surrogateescape") as text:
                 yield text
-        except UnicodeDecodeError as error:
-            raise BadInput(f"{path}: damaged {encoding} text ({error.reason})") from None
+        except UnicodeError as error:
+            raise BadInput(f"{path}: this is not {encoding} text ({error})") from None
 
 
-def _encoding(path: Path) -> str:
-    head = first_bytes(path, 1 << 20)
-    for mark, kind in _OTHER_FILES.items():
-        if head.startswith(mark):
-            raise BadInput(f"{path}: this is {kind}")
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if re.match(rb"([\t-~]\x00){4}", head):
-        return "utf-16-le"
-    if re.match(rb"(\x00[\t-~]){4}", head):
-        return "utf-16-be"
-    if head[:64].count(0) > 4:
-        raise BadInput(f"{path}: this is neither text nor Parquet")
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head)
-    # Excel's plain "CSV" is in the Windows code page.
-    return "cp1252" if UNDECODED.search(text) and not _NOT_WESTERN.search(text) else "utf-8"
+def _detected(path: Path) -> str:
+    import chardet
+
+    sample = first_bytes(path, _SAMPLE_BYTES)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_CANDIDATES)
+    encoding, kind = (found["encoding"] or "ascii").lower(), found["mime_type"]
+    if not found["encoding"] and not sample.isascii():
+        raise BadInput(f"{path}: this is not text ({kind}); unpack it, or save a workbook as CSV")
+    if not encoding.startswith(("utf", "ascii")):
+        word = re.search(r"\w{,9}[^\0-\x7f]\w{,9}", sample.decode(encoding, "replace"))
+        _announce(
+            f"{path}: not Unicode, so it is read as {encoding}, which gives {word and word[0]!r}. "
+            "If that is wrong, name its `encoding` or save it as UTF-8"
+        )
+    return "utf-8" if encoding == "ascii" else encoding
+
+
+@cache  # a file is opened more than once
+def _announce(message: str) -> None:
+    print(printable(message), file=sys.stderr)

@@ -1,4 +1,7 @@
-"""Rows from JSON Lines, or from a JSON document in the shapes that pandas and people write."""
+"""Rows from JSON Lines, or from a JSON document in the shapes that pandas and people write.
+
+DuckDB and Arrow would give a column one type, and here `5` and `"5"` mean different things.
+"""
 
 import json
 import re
@@ -8,35 +11,25 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.datasets.files import UNDECODED, open_text, suffix
-from deskcheck.datasets.rows import Row, Unusable, column_name
+from deskcheck.datasets.rows import NOT_TEXT, Row, Unpack, Unusable, column_name
 from deskcheck.errors import BadInput
 
-_SPACE = re.compile(r"[\s,]*")
-
-
-class _Repeating(dict[str, Any]):
-    """An object that gives a key twice, of which `json` would silently keep the last."""
-
-    pairs: list[tuple[str, Any]]
+_SPACE = re.compile(r"[\s,\ufeff]*")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    plain = dict(pairs)
-    if len(plain) == len(pairs):
-        return plain
-    repeating = _Repeating(plain)
-    repeating.pairs = pairs
-    return repeating
-
-
-def _pairs(given: dict[str, Any]) -> list[tuple[str, Any]]:
-    return given.pairs if isinstance(given, _Repeating) else list(given.items())
+    """Of a key that comes twice, `json` would silently keep the last."""
+    if len(plain := dict(pairs)) < len(pairs):
+        for key, value in pairs:
+            if plain[key] != value:
+                raise ValueError(f'the key "{key}" comes twice')
+    return plain
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def read(path: Path, columns: Collection[str]) -> Iterator[Row]:
+def read(path: Path, columns: Collection[str], unpack: Unpack | None) -> Iterator[Row]:
     with open_text(path) as file:
         # Files that were joined with `cat` have a byte-order mark in the middle.
         stripped = ((n, line.lstrip("\ufeff").strip()) for n, line in enumerate(file, 1))
@@ -46,29 +39,26 @@ def read(path: Path, columns: Collection[str]) -> Iterator[Row]:
             for number, line in chain(first, lines):
                 yield _line(f"{path.name}, line {number}", line)
             return
-    records = (r for document in _documents(path) for r in _records(document, columns))
-    for number, record in enumerate(records, 1):
+    documents = ((unpack and unpack(d)) or _records(d, columns) for d in _documents(path))
+    for number, record in enumerate(chain.from_iterable(documents), 1):
         yield _row(f"{path.name}, item {number}", record)
 
 
 def _is_lines(path: Path, first: list[str]) -> bool:
-    if len(first) < 2 or first[0].startswith("[") or first[0] == "{":
+    if len(first) < 2 or first[0].startswith("[") or first[0].endswith(("{", "[")):
         return False
     return suffix(path) != ".json" or all(re.fullmatch(r"\{.*\},?", line) for line in first)
 
 
 def _line(where: str, line: str) -> Row:
     if UNDECODED.search(line):
-        return Row(where, {}, Unusable("the row is not UTF-8 text", "save the file as UTF-8"))
+        return Row(where, {}, NOT_TEXT)
     try:
         return _row(where, _DECODER.decode(line.removesuffix(",")))
     except (ValueError, RecursionError) as error:
-        cause = (
-            f"{error.msg}, column {error.colno}"
-            if isinstance(error, json.JSONDecodeError)
-            else str(error)
+        return Row(
+            where, {}, Unusable("the row is not valid JSON", str(error).replace("line 1 ", ""))
         )
-        return Row(where, {}, Unusable("the row is not valid JSON", cause))
 
 
 def _documents(path: Path) -> Iterator[Any]:
@@ -77,7 +67,7 @@ def _documents(path: Path) -> Iterator[Any]:
         text = file.read()
     if bad := UNDECODED.search(text):
         line = text.count("\n", 0, bad.start()) + 1
-        raise BadInput(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8")
+        raise BadInput(f"{path}, line {line}: this is not UTF-8 text; {NOT_TEXT.cause}")
     end = 0
     while (start := _SPACE.match(text, end)) and start.end() < len(text):
         try:
@@ -104,7 +94,7 @@ def _records(document: Any, columns: Collection[str]) -> list[Any]:
         id_column = next(iter(columns))
         return [
             row if id_column in map(column_name, row) else {id_column: key, **row}
-            for key, row in _pairs(document)
+            for key, row in document.items()
         ]
     lists = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     return lists[0] if len(lists) == 1 else [document]
@@ -113,10 +103,7 @@ def _records(document: Any, columns: Collection[str]) -> list[Any]:
 def _row(where: str, record: Any) -> Row:
     if not isinstance(record, dict):
         return Row(where, {}, Unusable("the row is not a JSON object", f"it is {record!r:.60}"))
-    pairs = _pairs(record)
-    fields = {column_name(key): value for key, value in pairs}
-    if len(fields) < len(pairs):
-        for key, value in pairs:
-            if fields[column_name(key)] != value:
-                return Row(where, fields, Unusable("the row has a key twice", f'"{key}"'))
-    return Row(where, fields)
+    try:
+        return Row(where, _object([(column_name(key), value) for key, value in record.items()]))
+    except ValueError as error:
+        return Row(where, {}, Unusable("the row has a key twice", str(error)))

@@ -8,7 +8,7 @@ from typing import Any
 
 from deskcheck.datasets.format import Format, Found, Home
 from deskcheck.datasets.imports import with_imports
-from deskcheck.datasets.rows import Row, Unusable, each_row
+from deskcheck.datasets.rows import Row, Struct, Unusable, each_row
 from deskcheck.datasets.syntax import argument_list, arguments_of, parse, parse_arguments
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
@@ -47,7 +47,7 @@ def _solution(row: Row) -> tuple[str, list[Example]]:
 
 
 def _example(test: Any, method: str) -> Example:
-    match test:
+    match test.with_nulls if isinstance(test, Struct) else test:
         case {"args": list(values), "expected": expected} if method:
             return Example(argument_list(values), f"json {json.dumps(expected)}")
         case {"stdin": str(text), "expected_stdout": str(printed)} if not method:

@@ -42,7 +42,7 @@ def _source(file: Path) -> str:
     except BadInput as error:
         raise Unusable("the file cannot be read", str(error).removeprefix(f"{file}: ")) from None
     if UNDECODED.search(source):
-        raise Unusable("the file is not UTF-8 text", "save it as UTF-8")
+        raise Unusable("the file is not UTF-8 text", "save it so, or name its `encoding`")
     return source
 
 

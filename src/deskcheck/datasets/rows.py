@@ -1,6 +1,5 @@
 """The rows of a data file, in whichever of JSON Lines, JSON, CSV, TSV or Parquet it comes."""
 
-import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,12 +8,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from deskcheck.datasets.files import files_in, first_bytes, open_bytes, open_text, suffix
+from deskcheck.datasets.files import files_in, first_bytes, open_text, suffix
 from deskcheck.datasets.format import Found, Placed
 from deskcheck.errors import BadInput
 from deskcheck.records import Exclusion, Problem
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+SPREADSHEET_WORDS = {"TRUE": "True", "FALSE": "False"}
+Unpack = Callable[[Any], list[Any] | None]  # the records of a JSON document whose shape it knows
+
+
+class Struct(dict[str, Any]):
+    """A Parquet struct without its nulls, for the file cannot say which of them were written."""
+
+    with_nulls: dict[str, Any]
 
 
 class Unusable(Exception):
@@ -24,6 +31,9 @@ class Unusable(Exception):
         super().__init__(reason, cause)
         self.reason = reason
         self.cause = cause
+
+
+NOT_TEXT = Unusable("the row is not UTF-8 text", "save the file as UTF-8, or name its `encoding`")
 
 
 @contextmanager
@@ -40,6 +50,7 @@ class Row:
     where: str  # the file's name and the place in it
     fields: dict[str, Any]  # by `column_name`
     damage: Unusable | None = None  # set if the row could not be read
+    typed: bool = True  # False in CSV and TSV, where every cell is text
 
     def text(self, column: str) -> str:
         value = self.fields.get(column)
@@ -95,49 +106,19 @@ def each_row(
                 yield row.exclusion(problem, fault)
 
 
-def read_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
+def read_rows(path: Path, columns: Collection[str], unpack: Unpack | None = None) -> Iterator[Row]:
     """`columns` are the ones that a file must have: they tell its header from a title above it."""
     from deskcheck.datasets import json_rows, table_rows  # they import this module
 
-    if first_bytes(path, 4) == b"PAR1":
-        return _parquet_rows(path, columns)
-    if suffix(path) == ".parquet":
-        raise BadInput(f"{path}: this is not a Parquet file")
+    start = first_bytes(path, 64)
+    if start.startswith(b"version https://git-lfs"):
+        raise BadInput(f"{path}: this is a Git LFS pointer; fetch the data with `git lfs pull`")
+    if start.startswith(b"PAR1") or suffix(path) == ".parquet":
+        return table_rows.read_parquet(path, columns)
     with open_text(path) as file:
-        head = file.read(65536).lstrip()
+        head = file.read(65536).lstrip("\ufeff").lstrip()
     if not head:
         raise BadInput(f"{path}: the file is empty")
-    looks_like_json = re.match(r'[\[\s]*\{\s*["}]', head)
-    if looks_like_json or suffix(path) in (".json", ".jsonl", ".ndjson"):
-        return json_rows.read(path, columns)
-    return table_rows.read(path, columns)
-
-
-def require(path: Path, header: Sequence[str], columns: Collection[str]) -> None:
-    if missing := [column for column in columns if column not in header]:
-        found = ", ".join(filter(None, header))[:200]
-        raise BadInput(
-            f'{path}: no "{missing[0]}" column; it needs {", ".join(columns)} and has {found}'
-        )
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise BadInput(f'{path}: two columns are named "{twice[0]}"; remove or rename one')
-
-
-def _parquet_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
-    import pyarrow
-    import pyarrow.parquet
-
-    with open_bytes(path) as file:
-        try:
-            seekable = file if isinstance(file, io.BufferedReader) else io.BytesIO(file.read())
-            table = pyarrow.parquet.ParquetFile(seekable)
-            header = [column_name(name) for name in table.schema_arrow.names]
-            require(path, header, columns)
-            batches = table.iter_batches(batch_size=1024, use_threads=False)
-            records = (r for batch in batches for r in batch.to_pylist(maps_as_pydicts="strict"))
-            for number, record in enumerate(records, 1):
-                values = [v.decode() if isinstance(v, bytes) else v for v in record.values()]
-                if any(value is not None for value in values):
-                    yield Row(f"{path.name}, row {number}", dict(zip(header, values, strict=True)))
-        except (pyarrow.ArrowException, UnicodeDecodeError, KeyError) as error:
-            raise BadInput(f"{path}: the Parquet file is cut short or damaged ({error})") from None
+    if re.match(r'[\[\s]*\{\s*["}]', head) or suffix(path) in (".json", ".jsonl", ".ndjson"):
+        return json_rows.read(path, columns, unpack)
+    return table_rows.read_delimited(path, columns)

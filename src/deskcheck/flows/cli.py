@@ -86,6 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("datasets", "list the data sets, or show how one is read", store=False)
     sub.add_argument("dataset", nargs="?", metavar="FORMAT[:PATH]", help="such as programs:a.csv")
     sub.add_argument("--rows", action="store_true", help="print each input as a JSON line")
+    sub.add_argument("--encoding", metavar="NAME", help="such as cp1250; default: detected")
 
     command("doctor", "say what this machine has and lacks, and how to mend it")
     return parser

@@ -17,7 +17,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{name:<14} {_source(name):<12} {FORMATS[name].description}")
         return 0
     name, _, path = arguments.dataset.partition(":")
-    dataset = load(parse(DatasetEntry, {"format": name, "path": path or None}, "datasets"))
+    entry = {"format": name, "path": path or None, "encoding": arguments.encoding}
+    dataset = load(parse(DatasetEntry, entry, "datasets"))
     if arguments.rows:
         for problem in dataset.problems:
             for example in problem.examples:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from deskcheck.datasets import DatasetEntry, load
-from deskcheck.datasets.files import UNDECODED, files_in, open_text, suffix
+from deskcheck.datasets.files import UNDECODED, encoded_as, files_in, open_text, suffix
 from deskcheck.datasets.format import Placed
 from deskcheck.datasets.rows import Row, each_row
 from deskcheck.errors import BadInput
@@ -36,7 +36,8 @@ def _own(entry: DatasetEntry, path: Path) -> Solutions:
         raise BadInput(f"{path}: put `limit` and `ids` on the data set, not on its implementations")
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
-    found = list(_sources(path) or _rows(path))
+    with encoded_as(entry.encoding):
+        found = list(_sources(path) or _rows(path))
     programs = tuple(dict.fromkeys(one for one in found if isinstance(one, Program)))
     unusable = tuple(one for one in found if isinstance(one, Exclusion))
     if not programs:
