@@ -15,9 +15,13 @@ spec:
         name: RAY_AUTH_TOKEN
         valueFrom:
           secretKeyRef: {name: deskcheck-ray, key: auth_token}
+      # The CUDA image asks NVIDIA's runtime for all of a node's GPUs, even in a pod that was given
+      # none. Ray would then offer them, and models would land on GPUs that are another pod's.
+      - &no-gpus {name: NVIDIA_VISIBLE_DEVICES, value: void}
 
   headGroupSpec:
-    rayStartParams: {num-cpus: "0", include-dashboard: "false", node-manager-port: "6380"}
+    rayStartParams:
+      {num-cpus: "0", num-gpus: "0", include-dashboard: "false", node-manager-port: "6380"}
     template:
       metadata:
         annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
@@ -31,7 +35,7 @@ spec:
           - &ray
             name: ray
             image: &image deskcheck-worker
-            env: [*token]
+            env: [*token, *no-gpus]
             securityContext:
               allowPrivilegeEscalation: false
               capabilities: {drop: [ALL]}
@@ -48,7 +52,7 @@ spec:
       replicas: 1
       minReplicas: 1
       maxReplicas: 1
-      rayStartParams: {num-cpus: "0", node-manager-port: "6380"}
+      rayStartParams: {num-cpus: "0", num-gpus: "0", node-manager-port: "6380"}
       template:
         metadata:
           annotations:
@@ -90,6 +94,7 @@ spec:
           tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - <<: *ray
+              env: [*token]
               envFrom: [*hub]
               resources:
                 limits: {cpu: "64", memory: 768Gi, nvidia.com/gpu: "8"}
@@ -101,7 +106,7 @@ spec:
       replicas: 1
       minReplicas: 1
       maxReplicas: 8
-      rayStartParams: {node-manager-port: "6380", resources: "'{\"sandbox\": 8}'"}
+      rayStartParams: {num-gpus: "0", node-manager-port: "6380", resources: "'{\"sandbox\": 8}'"}
       template:
         spec:
           securityContext: *user
@@ -135,6 +140,7 @@ spec:
             - <<: *ray
               env:
                 - *token
+                - *no-gpus
                 - *engine
                 - {name: DESKCHECK_SANDBOX_IMAGE, value: deskcheck-sandbox}
                 - {name: DOCKER_CONFIG, value: /run/registry}

@@ -24,6 +24,8 @@ if ! command -v deskcheck >/dev/null; then
 fi
 port=${DESKCHECK_RAY_PORT:-$((20000 + SLURM_JOB_ID % 10000))}
 log=$PWD/slurm-$SLURM_JOB_ID-ray.log
+kept=$PWD/slurm-$SLURM_JOB_ID-logs
+export PYTHONSAFEPATH=1 # or a deskcheck.py in this folder would be imported in place of ours
 # Ray outgrows the usual 1,024 open files, and srun hands this limit on.
 ulimit -Sn 65536 2>/dev/null || ulimit -Sn hard
 
@@ -41,18 +43,19 @@ scratch=$(mktemp -d /tmp/deskcheck.XXXXXX) # a short path, for Ray's sockets
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
 
-started=()
+started=() session=
 # shellcheck disable=SC2329  # the trap calls it
 finish() {
-    trap '' TERM INT
+    trap '' TERM INT HUP
     for pid in "${started[@]}"; do # the driver first, so that it can store what it holds
         kill "$pid" 2>/dev/null || true
         wait "$pid" || true
     done
+    [ -z "$session" ] || cp -r "$scratch/ray/$session/logs" "$kept/$session/head" || true
     rm -rf "$scratch"
 }
 trap finish EXIT
-trap 'exit 143' TERM INT
+trap 'exit 143' TERM INT HUP
 
 wait_for_nodes() {
     timeout 600 python - "$1" >>"$log" 2>&1 <<'END' &
@@ -75,9 +78,24 @@ HOME=$scratch "${node[@]}" --head --port="$port" --temp-dir="$scratch/ray" \
 started=($!)
 wait_for_nodes 1 # two nodes that start at once on one machine can take the same socket
 
+# A node's logs, its engines' among them, go straight to this folder, so that they outlast the node.
+# Ray has no setting for that, and its sockets need a local disk, so its logs folder is a link.
+# shellcheck disable=SC2016  # each node expands it
+on_each_node='
+    logs=$1/$SLURMD_NODENAME session=$2 && shift 2
+    own=$(mktemp -d /tmp/deskcheck.XXXXXX) && mkdir -p "$logs" "$own/$session" || exit
+    ln -s "$logs" "$own/$session/logs"
+    trap "kill \$! 2>/dev/null; wait; rm -rf $own" EXIT
+    trap "exit 143" TERM INT HUP
+    "$@" --temp-dir="$own" &
+    wait $!'
+session=$(basename "$(readlink "$scratch/ray/session_latest")")
+mkdir -p "$kept/$session"
+
 # Under `sbatch --no-kill`, a node that is lost must not take the others with it.
 srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpu-bind=none \
     --export=ALL --no-kill --kill-on-bad-exit=0 --wait=0 \
+    bash -c "$on_each_node" ray-node "$kept/$session" "$session" \
     "${node[@]}" --address="$RAY_ADDRESS" --resources="{\"sandbox\": ${SANDBOXES:-8}}" \
     >>"$log" 2>&1 &
 started=($! "${started[@]}")

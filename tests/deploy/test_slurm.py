@@ -24,8 +24,8 @@ while [[ $1 == --* ]]; do
     shift
 done
 trap 'kill $(jobs -p); wait' TERM
-for _ in $(seq "$tasks"); do
-    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=1 "$@" --num-cpus=1 &
+for task in $(seq "$tasks"); do
+    SLURMD_NODENAME=node$task RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=1 "$@" --num-cpus=1 &
     sleep 8  # real tasks are on different machines, so they cannot race for a socket
 done
 wait
@@ -81,6 +81,8 @@ def two_jobs(folder):
         models = [command.served(server, concurrency=1)]
         command.write_sweep(folder, datasets=data, models=models, sandbox="local")
 
+        command.plant_namesakes(folder)
+        scratch = set(Path("/tmp").glob("deskcheck.*"))
         job = submit(folder, 1)
         command.wait_until(lambda: server.count == 6 or job.poll() is not None)
         assert len(raylets()) == 3  # the head and two nodes
@@ -92,6 +94,11 @@ def two_jobs(folder):
         assert submit(folder, 2).wait() == 0
         command.wait_until(lambda: not others(), 30)
         assert server.count == 13  # only the request in flight was asked twice
+    assert set(Path("/tmp").glob("deskcheck.*")) == scratch
+    for number in 1, 2:
+        [kept] = folder.glob(f"slurm-{number}-logs/*")
+        assert {node.name for node in kept.iterdir()} == {"head", "node1", "node2"}
+        assert any("Replica" in log.read_text() for log in kept.glob("node*/worker-*.out"))
     assert command.sql(folder, "SELECT accuracy, n FROM accuracy") == [{"accuracy": 1, "n": 12}]
 
 
