@@ -1,16 +1,18 @@
 import os
 import signal
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from deskcheck import quiet
 from deskcheck.lab import Lab, serial
+from tests.public_data import FETCHED
 
 quiet.apply()
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,12 +25,25 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+class Fetched(PosixPath):
+    """What `make test-data` gives. A test skips when it asks for a set that is not published."""
+
+    def __truediv__(self, name):
+        path = Path(self, name)
+        parts = path.relative_to(FETCHED).parts
+        if not FETCHED.joinpath(*parts[:2]).exists():
+            pytest.skip(f"{'/'.join(parts[:2])} has no public source")
+        return Fetched(path) if len(parts) < 2 else path
+
+
 @pytest.fixture(scope="session")
 def shared():
-    """The public benchmarks and the hard cases, which live beside the checkout."""
-    if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{SHARED} is missing")
-    return SHARED
+    """The public benchmarks and the hard cases beside the checkout, or else the fetched ones."""
+    if SHARED.is_dir():
+        return SHARED
+    if not FETCHED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make test-data` first")
+    return Fetched(FETCHED)
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,8 @@ CHECKS = {
     "deploy/*.sh": tool("shellcheck"),
     "infra/slurm/*": tool("shellcheck"),
     ".ci/run": tool("shellcheck", "--external-sources", "--check-sourced"),
-    ".ci/vllm-env.sh": tool("shellcheck"),
+    ".ci/v*.sh": tool("shellcheck"),
+    ".github/workflows/*": tool("check-jsonschema", "--builtin-schema=vendor.github-workflows"),
 }
 CHECK_OF = {
     str(path.relative_to(ROOT)): check
@@ -142,7 +143,7 @@ def test_every_ray_pod_has_the_token_its_volumes_and_the_network_policy():
     assert (policy["podSelector"], policy["ingress"]) == (ours, [{"from": [{"podSelector": ours}]}])
     claims = yaml.safe_load_all((CLUSTER.parent / "volumes.yaml").read_text())
     claimed = {claim["metadata"]["name"] for claim in claims}
-    [token] = cluster["spec"]["autoscalerOptions"]["env"]
+    token, _ = cluster["spec"]["autoscalerOptions"]["env"]
     assert token["name"] == "RAY_AUTH_TOKEN" and "value" not in token
     for group in groups_of(cluster):
         pod = group["template"]["spec"]
@@ -153,6 +154,15 @@ def test_every_ray_pod_has_the_token_its_volumes_and_the_network_policy():
         for volume in volumes.values():
             if claim := volume.get("persistentVolumeClaim"):
                 assert claim["claimName"] in claimed
+
+
+def test_only_pods_that_are_given_gpus_see_any_or_offer_any():
+    hidden = {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}
+    for group in groups_of(yaml.safe_load(CLUSTER.read_text())):
+        [ray] = group["template"]["spec"]["containers"]
+        given = "nvidia.com/gpu" in ray["resources"]["limits"]
+        assert group["rayStartParams"].get("num-gpus") == (None if given else "0")
+        assert (hidden in ray["env"]) != given
 
 
 def test_rays_autoscaler_reads_the_cluster_as_we_mean_it():
