@@ -3,7 +3,7 @@ EXTRAS ?= transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm)
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test lint up down deploy test-faults test-vllm bench bench-gpu
+.PHONY: install run test lint up down deploy test-data test-faults test-versions test-vllm bench bench-gpu
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -25,13 +25,21 @@ lint: install
 	$(BIN)/lint-imports
 
 up: install
-	@$(BIN)/python deploy/services.py up
+	@$(BIN)/deskcheck up
 
 down:
-	@test ! -x $(BIN)/python || $(BIN)/python deploy/services.py down
+	@test ! -x $(BIN)/deskcheck || $(BIN)/deskcheck down
 
 deploy: install
-	@$(BIN)/python deploy/services.py register
+	@$(BIN)/deskcheck deploy
+
+test-data:
+	python3 tests/public_data.py
+
+# Each takes a fresh environment, of about 7 GB with PyTorch.
+test-versions: | $(UV)
+	UV=$(UV) .ci/versions.sh lowest
+	UV=$(UV) .ci/versions.sh newest
 
 test-faults: install
 	$(BIN)/pytest -m faults

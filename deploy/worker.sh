@@ -12,6 +12,6 @@ ulimit -Sn 65536 || true # as KubeRay does for its own commands
 join="ray start --block --address=$RAY_ADDRESS --num-cpus=0 --num-gpus=0"
 join+=" --object-store-memory=1000000000"
 bash -c "exec ${KUBERAY_GEN_RAY_START_CMD:-$join}" &
-python deploy/services.py register
+deskcheck deploy
 prefect worker start --pool deskcheck --type process --install-policy never &
 wait -n

@@ -50,6 +50,13 @@ def sql(folder, query, *more, env=None):
     return json.loads(deskcheck(folder, "sql", query, "--format", "json", *more, env=env).stdout)
 
 
+def plant_namesakes(folder):
+    """A user's own files, named as modules that we import. None may be imported in their place."""
+    ours = ["deskcheck", "flows", "workers", "sandbox"]
+    for name in *ours, "prefect", "ray", "duckdb", "aiohttp", "uvicorn", "secrets":
+        Path(folder, f"{name}.py").write_text(f"raise SystemExit('{name}.py was imported')")
+
+
 def doubling_programs(folder, count):
     """Program `p7` is `f(7)`, which gives 14. `number_in` finds the 7 in its prompt."""
     rows = [

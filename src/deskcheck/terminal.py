@@ -1,7 +1,13 @@
 """Text for a terminal. What a model or a data set wrote must stay text there."""
 
+import os
 import re
+import shlex
+import shutil
+import sys
+import sysconfig
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_CELL = 100
@@ -10,6 +16,19 @@ _WIDEST_CELL = 100
 def printable(text: str) -> str:
     """With control characters as escapes; new lines and tabs stay."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # a terminal or a pipe that has gone must not end a sweep
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def as_typed(command: str) -> str:
+    """How the user calls a command of our environment, which may not be on their PATH."""
+    path = os.path.join(sysconfig.get_path("scripts"), command)
+    return (
+        command if shutil.which(command) else shlex.quote(min(path, os.path.relpath(path), key=len))
+    )
 
 
 def float_text(value: float) -> str:

@@ -1,10 +1,10 @@
-"""`make up`, then `prefect deployment run`, on a real Prefect server and worker."""
+"""`deskcheck up`, then `prefect deployment run`, on a real Prefect server and worker."""
 
 import asyncio
 import json
-import runpy
+import os
+import shlex
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -15,9 +15,11 @@ import pytest
 from tests.command import (
     BIN,
     alive,
+    deskcheck,
     doubling_programs,
     environment,
     number_in,
+    plant_namesakes,
     served,
     sql,
     wait_until,
@@ -26,31 +28,35 @@ from tests.command import (
 from tests.scripted_server import Reply, ScriptedServer
 from tests.support import tag
 
-ROOT = Path(__file__).parents[2]
-
 
 class Services:
-    def __init__(self, state):
-        self.state = state
-        self.env = environment(DESKCHECK_STATE=str(state), PREFECT_HOME=str(state / "client"))
+    """In a folder that is no checkout."""
 
-    def __call__(self, verb):
-        command = [sys.executable, ROOT / "deploy/services.py", verb]
-        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=400)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+    def __init__(self, folder):
+        self.folder, self.state = folder, folder / ".state"
+        self.env = environment(PREFECT_HOME=str(folder / "client"))
+        plant_namesakes(folder)
+
+    def __call__(self, verb, status=0, **more):
+        return deskcheck(self.folder, verb, status=status, env=self.env | more)
 
     def up(self):
-        self.url = self("up")
+        done = self("up")
+        self.url, self.said = done.stdout.strip(), done.stderr
+
+    def prefect(self, *arguments):
+        done = subprocess.run(
+            [BIN / "prefect", *arguments], cwd=self.folder, env=self.env, capture_output=True
+        )
+        assert done.returncode == 0, done
 
     def find(self, kind, **filters):
         return httpx.post(f"{self.url}/{kind}/filter", json=filters, timeout=60).json()
 
     def start_run(self, folder, name, *options):
-        command = [BIN / "prefect", "deployment", "run", "eval/full", "--flow-run-name", name]
-        command += ["-p", f"sweep={folder}/sweep.yaml", "-p", f"store={folder}/results", *options]
-        env = self.env | {"PREFECT_API_URL": self.url}
-        subprocess.run(command, env=env, check=True, capture_output=True)
+        folder = os.path.relpath(folder, self.folder)
+        paths = ["-p", f"sweep={folder}/sweep.yaml", "-p", f"store={folder}/results"]
+        self.prefect("deployment", "run", "eval/full", "--flow-run-name", name, *paths, *options)
         return self.find("flow_runs", flow_runs={"name": {"any_": [name]}})[0]["id"]
 
     def state_of(self, run):
@@ -68,7 +74,7 @@ class Services:
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
-    services = Services(tmp_path_factory.mktemp("state"))
+    services = Services(tmp_path_factory.mktemp("folder"))
     services.up()
     try:
         yield services
@@ -76,6 +82,7 @@ def services(tmp_path_factory):
         started = services.processes()
         services("down")
     assert not alive(started)
+    assert not (services.folder / "prefect.toml").exists()
 
 
 def test_overlapping_runs_of_the_deployment_ask_once_and_show_their_stages(services, tmp_path):
@@ -102,19 +109,31 @@ def test_the_schedule_plans_runs(services):
     assert wait_until(lambda: services.find("flow_runs", flow_runs=planned), seconds=90)
 
 
-def test_an_up_that_fails_ends_only_what_it_started(tmp_path, monkeypatch):
-    monkeypatch.setenv("DESKCHECK_STATE", str(tmp_path / "state"))
-    monkeypatch.setenv("PREFECT_API_URL", "unused")
-    script = runpy.run_path(str(ROOT / "deploy/services.py"))["up"].__globals__
-    script["register"] = lambda: sys.exit("a bad prefect.yaml")
-    script["_start"]("worker", ["sleep", "60"], {})
+def test_the_schedule_is_announced_with_the_command_that_turns_it_off(services):
+    assert "weekly schedule of eval/full is ON (cron 0 2 * * 6, timezone UTC)" in services.said
+    assert "schedule of eval/smoke" not in services.said
+    command = services.said.partition("To turn it off: ")[2].splitlines()[0]
+    services.prefect(*shlex.split(command)[1:])
+    assert "is ON" not in services("deploy").stderr
+    assert not any(s["active"] for d in services.find("deployments") for s in d["schedules"])
+
+
+def test_an_up_that_fails_on_the_folders_own_deployments_ends_only_what_it_started(services):
+    before = {path.name: path.read_text() for path in services.state.glob("*.json")}
+    (own := services.folder / "deploy/prefect.yaml").parent.mkdir()
+    own.write_text("deployments: [{name: ours, entrypoint: 'nowhere:flow'}]")
     try:
-        with pytest.raises(SystemExit):
-            script["up"]()
-        assert script["_running"]("worker")
+        assert "deploy/prefect.yaml: Prefect did not register" in services("up", status=1).stderr
     finally:
-        script["down"]()
-    assert not script["_running"]("worker")
+        own.unlink()
+    assert {path.name: path.read_text() for path in services.state.glob("*.json")} == before
+    assert len(alive(services.processes())) >= 2
+
+
+def test_deploy_and_down_say_when_there_is_no_server(tmp_path):
+    nowhere = Services(tmp_path)
+    assert "deskcheck up" in nowhere("deploy", status=2).stderr
+    assert "nothing" in nowhere("down").stderr
 
 
 def stalling_from(limit, mended):

@@ -16,6 +16,7 @@ from tests.command import (
     environment,
     finish,
     number_in,
+    plant_namesakes,
     served,
     sql,
     start,
@@ -34,12 +35,11 @@ def test_a_planted_accuracy_is_measured_exactly_and_nothing_is_asked_twice(tmp_p
     def three_in_four(request):
         return right(request) if number_in(request) % 4 else tag(-1)
 
-    # A user's own modules with the names of our folders must not be imported in their place.
-    for name in "flows", "workers", "sandbox":
-        (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    plant_namesakes(tmp_path)
+    (too_long_for_a_socket := tmp_path / ("scratch" * 20)).mkdir()
     data = [doubling_programs(tmp_path, 40)]
     studies = {"output": {"styles": ["direct", "cot"]}}
-    key = environment(OPENAI_API_KEY="sk-never-stored")
+    key = environment(OPENAI_API_KEY="sk-never-stored", TMPDIR=str(too_long_for_a_socket))
     with ScriptedServer(three_in_four) as server, ScriptedServer(right) as moved:
         sweep = write_sweep(tmp_path, datasets=data, studies=studies, models=[served(server)])
         first = deskcheck(tmp_path, "run", sweep, env=key)
@@ -121,23 +121,25 @@ def test_an_ended_run_leaves_no_process_and_resumes_with_no_duplicate(tmp_path):
         return sql(tmp_path, "SELECT count(*) AS n FROM results")[0]["n"]
 
     with ScriptedServer(stalling) as server:
-        data = [doubling_programs(tmp_path, 60)]
+        data = [doubling_programs(tmp_path, 80)]
         sweep = write_sweep(tmp_path, datasets=data, models=[served(server, concurrency=4)])
-        for end, status in (signal.SIGKILL, "started"), (signal.SIGINT, "interrupted"):
+        for end in signal.SIGKILL, signal.SIGINT, signal.SIGHUP:
+            gentle = end != signal.SIGKILL
             before = server.count
             running = start(tmp_path, "run", sweep)
             wait_until(lambda before=before: server.count >= before + 24 or running.poll())  # noqa: B023
             wait_until(lambda: stored() == open_below[0])
             family = psutil.Process(running.pid).children(recursive=True)
-            (os.killpg if end == signal.SIGINT else os.kill)(running.pid, end)  # as a terminal does
-            assert finish(running).returncode == (1 if end == signal.SIGINT else -9)
+            (os.killpg if gentle else os.kill)(running.pid, end)  # as a terminal does
+            assert finish(running).returncode == (1 if gentle else -9)
             wait_until(lambda family=family: not alive(family), seconds=90)
+            status = "interrupted" if gentle else "started"
             assert sql(tmp_path, "SELECT status FROM runs") == [{"status": status}]
             open_below[0] += 20
         deskcheck(tmp_path, "run", sweep)
     asked_twice = {n for n, times in Counter(map(number_in, server.requests)).items() if times > 1}
-    assert asked_twice == {20, 21, 22, 23, 40, 41, 42, 43}  # those in flight
-    assert sql(tmp_path, "SELECT accuracy, n FROM accuracy") == [{"accuracy": 1, "n": 60}]
+    assert asked_twice == {20 * end + n for end in (1, 2, 3) for n in range(4)}  # those in flight
+    assert sql(tmp_path, "SELECT accuracy, n FROM accuracy") == [{"accuracy": 1, "n": 80}]
 
 
 def test_the_starter_sweep_runs_on_a_real_model_which_a_repeat_does_not_load(tmp_path):

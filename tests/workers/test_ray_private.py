@@ -4,6 +4,7 @@ import pytest
 import ray
 from ray.util.placement_group import placement_group, remove_placement_group
 
+from deskcheck.errors import BadInput
 from deskcheck.workers import ray_private
 from tests.command import wait_until
 
@@ -26,3 +27,9 @@ def test_a_nodes_free_gpus_follow_its_reservations(ray_cluster, monkeypatch, lac
 def test_a_ray_that_hides_its_autoscaler_has_only_the_nodes_that_are_up(monkeypatch):
     monkeypatch.delattr("ray._private.state.GlobalState.get_cluster_config")
     assert ray_private.autoscaler_groups() == []
+
+
+def test_a_ray_whose_cloud_probe_cannot_be_left_out_is_not_started(monkeypatch):
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    with pytest.raises(BadInput, match="set RAY_ADDRESS"):
+        ray_private.no_api_server()

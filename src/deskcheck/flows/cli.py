@@ -2,12 +2,15 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
+from threading import current_thread, main_thread
 
-from deskcheck import quiet
+from deskcheck import quiet, terminal
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.sandbox.protocol import SANDBOX_KINDS, SandboxError
 
@@ -32,10 +35,19 @@ def build_parser() -> argparse.ArgumentParser:
         return sub
 
     sub = command("run", "run or resume a sweep")
-    sub.add_argument("sweep", nargs="?", type=Path, help="a YAML file; default: the starter sweep")
+    sub.add_argument(
+        "sweep",
+        nargs="?",
+        type=Path,
+        help="a YAML file, or a shipped sweep such as smoke; default: the starter sweep",
+    )
     sub.add_argument("--limit", type=positive, metavar="N", help="programs from each data set")
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
     sub.add_argument("--dry-run", action="store_true", help="say what would be asked, and stop")
+
+    command("up", "start a Prefect server and worker for this folder, and deploy", store=False)
+    command("down", "stop what `up` started in this folder", store=False)
+    command("deploy", "register eval/full and eval/smoke on your Prefect server", store=False)
 
     sub = command("score", "grade answers that were made elsewhere")
     sub.add_argument("answers", type=Path, help="CRUXEval's JSON, or rows of id and response")
@@ -96,7 +108,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     quiet.apply()
     try:
-        status: int = import_module(f"deskcheck.flows.commands.{arguments.command}").run(arguments)
+        with _signals_interrupt():
+            command = import_module(f"deskcheck.flows.commands.{arguments.command}")
+            status: int = command.run(arguments)
         sys.stdout.flush()
     except BadInput as error:
         return _fail(error, BAD_INPUT)
@@ -116,10 +130,23 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def _fail(cause: object, status: int) -> int:
-    from deskcheck.terminal import printable
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """SIGTERM and a closed terminal end a command as Ctrl-C does. Under `nohup` it goes on."""
 
-    print(f"deskcheck: {printable(str(cause))}", file=sys.stderr)
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell and the kernel each send one
+        raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for number in signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) == signal.SIG_DFL and current_thread() is main_thread():
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield
+
+
+def _fail(cause: object, status: int) -> int:
+    terminal.say(f"deskcheck: {cause}")
     return status
 
 

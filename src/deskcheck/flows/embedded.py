@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deskcheck.errors import BrokeOff
+from deskcheck.flows import prefect_private
 
 _START_SECONDS = 300
 
@@ -58,7 +59,6 @@ def starting() -> Iterator[Server]:
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_SERVER_UI_ENABLED": "false",
-        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     }
     with socket.create_server(("127.0.0.1", 0)) as listener, (home / "log").open("wb") as log:
@@ -89,21 +89,13 @@ def _serve(descriptor: int) -> None:
 
     threading.Thread(target=end_with_parent, daemon=True).start()
 
-    import sqlalchemy
     import uvicorn
-    from prefect.server.api.server import create_app
-    from prefect.server.database.orm_models import Base
+    from prefect import settings
 
-    # Not `create_all`: Prefect declares some of its indexes twice.
-    with sqlalchemy.create_engine(f"sqlite:///{home}/prefect.db").begin() as database:
-        database.exec_driver_sql("PRAGMA synchronous = OFF")
-        for table in Base.metadata.tables.values():
-            database.execute(sqlalchemy.schema.CreateTable(table))
-            for index in table.indexes:
-                if index.unique:
-                    database.execute(sqlalchemy.schema.CreateIndex(index, if_not_exists=True))
-    config = uvicorn.Config(create_app(ephemeral=True), log_level="warning")
-    uvicorn.Server(config).run(sockets=[socket.socket(fileno=descriptor)])
+    migrate = not prefect_private.create_tables(home / "prefect.db")
+    with settings.temporary_settings({settings.PREFECT_API_DATABASE_MIGRATE_ON_START: migrate}):
+        config = uvicorn.Config(prefect_private.server_app(), log_level="warning")
+        uvicorn.Server(config).run(sockets=[socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 """The Prefect flow `eval`: one attempt at a sweep."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from deskcheck.errors import BrokeOff
+from deskcheck.flows import prefect_private
 from deskcheck.flows.job import Job, read_job
 from deskcheck.flows.rig import Rig, rig_for
 from deskcheck.flows.schedule import Schedule
@@ -42,40 +44,74 @@ class Ending:
             raise BrokeOff("the run is incomplete:\n  " + "\n  ".join(self.faults))
 
 
+@dataclass
+class _Prepared:
+    """What a run works with, and then how it ended."""
+
+    job: Job
+    store: Store
+    rig: Rig
+    echo: Log
+    artifacts: bool
+    ending: Ending | None = None
+
+
+# A flow's parameters are sent to the server, so what a command has already opened travels here.
+_prepared: ContextVar[_Prepared | None] = ContextVar("prepared", default=None)
+
+
 @flow(name="eval", persist_result=False)
 def evaluate(sweep: str | None = None, store: str = "results", limit: int | None = None) -> str:
     """Runs or resumes a sweep, and returns the run's id.
 
     Args:
-        sweep: The sweep's YAML file, as the worker sees it. Left out, the starter sweep.
+        sweep: The sweep's YAML file, as the worker sees it, or a shipped sweep's name.
+            Left out, the starter sweep.
         store: The folder or s3:// URL that holds the results.
         limit: How many programs to take from each data set. Left out, as the sweep says.
     """
-    log = get_run_logger().info
-    job = read_job(Path(sweep) if sweep else None, store, limit)
-    opened = Store(store)
-    with _outliving_the_lease(log), rig_for(job, log) as rig:
-        ending = attempt(job, opened, rig, log, artifacts=True)
-    ending.check()
-    return ending.run
+    logger, given = get_run_logger(), _prepared.get()
+
+    def log(message: str) -> None:
+        logger.info(message)
+        if given:
+            given.echo(message)
+
+    with ExitStack() as stack:
+        stack.enter_context(prefect_private.outliving_the_lease(log))
+        if not (work := given):
+            job, opened = read_job(Path(sweep) if sweep else None, store, limit), Store(store)
+            work = _Prepared(job, opened, stack.enter_context(rig_for(job, log)), log, True)
+        work.ending = attempt(work.job, work.store, work.rig, log, work.artifacts)
+    work.ending.check()
+    return work.ending.run
 
 
-def _outliving_the_lease(log: Log) -> ExitStack:
-    """A deployment's limit of one run is a lease, which a server that restarts or is away can lose.
+def evaluate_prepared(job: Job, store: Store, rig: Rig, echo: Log, artifacts: bool) -> Ending:
+    """The flow, for a caller that started Ray beside Prefect's server, and shows the log itself."""
+    work = _Prepared(job, store, rig, echo, artifacts)
+    token = _prepared.set(work)
+    try:
+        evaluate(str(job.path), str(store.location), job.sweep.limit)
+    except Exception as error:
+        if not work.ending:
+            raise
+        if not work.ending.faults:
+            echo(f"the results are stored, but Prefect could not be told: {error}")
+    finally:
+        _prepared.reset(token)
+    assert work.ending
+    return work.ending
 
-    Prefect then ends the run, and has no setting against that. An overlap costs far less.
+
+def work_in(directory: str) -> dict[str, str]:
+    """The deployments' pull step, in place of Prefect's `set_working_directory`.
+
+    Prefect imports a flow with the working folder first on the path, where a `deskcheck.py` or a
+    `ray.py` would win. To find this step it imports this module, while still in an empty folder.
     """
-
-    def go_on(*_: object, **__: object) -> None:
-        log("Prefect has lost this run's lease. It goes on, but another may now start beside it")
-
-    patched = ExitStack()
-    with suppress(
-        ImportError, AttributeError
-    ):  # the name is private, so another Prefect may lack it
-        handler = "prefect.concurrency._leases._handle_lease_renewal_failure"
-        patched.enter_context(patch(handler, go_on))
-    return patched
+    os.chdir(directory)
+    return {"directory": directory}
 
 
 def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Ending:

@@ -1,6 +1,9 @@
-# `make up` and `make deploy` register these. Paths are relative to the checkout, which the worker
-# runs in.
+# `deskcheck up` and `deskcheck deploy` register these. To change them, save this file as
+# deploy/prefect.yaml in the folder where you give those commands. Paths are relative to that folder.
 name: deskcheck
+
+pull:
+  - deskcheck.flows.evaluation.work_in: {directory: "{{ $PWD }}"}
 
 deployments:
   - name: full

@@ -3,13 +3,21 @@
 import logging
 import os
 import secrets
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
-from unittest.mock import patch
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
+import psutil
 import ray
 
-from deskcheck.errors import BrokeOff
+from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.workers import ray_private
+
+# Some of Ray's waits for its own processes are fixed at 15 or 30 s, which a first import from a
+# network disk can pass. The next try finds those files in the page cache.
+_TRIES = 3
 
 
 def embedded() -> bool:
@@ -23,12 +31,10 @@ def connect(gpus: int | None = None) -> Iterator[None]:
         yield
         return
     try:
-        # Ray's own handler would exit at once, with answers unwritten and the run left as running.
-        with patch("ray._private.utils.set_sigterm_handler"):
-            if embedded():
-                _start(gpus)
-            else:
-                _join(os.environ["RAY_ADDRESS"])
+        if embedded():
+            _start(gpus)
+        else:
+            _join(os.environ["RAY_ADDRESS"])
         yield
     finally:
         ray.shutdown()
@@ -42,21 +48,59 @@ def resource(name: str) -> float:
 def _start(gpus: int | None) -> None:
     if "RAY_AUTH_TOKEN_PATH" not in os.environ:  # or Ray saves a token in the user's home
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    # Even with the dashboard and usage reports off, Ray starts its API server, whose only job
-    # then is to ask cloud metadata addresses where it runs. We need nothing from that process.
-    with patch("ray._private.node.Node.start_api_server"):
-        ray.init(
-            address="local",
-            num_gpus=gpus,
-            include_dashboard=False,
-            object_store_memory=512 * 1024**2,  # only small batches pass through it
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-        )
+    before = set(psutil.Process().children())
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            with ray_private.no_api_server(), _spared_a_hang_up():
+                # Only small batches pass through the object store.
+                _init("local", num_gpus=gpus, include_dashboard=False, object_store_memory=2**29)
+            return
+        except BadInput:
+            raise
+        except Exception as error:  # Ray raises a bare Exception when its node is late
+            ray.shutdown()
+            _end_half_started(set(psutil.Process().children()) - before)
+            if not tries_left:
+                logs = Path(os.getenv("RAY_TMPDIR") or os.getenv("TMPDIR") or "/tmp", "ray")
+                raise BrokeOff(
+                    f"Ray did not start in {_TRIES} tries: {error}\n"
+                    f"Its logs are in {logs}/session_latest/logs; RAY_TMPDIR moves them"
+                ) from error
 
 
 def _join(address: str) -> None:
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+        _init(address)
+    except Exception as error:  # its type depends on how far Ray got
         raise BrokeOff(f"cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from error
+
+
+def _init(address: str, **options: Any) -> None:
+    with ray_private.no_sigterm_handler():
+        ray.init(
+            address,
+            job_config=ray_private.job_with_drivers_imports(),
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            **options,
+        )
+
+
+@contextmanager
+def _spared_a_hang_up() -> Iterator[None]:
+    """A closed terminal signals all its processes, but the driver needs Ray's to store its work."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # children inherit it
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end_half_started(children: set[psutil.Process]) -> None:
+    """Ray forgets the processes of a start that failed."""
+    for child in children:
+        with suppress(psutil.Error):
+            if any(word.startswith(ray.__path__[0] + os.sep) for word in child.cmdline()):
+                for process in [*child.children(recursive=True), child]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()

@@ -3,11 +3,51 @@
 Any release may drop one, so each is looked up when it is needed, and has a fallback or a message.
 """
 
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Any
+from unittest.mock import patch
 
 import ray
+from ray.job_config import JobConfig
+
+from deskcheck.errors import BadInput
+
+
+def no_sigterm_handler() -> AbstractContextManager[object]:
+    """Ray's own would exit at once, with answers unwritten and the run left as running."""
+    name = "ray._private.utils.set_sigterm_handler"
+    return patch(name) if _find(name) else nullcontext()
+
+
+def no_api_server() -> AbstractContextManager[object]:
+    """With the dashboard and usage reports off, its only job is to ask cloud metadata addresses."""
+    name = "ray._private.node.Node.start_api_server"
+    if not _find(name):
+        raise BadInput(
+            f"Ray {ray.__version__} cannot be kept from asking cloud metadata addresses where it "
+            "runs; install an earlier one, or start Ray yourself and set RAY_ADDRESS"
+        )
+    return patch(name)
+
+
+def job_with_drivers_imports() -> JobConfig:
+    """Ray puts the working folder first on its workers' import path, even where the driver has not.
+
+    A `deskcheck.py` there, or a plugin's namesake, would then run in place of the installed one.
+    """
+
+    class OnlyTheDrivers(list[str]):
+        def extend(self, folders: Iterable[str]) -> None:
+            searched = {os.path.realpath(folder) for folder in sys.path}
+            super().extend(one for one in folders if os.path.realpath(one) in searched)
+
+    config = JobConfig()
+    config._py_driver_sys_path = OnlyTheDrivers()  # harmless to a Ray that does not read it
+    return config
 
 
 def autoscaler_groups() -> list[tuple[Mapping[str, float], int]]:
