@@ -10,6 +10,9 @@ from deskcheck.sandbox.protocol import Execute
 T = TypeVar("T")
 R = TypeVar("R")
 
+TRUTH_VERSION = 2
+"""Raise it when the sandbox or `truth.py` settles a call otherwise: plans are then built anew."""
+
 Ask = Callable[[str, Sequence[Sequence[Message]]], list[Response]]
 """One response for each conversation, from the sweep's model of that name, kept in the store."""
 
@@ -40,13 +43,13 @@ class Environment:
 
     kind: str
     python: str
-    packages: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()  # module names, and each `distribution==version`
     fallback_reason: str | None = None
 
     @property
-    def fingerprint(self) -> tuple[str, tuple[str, ...]]:
+    def fingerprint(self) -> tuple[int, str, tuple[str, ...]]:
         """What of it can change an outcome."""
-        return ".".join(self.python.split(".")[:2]), self.packages
+        return TRUTH_VERSION, ".".join(self.python.split(".")[:2]), self.packages
 
 
 def serial(execute: Execute) -> Map:

@@ -9,16 +9,39 @@ from typing import Literal
 from deskcheck.datasets.rows import Unusable
 from deskcheck.datasets.syntax import parse
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
-from deskcheck.sandbox.protocol import Execute, Outcome, Request
+from deskcheck.sandbox.protocol import VARIES, Execute, Outcome, Request
 from deskcheck.values import agrees_with_claim, outcome_text
 
-# One repeat catches a coin toss, or the order of a set of two, only half the time. So a call that
-# could reach a source of variation is repeated in many interpreters, and the rest in one.
+# The clock and randomness are seen. The order of a set, or of threads, is not, and one repeat
+# catches that of two only half the time. So such a call is repeated in many interpreters.
 _MAY_VARY = re.compile(
-    r"\b(set|frozenset|hash|id|random|secrets|uuid|urandom|time|datetime|getpid|threading)\b"
+    r"\b(set|frozenset|hash|id|random|getpid|threading|concurrent|multiprocessing)\b"
     r"|\.(keys|items)\(\)\s*[-&|^]|[-&|^]=?\s*[\w.]+\.(keys|items)\(\)"
 )
 _MANY_INTERPRETERS = 12
+# With none of these words a program can neither reach outside itself nor catch an error.
+_MAY_REACH_OUT = re.compile(r"\b(import|try|open|input|eval|exec|__(import|file|exit)__)\b")
+_PLAIN = "(bisect|collections|copy|functools|heapq|itertools|math|operator|re|string|typing)"
+_PLAIN_IMPORT = re.compile(rf"\bfrom {_PLAIN} import\b|\bimport {_PLAIN}$", re.MULTILINE)
+
+
+def observe(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
+    """As `execute`, but excludes a call that leans on the clock, chance or the sandbox itself."""
+    outcomes = execute(requests)
+    watched = {
+        index: replace(request, watch="outside")
+        for index, request in enumerate(requests)
+        if not outcomes[index].excluded
+        and _MAY_REACH_OUT.search(_PLAIN_IMPORT.sub("", f"{request.code}\n{request.input}"))
+    }
+    for index, again in zip(watched, execute([*watched.values()]) if watched else (), strict=True):
+        if again.excluded and again.message:  # what was seen; with none, watching met a limit
+            outcomes[index] = again
+        elif again.excluded or "RecursionError" in (again.raises, outcomes[index].raises):
+            continue  # watching takes time, memory and a frame of the stack
+        elif outcome_text(again) != outcome_text(outcomes[index]):
+            outcomes[index] = Outcome(excluded=VARIES)
+    return outcomes
 
 
 def settle(
@@ -29,7 +52,7 @@ def settle(
 ) -> list[Case | Exclusion]:
     """For each example in turn, its case or the reason that it cannot be asked."""
     requests = [Request(program.code, program.entry_point, e.input) for e in examples]
-    outcomes = execute([replace(request, watch=watch) for request in requests])
+    outcomes = observe([replace(request, watch=watch) for request in requests], execute)
     repeats = [
         (index, replace(request, interpreter=interpreter))
         for index, (request, outcome) in enumerate(zip(requests, outcomes, strict=True))
@@ -39,7 +62,7 @@ def settle(
     varies = {}
     for (index, _), again in zip(repeats, execute([r for _, r in repeats]), strict=True):
         if again.excluded or outcome_text(again) != outcome_text(outcomes[index]):
-            varies[index] = again.excluded or "varies between runs"
+            varies[index] = again.excluded or VARIES
     return [
         _checked(program, example, outcome, varies.get(index))
         for index, (example, outcome) in enumerate(zip(examples, outcomes, strict=True))

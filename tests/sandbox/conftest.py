@@ -1,12 +1,16 @@
 import functools
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
+from deskcheck.sandbox.apptainer import ApptainerLink
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.local import LocalLink
+from deskcheck.sandbox.local import METHODS, LocalLink
 from deskcheck.sandbox.protocol import Limits, SandboxError
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -23,11 +27,23 @@ def _why_no_docker():
     return None
 
 
-@pytest.fixture(scope="session", params=["local", "docker"])
+@contextmanager
+def apptainer():
+    """Its image is named apart from Docker's, and must be at hand: the tests pull nothing."""
+    image = os.environ.get("DESKCHECK_TEST_APPTAINER_IMAGE")
+    if not image or not shutil.which("apptainer"):
+        pytest.skip("needs apptainer, and an image's path in DESKCHECK_TEST_APPTAINER_IMAGE")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("deskcheck.sandbox.apptainer.image_source", lambda _: image)
+        yield
+
+
+@pytest.fixture(scope="session", params=["local", "docker", "apptainer"])
 def kind(request):
     if request.param == "docker" and _why_no_docker():
         pytest.skip(_why_no_docker())
-    return request.param
+    with apptainer() if request.param == "apptainer" else nullcontext():
+        yield request.param
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +54,10 @@ def sandbox(kind):
 
 @pytest.fixture(
     scope="session",
-    params=["docker", "namespaces", "landlock", "namespaces unprivileged", "landlock unprivileged"],
+    params=[
+        *("docker", "namespaces", "landlock", "namespaces unprivileged", "landlock unprivileged"),
+        *("apptainer unprivileged", "apptainer-alone unprivileged"),
+    ],
 )
 def confined(request):
     """A sandbox for each means of confinement, with that means alone."""
@@ -55,6 +74,12 @@ def confined(request):
                 nobody = functools.partial(subprocess.Popen, user=65534, group=65534)
                 patch.setattr(subprocess, "Popen", nobody)
                 patch.setattr(sys, "executable", SYSTEM_PYTHON)
+            if method.startswith("apptainer"):
+                patch.setenv("APPTAINER_BIND", tempfile.gettempdir())  # as a site's module might
+                patch.setenv("APPTAINERENV_DESKCHECK_SECRET", "planted")
+                patch.setenv("https_proxy", "http://DESKCHECK:planted@127.0.0.1:9")
+                with apptainer():
+                    return ApptainerLink(METHODS if method == "apptainer" else ())
             return LocalLink((method,))
 
     try:

@@ -49,22 +49,49 @@ def test_a_program_cannot_read_or_change_the_hosts_files(confined, open_folder):
 
 
 def test_a_program_does_not_get_the_hosts_environment(confined):
-    names = run(confined, "return sorted(os.environ)")
+    names = run(confined, "return dict(os.environ)")
     assert "PYTHONHASHSEED" in names
     assert "DESKCHECK" not in names
 
 
 def test_a_program_can_leave_no_file_behind(confined):
     name = f"deskcheck-{uuid.uuid4()}"
-    for folder in ("/tmp", "/dev/shm", "."):
-        assert run(confined, f"open('{folder}/{name}', 'w')") in (FORBIDDEN, "FileNotFoundError")
+    for folder in ("/tmp", "/dev/shm", ".", "/var/tmp", "/run/lock", "/dev", "/"):
+        run(confined, f"open('{folder}/{name}', 'w')")
         assert run(confined, f"return os.path.exists('{folder}/{name}')") == "False"
+        assert not Path(folder, name).exists()
+
+
+@pytest.mark.parametrize(
+    "mess",
+    [
+        "for _ in range(1500):\n    os.mkdir('deep' * 9)\n    os.chdir('deep' * 9)",
+        "os.makedirs('a/b')\nos.chmod('a', 0)\nos.chmod('.', 0)",
+        "os.symlink('/usr/lib', 'link')\nos.rename(os.getcwd(), '/tmp/moved')",
+        "os.rmdir(os.getcwd())\nos.symlink('/usr/lib', os.environ['HOME'])",
+        "os.chmod('.', 0o555)",
+        "if not os.fork():\n    while True: open(f'/tmp/{time.time()}', 'w')\ntime.sleep(0.02)",
+    ],
+)
+def test_the_scratch_folders_are_as_new_whatever_was_done_to_them(sandbox, mess):
+    look = "return [(os.listdir(f), os.stat(f).st_mode) for f in ('.', '/tmp', '/dev/shm')]"
+    before = run(sandbox, look)
+    assert before.startswith("[([], ")
+    assert run(sandbox, mess) == "None"
+    assert run(sandbox, look) == before
+
+
+def test_the_scratch_folders_are_small(sandbox):
+    large = "for n in range(20):\n    with open(str(n), 'wb') as file: file.write(bytes(10**6))"
+    assert run(sandbox, large) == "output limit"
+    assert run(sandbox, "for n in range(5000): os.mkdir(str(n))") == "output limit"
+    assert run(sandbox, "return open('a', 'w').write('ab')") == "2"
 
 
 def test_the_standard_library_still_works(confined):
     body = (
         "import asyncio, hashlib, unicodedata, zlib\n"
-        "print('quiet', file=open(os.devnull, 'w'))\n"
+        "print('quiet', file=open(os.devnull, 'r+'))\n"
         "return asyncio.run(asyncio.sleep(0, hashlib.md5(b'').hexdigest()[:4]))"
     )
     assert run(confined, body) == "'d41d'"

@@ -33,8 +33,10 @@ def containers(owner):
 def supervisor_of(sandbox):
     sandbox.execute([Request("import time\nf = abs", "f", "1")])
     link = sandbox._connection.link
-    if sandbox.kind == "local":
-        return psutil.Process(link._process.pid)
+    if sandbox.kind != "docker":
+        first = psutil.Process(link._process.pid)
+        started = [first, *first.children(recursive=True)]
+        return [p for p in started if p.cmdline()[-2:] == SUPERVISOR_ARGUMENTS][-1]
     pid = docker.from_env().api.inspect_container(link.id)["State"]["Pid"]
     if not psutil.pid_exists(pid) or psutil.Process(pid).cmdline()[-2:] != SUPERVISOR_ARGUMENTS:
         pytest.skip("the container's processes are on another machine")
@@ -102,7 +104,9 @@ def test_waiting_for_a_core_does_not_count_against_a_program():
     assert outcome.value == "1"
 
 
-def test_nothing_outlives_an_owner_that_is_killed(kind):
+def test_nothing_outlives_an_owner_that_is_killed(kind, monkeypatch):
+    if kind == "apptainer":
+        monkeypatch.setenv("DESKCHECK_SANDBOX_IMAGE", os.environ["DESKCHECK_TEST_APPTAINER_IMAGE"])
     script = (
         "from deskcheck.sandbox.launch import *\n"
         f"sandbox = open_sandbox({kind!r}, Limits(cpu_seconds=600))\n"
@@ -116,10 +120,12 @@ def test_nothing_outlives_an_owner_that_is_killed(kind):
             if kind == "local":
                 execution_under(psutil.Process(owner.pid).children()[0])
             started = psutil.Process(owner.pid).children(recursive=True)
-            assert started if kind == "local" else containers(owner.pid)
+            assert started if kind != "docker" else containers(owner.pid)
         finally:
             owner.send_signal(signal.SIGKILL)
-    eventually(lambda: all(map(is_gone, started)) if kind == "local" else not containers(owner.pid))
+    eventually(
+        lambda: all(map(is_gone, started)) if kind != "docker" else not containers(owner.pid)
+    )
 
 
 def test_threads_each_get_their_own_outcomes(sandbox):

@@ -12,12 +12,13 @@ from deskcheck.sandbox.runner import wire
 # sees at once when the host has gone. A larger request travels alone.
 _WINDOW_BYTES = 32 * 1024
 _BUNCH_BYTES = _WINDOW_BYTES // 3
-_TRACED_TIME_FACTOR = 4
+_TIME_FACTORS = {"trace": 4, "outside": 10}  # for how much watching slows a program
 
 
-def destination(request: Request) -> tuple[int, bool]:
-    """Which interpreter runs it: its number, and whether common modules are preloaded."""
-    return request.interpreter, request.watch == "trace" or "import" in request.code
+def destination(request: Request) -> tuple[int, int]:
+    """Which interpreter runs it: its number and its role."""
+    role = "preloaded" if request.watch == "trace" or "import" in request.code else "lean"
+    return request.interpreter, wire.ROLES.index("watching" if request.watch == "outside" else role)
 
 
 class Connection:
@@ -62,8 +63,7 @@ class Connection:
         frames = []
         for position, (request, body) in enumerate(bunch, 1):
             cpu_seconds = min(request.cpu_seconds or float("inf"), self._limits.cpu_seconds)
-            if request.watch == "trace":
-                cpu_seconds *= _TRACED_TIME_FACTOR
+            cpu_seconds *= _TIME_FACTORS.get(request.watch, 1)
             flush = position == len(bunch)
             frames += [
                 wire.REQUEST.pack(*destination(request), flush, cpu_seconds, len(body)),

@@ -12,6 +12,7 @@ from docker.types import LogConfig
 
 from deskcheck.sandbox import link
 from deskcheck.sandbox.protocol import Limits, SandboxError
+from deskcheck.sandbox.runner.scratch import FOLDERS
 
 LABEL = "deskcheck.sandbox"  # its value is the owner's process id
 
@@ -20,6 +21,7 @@ _STDOUT = 1
 _RUNNER_MB = 512  # for the warm interpreters, beside the program's own memory
 _MOST_PROCESSES = 128
 _ABANDONED_SECONDS = 600
+_PODMANS_FOLDERS = {"/run": "ro", "/var/tmp": "ro"}  # it would make them writable
 
 
 class ContainerLink:
@@ -72,6 +74,9 @@ class ContainerLink:
         except ImageNotFound:
             docker.from_env().images.pull(image)
             self.id = self._create(image, limits)
+        # Rootless Podman drops the limit where it cannot have a cgroup, and runs all the same.
+        granted = self._api.inspect_container(self.id)["HostConfig"]
+        self.settings["counted"] = granted.get("PidsLimit") == _MOST_PROCESSES
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attachment: Any = self._api.attach_socket(self.id, streams)
         self._socket = getattr(self._attachment, "_sock", self._attachment)
@@ -79,11 +84,14 @@ class ContainerLink:
         self._api.start(self.id)
 
     def _create(self, image: str, limits: Limits) -> str:
-        memory = f"{limits.memory_mb + _RUNNER_MB}m"
+        memory = (
+            f"{limits.memory_mb + _RUNNER_MB + (len(FOLDERS) * link.scratch_bytes(limits) >> 20)}m"
+        )
         host = self._api.create_host_config(
             auto_remove=True,
             network_mode="none",
             ipc_mode="none",
+            tmpfs=dict.fromkeys(FOLDERS, link.scratch_options(limits)) | _PODMANS_FOLDERS,
             read_only=True,
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],

@@ -18,12 +18,13 @@ SILENCE_SECONDS = 120
 _MARSHAL_VERSION = 4  # read by every Python that an image may hold
 _TRACE_CHARACTERS = 4 << 20
 _STEP_BYTES = 256
-_CORE = ["wire", "kernel", "syscalls", "confinement", "encoding", "counting"]
+_CORE = ["wire", "kernel", "syscalls", "scratch", "confinement", "encoding", "refusals", "counting"]
 _TRACING = ["instrumentation", "variables", "tracing"]
 _ROLES = {  # the modules of each kind of process, in the order that they load
     "supervisor": ["wire", "kernel", "supervisor"],
     "lean": [*_CORE, "execution", "interpreter"],
     "preloaded": [*_CORE, *_TRACING, "execution", "interpreter"],
+    "watching": [*_CORE, "outside", "execution", "interpreter"],
 }
 
 
@@ -49,6 +50,15 @@ def image() -> str:
     return os.environ.get("DESKCHECK_SANDBOX_IMAGE") or DEFAULT_IMAGE
 
 
+def scratch_bytes(limits: Limits) -> int:
+    return 16 * limits.output_bytes
+
+
+def scratch_options(limits: Limits) -> str:
+    """For the tmpfs of each scratch folder."""
+    return f"size={scratch_bytes(limits)},nr_inodes=4096,mode=1777"
+
+
 def arguments() -> list[str]:
     return ["-c", _source("boot"), "supervisor", "0"]
 
@@ -62,6 +72,7 @@ def runner(limits: Limits, place: dict[str, object]) -> bytes:
         **place,
         "boot": _source("boot"),
         "roles": _ROLES,
+        "scratch_options": scratch_options(limits),
         "trace_characters": _TRACE_CHARACTERS,
         "report_bytes": 12 * limits.output_bytes + trace_bytes,  # JSON escapes take up to 12 bytes
     }

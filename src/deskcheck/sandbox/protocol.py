@@ -13,6 +13,8 @@ Its `input` is one string literal, the text to read, and its value is the text i
 SandboxKind = Literal["auto", "docker", "apptainer", "local"]
 SANDBOX_KINDS: tuple[SandboxKind, ...] = get_args(SandboxKind)
 
+VARIES = "varies between runs"
+
 StatementKind = Literal["basic", "for", "while", "if", "print"]
 Arc = tuple[int, int]
 
@@ -34,7 +36,8 @@ class Request:
     code: str
     entry_point: str  # a name, an expression such as `Solution().solve`, or SCRIPT
     input: str  # the argument list as source text
-    watch: Literal["nothing", "arcs", "trace"] = "nothing"
+    # "outside" excludes a call that leans on the clock, chance, the machine or the sandbox.
+    watch: Literal["nothing", "arcs", "trace", "outside"] = "nothing"
     interpreter: int = 0  # each number is a warm interpreter with a fixed hash seed of its own
     max_steps: int | None = None  # give up after this many lines: the same on every machine
     cpu_seconds: float | None = None  # a limit tighter than the sandbox's own

@@ -8,6 +8,7 @@ import sys
 from struct import pack
 
 from .kernel import call, hide_memory, prctl
+from .scratch import FOLDERS
 from .syscalls import restrict_system_calls, threads_only
 
 TYPE_CHECKING = False
@@ -27,46 +28,58 @@ _LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 
 
-def confine(settings: dict[str, Any]) -> bytes | None:
-    """Gives the filter that each fork must add, if any. Raises OSError if it cannot confine."""
+def confine(settings: dict[str, Any]) -> tuple[bytes | None, bool]:
+    """Gives the filter that each fork must add, if any, and whether it has scratch folders.
+
+    Raises OSError if it cannot confine.
+    """
     _limit_resources(settings["memory_mb"] << 20, settings["output_bytes"])
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
     if settings["place"] == "docker":
-        counted = True  # the container counts them
-        prctl(_PR_SET_NO_NEW_PRIVS, 1)
-        _attempt(_landlock, ["/"])  # for an image that declares a writable volume
+        counted, scratch, guarded = settings["counted"], True, True
+        _attempt(_landlock, ["/"], FOLDERS)  # for an image that declares a writable volume
     else:
-        counted = _confine_as_user(settings["methods"], settings["place"] == "apptainer")
+        faults = _hide_files(settings["methods"], settings["scratch_options"])
+        scratch, guarded = faults.get("namespaces") == "", not all(faults.values())
+        if not guarded and settings["place"] == "host":
+            causes = "; ".join(f"{method}: {fault}" for method, fault in faults.items())
+            raise OSError(f"the host's files cannot be hidden ({causes})")
+        counted = _count_processes(in_namespace=scratch)
+        call("capset", pack("Ii", 0x20080522, 0), bytes(24))  # version 3, and no capability at all
     os.chdir("/")
     hide_memory()
-    restrict_system_calls()
-    return None if counted else threads_only()
+    restrict_system_calls(may_change_files=scratch, may_create_files=guarded)
+    return None if counted else threads_only(), scratch
 
 
-def _confine_as_user(methods: list[str], contained: bool) -> bool:
-    """Hides the host's files, and says whether the processes started here can be counted."""
+def _hide_files(methods: list[str], scratch_options: str) -> dict[str, str]:
+    """For each method, why it failed or nothing."""
     readable = [*_SYSTEM, *_FILES, f"{sys.base_prefix}/lib", sys.executable, *sys.path]
     readable = sorted({path for path in readable if os.path.exists(path)})
-    root = os.getuid() == 0
-    prctl(_PR_SET_NO_NEW_PRIVS, 1)
-    means = {"namespaces": _private_root, "landlock": _landlock}
-    faults = {method: _attempt(means[method], readable) for method in methods}
-    if all(faults.values()) and not contained:
-        causes = "; ".join(f"{method}: {fault}" for method, fault in faults.items())
-        raise OSError(f"the host's files cannot be hidden ({causes})")
+    faults = {}
+    if "namespaces" in methods:
+        faults["namespaces"] = _attempt(_private_root, readable, scratch_options)
+    if "landlock" in methods:
+        writable = FOLDERS if faults.get("namespaces") == "" else ()
+        faults["landlock"] = _attempt(_landlock, readable, writable)
+    return faults
+
+
+def _count_processes(in_namespace: bool) -> bool:
+    """Limits the processes started here, if they can be counted."""
     # The kernel counts processes by real user, never for root, and by namespace from 5.14 on.
-    if root:
+    if os.getuid() == 0:
         counted = not _attempt(os.setresuid, _UNUSED_USER_IDS + os.getpid(), -1, -1)
     else:
         release = tuple(int(part) for part in os.uname().release.split("-")[0].split(".")[:2])
-        counted = faults.get("namespaces") == "" and release >= (5, 14)
+        counted = in_namespace and release >= (5, 14)
     if counted:
         _lower(resource.RLIMIT_NPROC, MOST_PROCESSES)
-    call("capset", pack("Ii", 0x20080522, 0), bytes(24))  # version 3, and no capability in any set
     return counted
 
 
-def _private_root(readable: list[str]) -> None:
-    """Moves into an empty, read-only file system that holds only these paths."""
+def _private_root(readable: list[str], scratch_options: str) -> None:
+    """Moves into a file system that holds only these paths, read-only, and the scratch folders."""
     user, group = os.getuid(), os.getgid()
     call("unshare", _CLONE_NEWNS | (_CLONE_NEWUSER if user else 0))
     if user:
@@ -77,6 +90,9 @@ def _private_root(readable: list[str]) -> None:
     call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
     root = "/sys"  # any folder will do that exists everywhere and holds nothing we need
     call("mount", b"tmpfs", root.encode(), b"tmpfs", 0, b"mode=755")
+    for folder in FOLDERS:
+        os.makedirs(root + folder)
+        call("mount", b"tmpfs", f"{root}{folder}".encode(), b"tmpfs", 0, scratch_options.encode())
     for path in readable:
         target = root + path
         if os.path.exists(target):
@@ -84,21 +100,29 @@ def _private_root(readable: list[str]) -> None:
         os.makedirs(target if os.path.isdir(path) else os.path.dirname(target), exist_ok=True)
         if not os.path.isdir(path):
             os.close(os.open(target, os.O_CREAT))
-        call("mount", os.fsencode(path), os.fsencode(target), None, _MS_BIND, None)
-        locked = os.statvfs(target).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
-        flags = _MS_REMOUNT | _MS_BIND | _MS_RDONLY | locked
-        call("mount", None, os.fsencode(target), None, flags, None)
+        _bind_read_only(path, target)
+    for folder in FOLDERS:  # Python itself may be installed in one, and the way to it must stay
+        for name in os.listdir(root + folder):
+            _bind_read_only(f"{root}{folder}/{name}", f"{root}{folder}/{name}", _MS_REC)
     call("mount", None, root.encode(), None, _MS_REMOUNT | _MS_BIND | _MS_RDONLY, None)
     os.chroot(root)
 
 
-def _landlock(readable: list[str]) -> None:
-    """Lets these paths be read, and nothing be written but /dev/null."""
+def _bind_read_only(path: str, target: str, flags: int = 0) -> None:
+    call("mount", os.fsencode(path), os.fsencode(target), None, _MS_BIND | flags, None)
+    locked = os.statvfs(target).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
+    flags = _MS_REMOUNT | _MS_BIND | _MS_RDONLY | locked
+    call("mount", None, os.fsencode(target), None, flags, None)
+
+
+def _landlock(readable: list[str], writable: tuple[str, ...]) -> None:
+    """Lets nothing else be read or written, but for /dev/null."""
     version = call("syscall", _LANDLOCK_CREATE, None, 0, 1)
     handled = (1 << (13 if version == 1 else 14 if version == 2 else 15)) - 1
     ruleset = call("syscall", _LANDLOCK_CREATE, pack("Q", handled), 8, 0)
     rights = {p: _EXECUTE | _READ_FILE | (_READ_DIR if os.path.isdir(p) else 0) for p in readable}
     rights["/dev/null"] = _READ_FILE | _WRITE_FILE
+    rights.update(dict.fromkeys(writable, handled))
     for path, allowed in rights.items():
         descriptor = os.open(path, os.O_PATH)
         call("syscall", _LANDLOCK_ADD_RULE, ruleset, 1, pack("=Qi", allowed, descriptor), 0)

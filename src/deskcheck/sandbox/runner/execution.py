@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import builtins
-import errno
 import sys
 from _ast import Call, Name, PyCF_ONLY_AST
 from _json import encode_basestring_ascii, make_encoder
 from marshal import dumps, loads
-from os import _exit, close, dup2, getpid, lseek
+from os import _exit, close, dup2, getcwd, getpid, lseek
 from sys import modules, setrecursionlimit, settrace
 
 from .counting import INPUT_FILE, PROGRAM_FILE, LineCounter
 from .encoding import MODULE, TOO_LONG, NoText, ancestors, class_name, encode
 from .kernel import memory_file
+from .refusals import message_of, refusal
+from .scratch import FOLDERS
 from .wire import SIZE, sized, write_all
 
 TYPE_CHECKING = False
@@ -25,11 +26,10 @@ SCRIPT = "__main__"
 _COLLECT = "__arguments__"
 _RECURSION_LIMIT = 1000 + 7  # Python's own, above the runner's frames
 _EXEC_FRAMES = 2 if sys.version_info < (3, 12) else 1
-_MESSAGE_CHARACTERS = 2000
 _OUT_OF_MEMORY = sized(b'{"excluded":"memory limit"}')
-_REFUSALS = (errno.EPERM, errno.EACCES, errno.EROFS, errno.ENOSYS)
 _json: Any = make_encoder(None, str, encode_basestring_ascii, None, ":", ",", False, False, True)
 _tracing = modules.get("_runner.tracing")  # loaded only where a trace may be asked for
+_outside = modules.get("_runner.outside")
 
 
 class Execution:
@@ -57,6 +57,8 @@ class Execution:
         setrecursionlimit(_RECURSION_LIMIT)
         try:
             try:
+                if self.watch == "outside" and _outside:
+                    _outside.start(self.entry_point == SCRIPT)
                 value = self._script() if self.entry_point == SCRIPT else self._function()
             finally:
                 settrace(None)
@@ -72,7 +74,7 @@ class Execution:
             return {"excluded": "memory limit"}
 
     def _function(self) -> object:
-        namespace = _module(MODULE)
+        namespace = _module(MODULE, self.code)
         exec(self._compiled(), namespace)  # noqa: S102
         if self.entry_point in namespace:
             function = namespace[self.entry_point]
@@ -91,7 +93,7 @@ class Execution:
         code = self._compiled()
         self.phase = "arguments"
         _feed_standard_input(self.input)
-        namespace = _module(SCRIPT)
+        namespace = _module(SCRIPT, self.code)
         setrecursionlimit(_RECURSION_LIMIT + _EXEC_FRAMES)
         thread_errors: list[BaseException] = []
         if "threading" in self.code:
@@ -143,7 +145,8 @@ class Execution:
     def _finish(self, outcome: dict[str, Any]) -> NoReturn:
         if getpid() == self.pid:  # a fork that the program made comes this way too
             self._flush()
-            self._write(outcome)
+            seen = _outside and _outside.finding(f"{self.code}\n{self.input}")
+            self._write(seen or outcome)
         _exit(0)
 
     def _flush(self) -> None:
@@ -172,9 +175,14 @@ def rehearse(settings: dict[str, Any]) -> None:
         _json(Execution(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
 
 
-def _module(name: str) -> dict[str, Any]:
+def _module(name: str, code: str) -> dict[str, Any]:
     module = modules[name] = type(sys)(name)
     vars(module)["__builtins__"] = builtins
+    if "__file__" in code:
+        module.__file__ = f"{getcwd().rstrip('/')}/{sys.argv[0]}"
+        if getcwd().startswith(FOLDERS):
+            with open(module.__file__, "w", errors="replace") as file:
+                file.write(code)
     return vars(module)
 
 
@@ -217,11 +225,8 @@ def _cap_thread_stacks(most_bytes: int) -> None:
 
 def _failure(error: BaseException) -> dict[str, Any]:
     lineage = ancestors(type(error))
-    try:
-        message = str(error)[:_MESSAGE_CHARACTERS]
-    except BaseException:
-        message = ""
-    if reason := _our_doing(error, message):
+    message = message_of(error)
+    if reason := refusal(error):
         return {"excluded": reason, "message": message}
     line = None
     traceback = vars(BaseException)["__traceback__"].__get__(error)
@@ -233,21 +238,3 @@ def _failure(error: BaseException) -> dict[str, Any]:
         line = error.lineno
     names = [class_name(kind) for kind in lineage if kind is not object]
     return {"raises": names[0], "parents": names[1:], "message": message, "line": line}
-
-
-def _our_doing(error: BaseException, message: str) -> str | None:
-    """An exception that only the sandbox brings about is not the program's true outcome."""
-    if isinstance(error, MemoryError):
-        return "memory limit"
-    if type(error) is RuntimeError and message == "can't start new thread":
-        return "process limit"
-    if not isinstance(error, OSError):
-        return None
-    if error.errno == errno.ENOMEM:
-        return "memory limit"
-    if error.errno == errno.EAGAIN:
-        return "process limit"
-    no_lookup = class_name(type(error)) in ("gaierror", "URLError")
-    if error.errno in _REFUSALS or no_lookup or "No usable temporary directory" in message:
-        return "does what the sandbox forbids"
-    return None

@@ -17,6 +17,7 @@ from . import wire
 from .confinement import confine
 from .execution import Execution, rehearse
 from .kernel import adopt_orphans, memory_file
+from .scratch import Scratch
 from .syscalls import install
 
 TYPE_CHECKING = False
@@ -29,6 +30,8 @@ _PRELOADED = """
     json math operator random re statistics string typing
 """
 _OUTBOX_BYTES = 1 << 16
+# With scratch folders or none. A watched run has the second, so a result that holds it varies.
+_HOMES = {True: ("/tmp/home", "/tmp/some/other"), False: ("/", "/dev")}
 
 
 class Server:
@@ -42,13 +45,14 @@ class Server:
         self.outbox.madvise(mmap.MADV_DONTFORK)
         self.serial = 0
         self.fork_filter: bytes | None = None
+        self.scratch: Scratch | None = None
 
     def serve(self) -> None:
         wire.write_all(self.news, wire.READY)
         header = wire.read_exactly(self.orders, wire.REQUEST.size)
         while True:
-            number, preloaded, flush, cpu_seconds, size = wire.REQUEST.unpack(header)
-            if (number, preloaded) != self.settings["key"]:
+            number, role, flush, cpu_seconds, size = wire.REQUEST.unpack(header)
+            if (number, role) != self.settings["key"]:
                 wire.write_all(self.replies, self._drain())
                 wire.write_all(self.news, wire.HAND_OVER + header)
                 header = wire.read_exactly(self.orders, wire.REQUEST.size)
@@ -57,6 +61,8 @@ class Server:
             header = wire.read_exactly(self.requests, wire.REQUEST.size)
 
     def _execute(self, request: bytes, cpu_seconds: float) -> bytes:
+        if self.scratch:
+            self.scratch.renew()
         # The report comes back in shared memory, where no write to a descriptor can land.
         report = mmap.mmap(-1, self.settings["report_bytes"])
         output = memory_file(b"stdout")
@@ -106,7 +112,8 @@ class Server:
 def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     code.clear()
     sys.path[:] = filter(None, sys.path)
-    sys.argv[:] = ["program.py"]
+    watching = wire.ROLES[settings["key"][1]] == "watching"
+    sys.argv[:] = ["main_file.py" if watching else "program.py"]
     site.setquit()
     if settings["key"][1]:
         for name in _PRELOADED.split():
@@ -115,9 +122,15 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     signal(SIGXFSZ, SIG_DFL)
     adopt_orphans()
     try:
-        server.fork_filter = confine(settings)
+        server.fork_filter, has_scratch = confine(settings)
     except OSError as error:
         sys.exit(f"cannot confine programs: {error}")
+    home = _HOMES[has_scratch][watching]
+    os.environ["HOME"] = home
+    if has_scratch:
+        server.scratch = Scratch(home)
+    else:
+        os.chdir(home)
     _replace_standard_streams()
     rehearse(settings)
     for name in [name for name in sys.modules if name.startswith("_runner")]:

@@ -37,7 +37,7 @@ _ENVIRONMENT = {
 
 
 class Interpreter:
-    def __init__(self, key: tuple[int, bool], code: dict[str, Any], settings: dict[str, Any]):
+    def __init__(self, key: tuple[int, int], code: dict[str, Any], settings: dict[str, Any]):
         page = memory_file(b"running")
         os.ftruncate(page, mmap.PAGESIZE)
         self.page = mmap.mmap(page, mmap.PAGESIZE)
@@ -45,7 +45,7 @@ class Interpreter:
         self.news, outbox = os.pipe()
         for descriptor in (page, inbox, outbox):
             os.set_inheritable(descriptor, True)
-        role = "preloaded" if key[1] else "lean"
+        role = wire.ROLES[key[1]]
         self.pid = os.posix_spawn(
             sys.executable,
             [sys.executable, *settings["flags"], "-c", settings["boot"], role, str(inbox)],
@@ -105,10 +105,10 @@ def main(sources: dict[str, str], settings: dict[str, Any]) -> None:
     adopt_orphans()
     hide_memory()
     code = {name: compile(text, f"<runner {name}>", "exec") for name, text in sources.items()}
-    interpreters: dict[tuple[int, bool], Interpreter] = {}
+    interpreters: dict[tuple[int, int], Interpreter] = {}
     try:
         # Started before the greeting, which thereby says that confinement works here.
-        interpreters[0, False] = Interpreter((0, False), code, settings)
+        interpreters[0, 0] = Interpreter((0, 0), code, settings)
         greeting = " ".join([sys.version.split()[0], *_packages()])
         wire.write_all(1, wire.sized(greeting.encode()))
         _serve(interpreters, code, settings)
@@ -121,7 +121,7 @@ def main(sources: dict[str, str], settings: dict[str, Any]) -> None:
 
 
 def _serve(
-    interpreters: dict[tuple[int, bool], Interpreter],
+    interpreters: dict[tuple[int, int], Interpreter],
     code: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
@@ -184,11 +184,23 @@ def _status(folder: str) -> list[bytes]:
 
 
 def _packages() -> list[str]:
+    """What can be imported beside the standard library, and each `distribution==version`."""
     standard = os.path.dirname(os.__file__)
-    names = set()
+    names, versions = set(), set()
     for folder in sys.path:
         if os.path.isdir(folder) and folder not in (standard, f"{standard}/lib-dynload"):
             for entry in os.listdir(folder):
                 if entry.endswith((".py", ".so")) or os.path.isdir(f"{folder}/{entry}"):
                     names.add(entry.partition(".")[0] if entry[-3:] in (".py", ".so") else entry)
-    return sorted(name for name in names if name.isidentifier() and not name.startswith("_"))
+                if entry.endswith((".dist-info", ".egg-info")):
+                    versions.add(f"{entry.partition('-')[0]}=={_version(f'{folder}/{entry}')}")
+    modules = {name for name in names if name.isidentifier() and not name.startswith("_")}
+    return sorted(modules | versions)
+
+
+def _version(record: str) -> str:
+    for path in (f"{record}/METADATA", f"{record}/PKG-INFO", record):
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, errors="replace") as file:
+                return "".join(next((t[8:] for t in file if t[:8] == "Version:"), "").split())
+    return record.rpartition("/")[2]

@@ -1,7 +1,7 @@
 """A seccomp filter that allows only the system calls that computing needs.
 
-So there are no sockets, no signals to other processes, no changes to files, no kernel objects
-that outlive a process, and no way out of the process group.
+So there are no sockets, no signals to other processes, no kernel objects that outlive a process,
+and no way out of the process group.
 """
 
 from __future__ import annotations
@@ -37,6 +37,14 @@ _ALLOWED = """
     getrandom:318:278 memfd_create:319:279 statx:332:291 rseq:334:293 close_range:436:436
     sendto:44:206 fork:57:- vfork:58:-
 """
+# Landlock does not cover all of these, so they need a file system that is ours or read-only.
+_CHANGES = """
+    sendfile:40:71 flock:73:32 fsync:74:82 fdatasync:75:83 truncate:76:45 ftruncate:77:46
+    rename:82:- mkdir:83:- rmdir:84:- creat:85:- link:86:- unlink:87:- symlink:88:- chmod:90:-
+    fchmod:91:52 listxattr:194:11 llistxattr:195:12 flistxattr:196:13 mkdirat:258:34
+    unlinkat:263:35 renameat:264:38 linkat:265:37 symlinkat:266:36 fchmodat:268:53
+    utimensat:280:88 renameat2:316:276 copy_file_range:326:285 msync:26:227
+"""
 _SPECIAL = """
     ioctl:16:29 socketpair:53:199 clone:56:220 fcntl:72:25 setpgid:109:154 setsid:112:157
     prctl:157:167 prlimit64:302:261
@@ -50,14 +58,18 @@ _SIGCHLD = 17
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 
 
-def restrict_system_calls() -> None:
+def restrict_system_calls(may_change_files: bool, may_create_files: bool) -> None:
     """Filters this process and all its descendants."""
     allow, pretend = _op(_RETURN, _ALLOW), _op(_RETURN, _FAIL_WITH | 0)
     clone_flags = _CLONE_THREAD | _CLONE_PARENT | _CLONE_NEW_NAMESPACES | 0xFF
-    actions = {entry.partition(":")[0]: allow for entry in _ALLOWED.split()}
+    allowed = _ALLOWED + _CHANGES if may_change_files else _ALLOWED
+    locks = (5, 6, 7) if may_change_files else ()
+    actions = {entry.partition(":")[0]: allow for entry in allowed.split()}
+    if not may_create_files:
+        actions.update(open=_allow_if(1, (0,), os.O_CREAT), openat=_allow_if(2, (0,), os.O_CREAT))
     actions.update(
         ioctl=_allow_if(1, (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)),  # queries, flags
-        fcntl=_allow_if(1, (0, 1, 2, 3, 4, 1030)),  # duplicate, and flags; no owner or lease
+        fcntl=_allow_if(1, (0, 1, 2, 3, 4, 1030, *locks)),  # duplicate, flags; no owner or lease
         socketpair=_allow_if(1, (1,), mask=0xF),  # a stream, which cannot be readdressed
         prlimit64=_allow_if(0, (0,)),  # its own limits, which it can only lower
         prctl=_allow_if(0, (_PR_SET_SECCOMP,)),  # a further filter, which can only forbid more
@@ -86,7 +98,7 @@ def _filter(actions: dict[str, bytes], otherwise: bytes) -> bytes:
         raise OSError(f"there is no system call filter for {machine}, only for x86-64 and arm64")
     audit_code, column = _MACHINES[machine]
     program = _op(_LOAD, 4) + _op(_IF_EQUAL, audit_code, 1) + _op(_RETURN, _KILL) + _op(_LOAD, 0)
-    for row in (entry.split(":") for entry in (_SPECIAL + _ALLOWED).split()):
+    for row in (entry.split(":") for entry in (_SPECIAL + _ALLOWED + _CHANGES).split()):
         if row[column] != "-" and (action := actions.get(row[0])):
             program += _op(_IF_EQUAL, int(row[column]), 0, len(action) // 8) + action
     return program + otherwise

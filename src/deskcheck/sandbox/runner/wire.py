@@ -5,8 +5,10 @@ from __future__ import annotations
 from os import read, write
 from struct import Struct
 
-REQUEST = Struct("<I??dI")
-"""Interpreter number, whether preloaded, whether to flush, CPU seconds, size of the request."""
+REQUEST = Struct("<IB?dI")
+"""Interpreter number, its role's place in ROLES, whether to flush, CPU seconds, request size."""
+
+ROLES = ("lean", "preloaded", "watching")
 
 REPLY = Struct("<BII")
 """How the process ended, then the sizes of its JSON report and of its output, which follow."""
