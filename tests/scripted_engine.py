@@ -1,6 +1,7 @@
 """An engine on logical GPUs whose prompt says what to do. It replies with where it ran."""
 
 import asyncio
+import copy
 import json
 import os
 import subprocess
@@ -17,6 +18,22 @@ class Scripted(Engine):
     slots = 8
     version = "scripted"
 
+    @classmethod
+    def load_key(cls, resolved):
+        return resolved.model.model
+
+    @classmethod
+    def fetch(cls, entries):
+        if mark := entries[0].model.engine_args.get("mark"):
+            Path(mark).write_text(f"with {len(ray.get_gpu_ids())} GPUs")
+
+    async def for_entry(self, resolved):
+        if resolved.model.temperature > 2:
+            raise ValueError("too hot")
+        view = copy.copy(self)
+        view.model = resolved.model
+        return view
+
     async def start(self):
         if self.model.model == "unloadable":
             raise ValueError("no such weights")
@@ -32,7 +49,9 @@ class Scripted(Engine):
             case ["sleep", seconds]:
                 await asyncio.sleep(float(seconds))
         where = {"pid": os.getpid(), "child": self.child.pid, "gpus": ray.get_gpu_ids()}
-        return Completion(text=json.dumps({"seed": seed, **where}))
+        return Completion(
+            text=json.dumps({"seed": seed, "temperature": self.model.temperature, **where})
+        )
 
     async def close(self):
         pass

@@ -1,6 +1,6 @@
 """Runs the real stages in this process, with scripted models, into a real store."""
 
-from contextlib import nullcontext
+import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -8,10 +8,13 @@ import deskcheck
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.identity import digest
 from deskcheck.lab import Environment, Lab, no_models, serial
-from deskcheck.pipeline.asking import Control, Tally, ask
+from deskcheck.pipeline.asking import ask
+from deskcheck.pipeline.control import Control
+from deskcheck.pipeline.dialogue import Dialogue, to_restate
 from deskcheck.pipeline.grading import grade_stored
 from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Recipe, write_plan
+from deskcheck.pipeline.queues import ModelQueue, Priority
 from deskcheck.pipeline.rows import read_question
 from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.records import Example, Problem, Program
@@ -76,10 +79,13 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
     return deskcheck.connect(folder)
 
 
-def ask_scripted(run, subject, plan, model, execute):
-    asker = ScriptedAsker(model, subject, Missing(run.store, plan, subject.id, subject.samples))
-    ask(run, subject, [plan], lambda: nullcontext(asker), serial(execute), Control(), Tally())
-    grade_stored(run.store, plan, subject.id, subject.samples, serial(execute), subject.reading)
+def ask_scripted(run, subject, plan, model, execute, control=None, room=512):
+    map = serial(execute)
+    queue = ModelQueue(run, subject, map, control or Control())
+    queue.add(plan, Priority.FIRST_ANSWERS)
+    requests = [*to_restate(run.store, plan, subject, map), *Missing(run, subject, plan)]
+    ask(queue, ScriptedAsker(model, subject, requests, room))
+    grade_stored(run.store, plan, subject.id, subject.samples, map, subject.reading)
 
 
 def rows(connection, sql):
@@ -92,13 +98,14 @@ class ScriptedAsker:
     """Tells which question it is being asked by the request's seed."""
 
     engine_version = "scripted"
-    room = 512
+    loaded = True
 
-    def __init__(self, model, subject, requests):
+    def __init__(self, model, subject, requests, room):
+        self.room = room
         self._model, self._subject, self._finished = model, subject, []
         self._expecting = {}
         for request in requests:
-            self._expect(request, 0)
+            self._expect(request, len(Dialogue(request, subject.reading).response.turns))
 
     def _expect(self, request, turn):
         seed = self._subject.seed_for(request.question["prompt_id"], request.sample_index, turn)
@@ -112,6 +119,7 @@ class ScriptedAsker:
 
     def poll(self, timeout):
         finished, self._finished = self._finished, []
+        time.sleep(0 if finished else 0.002)
         return finished
 
 

@@ -54,7 +54,7 @@ class Model(Settings):
     # Where it runs
     gpus: int | None = Field(None, ge=0)  # for each replica
     pipeline_parallel: int = Field(1, ge=1)  # stages that a replica's GPUs are split into
-    replicas: int = Field(1, ge=1)
+    replicas: int | None = Field(None, ge=1)  # left out: one, and more in GPUs that are free
     concurrency: int | None = Field(None, ge=1)  # requests in flight, over all replicas
     base_url: str | None = None
     api_key_env: str | None = None
@@ -140,7 +140,7 @@ class Model(Settings):
             raise ValueError("thinking and reasoning_effort need the chat template; remove raw")
         if self.raw and self.restate:
             raise ValueError("restate is a further turn of a chat; remove raw")
-        if self.concurrency is not None and self.concurrency < self.replicas:
+        if self.concurrency is not None and self.concurrency < (self.replicas or 1):
             raise ValueError(
                 f"concurrency counts requests over all replicas, so {self.concurrency} "
                 f"would leave some of the {self.replicas} idle"

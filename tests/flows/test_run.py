@@ -111,10 +111,12 @@ def test_failures_count_in_no_accuracy_and_a_dead_model_stops_no_other(tmp_path)
 
 
 def test_an_ended_run_leaves_no_process_and_resumes_with_no_duplicate(tmp_path):
-    open_below = [20]
+    open_below, order = [20], []
 
     def stalling(request):
-        stall = number_in(request) >= open_below[0]
+        if (number := number_in(request)) not in order:
+            order.append(number)
+        stall = order.index(number) >= open_below[0]
         return Reply(right(request), delay_seconds=3600 * stall)
 
     def stored():
@@ -129,12 +131,17 @@ def test_an_ended_run_leaves_no_process_and_resumes_with_no_duplicate(tmp_path):
             running = start(tmp_path, "run", sweep)
             wait_until(lambda before=before: server.count >= before + 24 or running.poll())  # noqa: B023
             wait_until(lambda: stored() == open_below[0])
+            live = deskcheck(tmp_path, "status").stdout
+            assert "its driver is alive" in live and "100.0%" in live
+            assert f"{open_below[0]} of 60 answers" in live
             family = psutil.Process(running.pid).children(recursive=True)
             (os.killpg if gentle else os.kill)(running.pid, end)  # as a terminal does
             assert finish(running).returncode == (1 if gentle else -9)
             wait_until(lambda family=family: not alive(family), seconds=90)
             status = "interrupted" if gentle else "started"
             assert sql(tmp_path, "SELECT status FROM runs") == [{"status": status}]
+            ended = "is interrupted" if end == signal.SIGINT else "its driver is gone"
+            assert ended in deskcheck(tmp_path, "status").stdout
             open_below[0] += 20
         deskcheck(tmp_path, "run", sweep)
     asked_twice = {n for n, times in Counter(map(number_in, server.requests)).items() if times > 1}

@@ -1,17 +1,16 @@
-from contextlib import nullcontext
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
 import deskcheck
 from deskcheck.errors import BrokeOff
-from deskcheck.flows.stages import Stages
 from deskcheck.lab import serial
 from deskcheck.pipeline import grading
-from deskcheck.pipeline.asking import Control, Tally, ask
+from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.queues import ModelQueue, Priority
+from deskcheck.pipeline.reviewing import Review
 from deskcheck.pipeline.rows import question_row, read_question
 from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.records import Case, Message, Program, Question
@@ -21,7 +20,6 @@ from deskcheck.studies import STUDIES
 from tests.support import (
     ENVIRONMENT,
     FAIL,
-    ScriptedAsker,
     ask_scripted,
     oracle,
     problem,
@@ -38,6 +36,11 @@ def question(n, **more):
     return Question(
         case, "output", "direct", (Message(role="user", content=f"f({n})?"),), str(n), **more
     )
+
+
+def missing(store, plan, earlier=(), **subject):
+    subject = Subject("m", {}, **subject)
+    return Missing(Run(store, "test", [], [subject], {}, ENVIRONMENT), subject, plan, earlier)
 
 
 def counting(asked):
@@ -68,25 +71,22 @@ def test_questions_with_one_prompt_share_a_request_within_and_across_plans(tmp_p
     store, first, second = Store(tmp_path), Plan("a", "d", "output"), Plan("b", "d", "output")
     write_plan(store, first, [question(1), question(2)])
     write_plan(store, second, [question(2), question(3), question(3)])
-    missing = Missing(store, second, "model", 2, earlier=[first])
-    assert [(r.question["input"], r.sample_index) for r in missing] == [("3", 0), ("3", 1)]
+    lacking = missing(store, second, [first], samples=2)
+    assert [(r.question["input"], r.sample_index) for r in lacking] == [("3", 0), ("3", 1)]
 
 
-def test_missing_requests_are_found_across_row_groups(tmp_path):
+def test_programs_are_asked_in_a_seeded_random_order_with_their_questions_together(tmp_path):
     store, plan = Store(tmp_path), Plan("a", "d", "output")
-    write_plan(store, plan, map(question, range(9000)))
-    answered = [
-        {"model_id": "m", "sample_index": 0, "finish": "stop", **question_row(question(n), "", "")}
-        for n in range(9000)
-        if n not in (0, 4095, 8192, 8999)
-    ]
-    store.append("responses", answered)
-    assert [r.question["input"] for r in Missing(store, plan, "m", 1)] == [
-        "0",
-        "4095",
-        "8192",
-        "8999",
-    ]
+    write_plan(store, plan, [question(n, salt=salt) for n in range(3000) for salt in "ab"])
+
+    def order(seed):
+        asked = [int(r.question["input"]) for r in missing(store, plan, seed=seed, samples=2)]
+        assert asked == [n for n in asked[::4] for _ in range(4)]
+        return asked[::4]
+
+    assert sorted(order(0)) == list(range(3000))
+    assert order(0) == order(0) != order(1)
+    assert 1300 < sum(order(0)[:300]) / 300 < 1700  # a stopped run is a fair sample
 
 
 def test_stored_responses_are_graded_with_no_request_and_the_newest_grader_counts(
@@ -137,9 +137,11 @@ def test_one_studys_broken_judge_leaves_no_other_study_ungraded(tmp_path, execut
         path.unlink()
     broken = {"tiers": replace(STUDIES["tiers"], judge=None), "output": STUDIES["output"]}
     monkeypatch.setattr(grading, "study_behind", broken.get)
-    rig = SimpleNamespace(subjects={}, pool=SimpleNamespace(map=serial(execute)))
+    queue = ModelQueue(run, subject, serial(execute), Control())
+    for plan in plans:
+        queue.add(plan, Priority.FIRST_ANSWERS)
     with pytest.raises(BrokeOff, match="could not be graded"):
-        Stages(run, rig, None, Control(), print, bars=False).grade(subject, plans)
+        Review(queue, [], store).grade()
     assert rows(deskcheck.connect(tmp_path), "SELECT study FROM results") == [{"study": "output"}]
 
 
@@ -175,12 +177,10 @@ def test_a_later_stage_that_asks_for_one_sample_leaves_the_runs_count_alone(tmp_
 def test_a_spent_budget_stops_the_asking_and_keeps_the_answers(tmp_path, execute):
     store, plan, subject = Store(tmp_path), Plan("a", "d", "output"), Subject("m", {})
     write_plan(store, plan, map(question, range(50)))
-    asker = ScriptedAsker(oracle, subject, Missing(store, plan, subject.id, 1))
-    asker.room = 5
     run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
     with pytest.raises(BrokeOff, match="token_budget of 20 is spent"):
-        ask(run, subject, [plan], lambda: nullcontext(asker), serial(execute), Control(20), Tally())
-    assert len(Missing(store, plan, subject.id, 1)) == 40  # each request costs two tokens
+        ask_scripted(run, subject, plan, oracle, execute, Control(20), room=5)
+    assert len(missing(store, plan)) == 40  # each request costs two tokens
 
 
 def test_a_question_made_twice_stands_once_however_far_apart(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from deskcheck import repair
 from deskcheck.diagnosis import judge
 from deskcheck.lab import serial
-from deskcheck.pipeline.diagnosing import count_undiagnosed, diagnose_stored, plan_about
+from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about, undiagnosed
 from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.records import Response, Turn
 from deskcheck.repair import calculator
@@ -31,9 +31,9 @@ def follow_up(folder, execute, stage, questions, model):
     store, subject = Store(folder), Subject("m", {"scripted": "m"})
     run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
     [(run.id,)] = views.sql("SELECT run FROM runs").fetchall()
-    assert count_undiagnosed(store, run.id, "m") == len(PROBLEMS)
+    assert len(list(undiagnosed(store, run.id, "m"))) == len(PROBLEMS)
     diagnose_stored(store, run.id, "m", serial(execute))
-    assert count_undiagnosed(store, run.id, "m") == 0
+    assert len(list(undiagnosed(store, run.id, "m"))) == 0
     plan = plan_about(store, run.id, "m", stage, questions)
     run.list_plan(plan)
     ask_scripted(run, subject, plan, model, execute)

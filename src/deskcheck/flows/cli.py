@@ -45,6 +45,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
     sub.add_argument("--dry-run", action="store_true", help="say what would be asked, and stop")
 
+    sub = command("status", "show how far a run is, and whether its driver still lives")
+    sub.add_argument("run", nargs="?", metavar="RUN", help="default: the run worked on last")
+
     command("up", "start a Prefect server and worker for this folder, and deploy", store=False)
     command("down", "stop what `up` started in this folder", store=False)
     command("deploy", "register eval/full and eval/smoke on your Prefect server", store=False)

@@ -9,14 +9,22 @@ from deskcheck.errors import BadInput
 from deskcheck.flows.job import Job
 from deskcheck.flows.rig import Rig, rig_for
 from deskcheck.lab import Lab
+from deskcheck.pipeline.demand import Role
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.rows import read_question
 from deskcheck.records import Message, Response
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
+from deskcheck.workers.policy import Need, planned_order
+from deskcheck.workers.scheduler import need_of, sharing
 
 _CHARACTERS_IN_A_TOKEN = 3.3  # typical of code
+_DOES = {
+    Role.AUTHOR: "writes programs",
+    Role.ANSWERER: "answers",
+    Role.JUDGE: "answers, and labels mistakes",
+}
 _SIZES = """
 WITH prompts AS (
     SELECT prompt_id, any_value(length(prompt) + coalesce(length(dialogue), 0)) AS characters
@@ -61,6 +69,7 @@ def dry_run(job: Job, log: Callable[[str], None]) -> str:
             [
                 terminal.table(["dataset", "study", "questions", "excluded"], sizes),
                 _requests(rig, scratch.location, real.location),
+                _order(job, rig),
                 *_prompts(plans, scratch.location),
             ]
         )
@@ -83,6 +92,29 @@ def _requests(rig: Rig, scratch: Location, real: Location) -> str:
     names = ["requests", "cached", "to ask", "prompt tokens, about", "completion tokens, at most"]
     note = "Questions with the same prompt share a request. Tokens are for a dialogue's first turn."
     return f"{terminal.table(['model', *names], rows)}\n\n{note}"
+
+
+def _order(job: Job, rig: Rig) -> str:
+    authors = {name for part in rig.parts for name in part.helpers}
+    judge = job.sweep.diagnose and job.sweep.diagnose.judge
+    turns: list[Need] = []
+    for entries in sharing(rig.models.values()):
+        names = {entry.model.name for entry in entries}
+        turns += [need_of(entries, Role.AUTHOR)] if names & authors else []
+        turns.append(need_of(entries, Role.JUDGE if judge in names else Role.ANSWERER))
+    rows = [
+        [
+            place,
+            need.name,
+            _DOES[need.role],
+            need.gpus,
+            f"{need.replicas}{' or more' * (need.most_replicas > need.replicas)}",
+        ]
+        for place, need in enumerate(planned_order(turns), 1)
+    ]
+    return terminal.table(["order", "model", "does", "GPUs each", "replicas"], rows) + (
+        "\n\nModels that fit run side by side, and a small one may pass one that does not fit yet."
+    )
 
 
 def _prompts(plans: Sequence[Plan], location: Location) -> list[str]:

@@ -16,9 +16,8 @@ from deskcheck.flows import prefect_private
 from deskcheck.flows.job import Job, read_job
 from deskcheck.flows.rig import Rig, rig_for
 from deskcheck.flows.schedule import Schedule
-from deskcheck.flows.stages import Stages
 from deskcheck.flows.summary import summary
-from deskcheck.pipeline.asking import Control
+from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.runs import Run
 from deskcheck.report import write_report
 from deskcheck.store import database
@@ -26,7 +25,6 @@ from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.lock import exclusive
-from deskcheck.workers.fleet import Fleet
 
 Log = Callable[[str], None]
 
@@ -127,22 +125,21 @@ def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Endi
         run.start()
         try:
             database.publish(store)
-            with compacting(store), Fleet(log) as fleet:
+            with compacting(store):
                 control = Control(sweep.token_budget, log)
                 for _ in range(_PASSES):
-                    schedule = Schedule(sweep, Stages(run, rig, fleet, control, log, artifacts))
-                    schedule.run()
+                    faults = Schedule(sweep, run, rig, control).run(bars=artifacts)
                     # DuckDB verifies no checksums, so no score is shown before this has.
                     if not _set_aside(store, log):
                         break
                     run.start()
                 else:
-                    schedule.faults.append("files keep being damaged; check the store's disk")
+                    faults.append("files keep being damaged; check the store's disk")
         except BaseException:
             with suppress(OSError):
                 run.mark("interrupted")
             raise
-        faults = schedule.faults + _failures(run)
+        faults += _failures(run)
         run.mark("incomplete" if faults else "finished")
     # The table is piped to files and kept by Prefect, away from the error that follows it.
     warning = "The run is incomplete, so these figures may be too.\n\n" if faults else ""

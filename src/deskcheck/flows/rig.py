@@ -59,4 +59,5 @@ def _subject(resolved: ResolvedModel, seed: int) -> Subject:
         resolved.revision,
         model.prompt_price,
         model.completion_price,
+        model.reading,
     )

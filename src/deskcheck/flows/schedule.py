@@ -1,157 +1,199 @@
-"""The order of a sweep's stages. Each is a Prefect task, and each model has a thread of its own.
+"""A sweep's stages, wired to the models' queues. They all start at once, and none is a barrier."""
 
-Plans are built one after another while the models answer those that are ready. A stage that
-fails is noted, and all that does not depend on it goes on.
-"""
-
+import tempfile
 import threading
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
-from contextvars import copy_context
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, as_completed, wait
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import duckdb
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-from pyarrow import ArrowException
-
-from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.flows.stages import Stages
-from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.runs import Subject
-from deskcheck.sandbox.protocol import SandboxError
+from deskcheck import repair
+from deskcheck.diagnosis import judge
+from deskcheck.flows.progress import Progress
+from deskcheck.flows.rig import Rig
+from deskcheck.flows.tasks import Tasks
+from deskcheck.identity import digest
+from deskcheck.lab import Lab, Map
+from deskcheck.pipeline.asking import ask
+from deskcheck.pipeline.consulting import Consultant
+from deskcheck.pipeline.control import Control
+from deskcheck.pipeline.measuring import measure_plan
+from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.queues import Known, ModelQueue, Priority, Source
+from deskcheck.pipeline.reviewing import FollowUp, Review
+from deskcheck.pipeline.runs import Run
+from deskcheck.pipeline.traces import trace_plan
+from deskcheck.pipeline.work import Part
+from deskcheck.sandbox.protocol import Execute
+from deskcheck.store.files import Store
 from deskcheck.sweep import Sweep
+from deskcheck.workers import engines
+from deskcheck.workers.engines.engine import still_too_long
+from deskcheck.workers.scheduler import Scheduler
 
+T = TypeVar("T")
 R = TypeVar("R")
 
-_RETRY_SECONDS = [2.0, 20.0]
-_SECONDS_TO_FLUSH = 10
+# Who gets a sandbox first. The plans come after further turns and grading, in the sweep's order.
+_ASKING, _PLANS, _DIAGNOSING, _MEASURING = 0, 1, 1_000_000, 1_000_001
 
 
 class Schedule:
-    def __init__(self, sweep: Sweep, stages: Stages) -> None:
-        self.faults: list[str] = []
-        self._sweep, self._stages = sweep, stages
-        self._parts = stages.rig.parts
-        self._plans: list[Future[Plan | None]] = [Future() for _ in self._parts]
+    def __init__(self, sweep: Sweep, run: Run, rig: Rig, control: Control) -> None:
+        self._sweep, self._run, self._rig, self._control = sweep, run, rig, control
+        self._tasks = Tasks(control)
+        self._plans: dict[Future[Plan | None], Part] = {Future(): part for part in rig.parts}
+        self._queues = {
+            name: ModelQueue(run, subject, self._map(_ASKING), control, self._known(name))
+            for name, subject in rig.subjects.items()
+        }
 
-    def run(self) -> None:
-        jobs = [partial(self._prepare, helped) for helped in (False, True)]
-        jobs += [partial(self._examine, subject) for subject in self._stages.rig.subjects.values()]
-        self._together([*jobs, self._measure])
-        if judge := self._sweep.diagnose and self._sweep.diagnose.judge:
-            label = partial(self._stages.label, judge)
-            self._together([lambda: self._stage(f"label with {judge}", label)])
+    def run(self, bars: bool) -> list[str]:
+        """Gives the faults that it met."""
+        queues = self._queues
+        with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
+            scratch = Store(folder)
+            reviews = {
+                name: Review(queues[name], self._follow_ups(name), scratch) for name in queues
+            }
+            consultants = [Consultant(queues, part.helpers) for part in self._plans.values()]
+            for queue in queues.values():
+                for part in self._plans.values():
+                    queue.expect(_source(part))
+            demands = {name: queue.demand for name, queue in queues.items()}
+            scheduler = Scheduler(self._rig.models.values(), demands, self._control.log)
+            with Progress(self._run, reviews, scheduler, self._plans, bars), scheduler:
+                self._start_plans(consultants)
+                self._start_models(reviews, scheduler)
+                self._tasks.start("measure", self._measure)
+                self._tasks.join()
+        return self._tasks.faults + [fault for name in queues if (fault := self._hopeless(name))]
 
-    def _together(self, jobs: Sequence[Callable[[], None]]) -> None:
-        threads = [_in_thread(job) for job in jobs]
-        try:
-            wait(threads)
-        except BaseException:  # Ctrl-C, or a cancelled Prefect run
-            self._stages.control.stop.set()
-            wait(threads, timeout=_SECONDS_TO_FLUSH)
-            raise
-        for thread in threads:
-            thread.result()
+    def _start_plans(self, consultants: list[Consultant]) -> None:
+        """One plain plan goes before those that need authors, so that every model has work."""
+        parts = list(self._plans.values())
+        plain = [part for part in parts if not part.helpers]
+        order = plain[:1] + [part for part in parts if part.helpers] + plain[1:]
+        for (future, part), consultant in zip(self._plans.items(), consultants, strict=True):
+            priority = _PLANS + [id(one) for one in order].index(id(part))
 
-    def _prepare(self, helped: bool) -> None:
-        pairs = zip(self._parts, self._plans, strict=True)
-        mine = [(part, plan) for part, plan in pairs if bool(part.helpers) == helped]
-        try:
-            for part, plan in mine:
-                work = partial(self._stages.prepare, part)
-                plan.set_result(self._stage(f"prepare {part.label}", work))
-        finally:
-            for _, plan in mine:
-                if not plan.done():  # or the models would wait for it for ever, on their GPUs
-                    plan.set_result(None)
+            def end(
+                future: Future[Plan | None] = future, consultant: Consultant = consultant
+            ) -> None:
+                consultant.close()
+                if not future.done():
+                    future.set_result(None)
+
+            prepare = partial(self._prepare, future, consultant, self._map(priority))
+            self._tasks.start(f"prepare {part.label}", prepare, end)
+
+    def _start_models(self, reviews: dict[str, Review], scheduler: Scheduler) -> None:
+        start = self._tasks.start
+        # Two names for one model would otherwise both ask what neither has stored yet.
+        ends: dict[str, list[threading.Event]] = {}
+        for name, review in reviews.items():
+            queue = review.queue
+            before, repaired = ends.get(queue.subject.id, []), threading.Event()
+            ends[queue.subject.id] = [review.all_graded, repaired]
+            start(f"ask {name}", partial(ask, queue, scheduler.clients[name]), queue.abandon, False)
+            start(f"queue {name}", partial(self._feed, queue, before), partial(self._fed, queue))
+            start(f"grade {name}", review.grade, review.all_graded.set)
+            if self._sweep.diagnose or self._sweep.repair:
+                diagnose = partial(review.diagnose, self._map(_DIAGNOSING))
+                start(f"diagnose {name}", diagnose, review.all_diagnosed.set)
+            for follow_up in review.follow_ups:
+
+                def end(follow_up: FollowUp = follow_up, done: threading.Event = repaired) -> None:
+                    follow_up.queue.release(follow_up.source)
+                    if follow_up.stage == ":repair":
+                        done.set()
+
+                verb = "repair" if follow_up.stage == ":repair" else "label"
+                start(f"{verb} {name}", partial(review.follow_up, follow_up), end)
+            if not self._sweep.repair:
+                repaired.set()
+
+    def _prepare(self, future: Future[Plan | None], consultant: Consultant, map: Map) -> None:
+        store, log, part = self._run.store, self._control.log, self._plans[future]
+        plan = part.recipe.plan(self._rig.environment)
+        if not plan.exists(store):
+            log(f"{part.label}: making the questions")
+            made = part.make(Lab(part.recipe.seed, map, consultant))
+            if part.helpers:
+                made = iter(list(made))
+            # A plan made while requests failed gets a name of its own, so the next run tries again.
+            if consultant.failures:
+                plan = replace(plan, id=digest(plan.id, self._run.attempt))
+            write_plan(store, plan, made)
+        self._run.list_plan(plan)
+        excluded = plan.size(store, "exclusions")
+        log(f"{part.label}: {plan.size(store):,} questions, {excluded:,} excluded")
+        future.set_result(plan)
+
+    def _feed(self, queue: ModelQueue, after: Iterable[threading.Event]) -> None:
+        self._control.wait_until(lambda: all(event.is_set() for event in after))
+        ready = [future for future in self._plans if future.done()]
+        for future in ready:
+            self._add(queue, future)
+        for future in as_completed(self._plans.keys() - ready):
+            self._add(queue, future)
+        if not any(feed.wanted for feed in queue.feeds()):
+            self._control.log(f"{queue.subject.name}: the store has all its first answers")
+
+    def _add(self, queue: ModelQueue, future: Future[Plan | None]) -> None:
+        if plan := future.result():
+            queue.add(plan, Priority.FIRST_ANSWERS)
+        queue.release(_source(self._plans[future]))
+
+    def _fed(self, queue: ModelQueue) -> None:
+        wait(self._plans)  # they may still ask it to write
+        for part in self._plans.values():
+            queue.release(_source(part))
 
     def _measure(self) -> None:
-        wait(self._plans)  # the models need the questions first
-        for part, future in zip(self._parts, self._plans, strict=True):
+        wait(self._plans)
+        store, map = self._run.store, self._map(_MEASURING)
+        for future, part in self._plans.items():
             if (plan := future.result()) and part.data and part.data.language == "python":
-                self._stage(f"measure {part.label}", partial(self._stages.measure, plan))
+                measure_plan(store, plan, map)
                 if self._sweep.traces:
-                    work = partial(self._stages.trace, plan, part.recipe.limits)
-                    self._stage(f"trace {part.label}", work)
+                    trace_plan(store, plan, map, part.recipe.limits)
 
-    def _examine(self, subject: Subject) -> None:
-        stages, sweep, name = self._stages, self._sweep, subject.name
-        fed: set[int] = set()
+    def _follow_ups(self, name: str) -> list[FollowUp]:
+        sweep, found = self._sweep, []
+        if sweep.repair:
+            found.append(FollowUp(":repair", name, self._queues[name], repair.attempts))
+        if labeller := sweep.diagnose and sweep.diagnose.judge:
+            questions = partial(judge.questions, labeller)
+            found.append(FollowUp(":judge", name, self._queues[labeller], questions, (labeller,)))
+        return found
 
-        def ask(second_wave: bool = False) -> bool:
-            fed.clear()
-            stages.ask(subject, self._feed(fed, second_wave))
-            return True
+    def _known(self, name: str) -> Known:
+        subjects, model = self._rig.subjects, self._rig.models[name].model
+        asked, errors = self._run.history(subjects[name].id)
+        twin = next(one for one in subjects if subjects[one].id == subjects[name].id) != name
+        # A server's context can change with no word in the sweep, and asking it loads nothing.
+        loads = engines.engine_of(model).loads_weights or model.gpus
+        return Known(asked or twin, [e for e in errors if loads and still_too_long(e, model)])
 
-        asked = self._stage(f"ask {name}", ask)
-        if asked and len(fed) < len(self._plans):
-            wait(self._plans)
-            asked = self._stage(f"ask {name} the rest", partial(ask, second_wave=True))
-        if not (asked and sweep.repair):  # else it stays warm, until another model needs its GPUs
-            stages.release(subject)
-        plans = [plan for future in self._plans if (plan := future.result())]
-        self._stage(f"grade {name}", partial(stages.grade, subject, plans))
-        if sweep.diagnose or sweep.repair:
-            diagnosed = self._stage(f"diagnose {name}", partial(stages.diagnose, subject))
-            if asked and diagnosed and sweep.repair:
-                self._stage(f"repair {name}", partial(stages.repair, subject))
-        stages.release(subject)
-
-    def _feed(self, fed: set[int], everything: bool) -> Iterator[Plan]:
-        """A model that waited here for a plan that needs another model could block its GPUs."""
-        for index in sorted(range(len(self._parts)), key=lambda i: bool(self._parts[i].helpers)):
-            future = self._plans[index]
-            if everything or future.done() or not self._parts[index].helpers:
-                fed.add(index)
-                if plan := future.result():
-                    yield plan
-
-    def _stage(self, name: str, work: Callable[[], R]) -> R | None:
-        stop = self._stages.control.stop
-
-        def worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
-            passing = isinstance(state.result(raise_on_failure=False), SandboxError | OSError)
-            return passing and not stop.is_set()
-
-        @task(
-            name=name.split()[0],
-            task_run_name=name.replace("{", "{{").replace("}", "}}"),
-            retries=len(_RETRY_SECONDS),
-            retry_delay_seconds=_RETRY_SECONDS,
-            retry_condition_fn=worth_retrying,
-            cache_policy=NO_CACHE,  # the store is the cache
-            persist_result=False,
+    def _hopeless(self, name: str) -> str | None:
+        queue = self._queues[name]
+        if not (count := sum(feed.missing.hopeless for feed in queue.feeds())):
+            return None
+        return (
+            f"model {name}: {count:,} requests count in no accuracy, and were not asked again "
+            f"because they would fail as before: {queue.known.lasting_errors[0]}"
         )
-        def stage() -> R:
-            return work()
 
-        try:
-            return None if stop.is_set() else stage()
-        except (BadInput, BrokeOff, SandboxError, OSError, duckdb.Error, ArrowException) as error:
-            self._note(f"{name}: {error}")
-        except Exception as error:  # a fault of ours or a plug-in's: the other stages can still end
-            self._note(f"{name}: {''.join(traceback.format_exception(error))}")
-        return None
+    def _map(self, priority: int) -> Map:
+        def map(work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
+            for result in self._rig.pool.map(work, items, priority):
+                self._control.check()
+                yield result
 
-    def _note(self, fault: str) -> None:
-        if not self._stages.control.stop.is_set():
-            self.faults.append(fault)
-            self._stages.log(fault)
+        return map
 
 
-def _in_thread(job: Callable[[], None]) -> Future[None]:
-    """A daemon, so that a model that is still loading cannot keep an interrupted run alive."""
-    future: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            job()
-            future.set_result(None)
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    return future
+def _source(part: Part) -> Source:
+    return Source(part.label, Priority.FIRST_ANSWERS)

@@ -1,15 +1,18 @@
 """`Lab.ask`: a study's own requests to a model, kept in the store like any others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 
+from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.queues import ModelQueue, Priority
 from deskcheck.pipeline.rows import question_row, read_response
 from deskcheck.records import Case, Grade, Message, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.settings import Settings
 from deskcheck.store.database import stream
-from deskcheck.store.files import Store
 from deskcheck.studies.study import Study
 
 STAGE = Study(Settings, lambda *_: (), lambda *_: Grade(Verdict.UNPARSED))  # nothing is right here
@@ -22,19 +25,54 @@ ORDER BY finish <> 'failed', serial
 _NOT_ASKED = Response((), "failed", error="the model was not asked")
 
 
-class Consultation:
-    def __init__(self, store: Store, conversations: Sequence[Sequence[Message]]) -> None:
-        self._store = store
-        self._questions = [_question(tuple(messages)) for messages in conversations]
-        self.plan = Plan(digest(":consult", conversations), "", ":consult")
-        if not self.plan.exists(store):
-            write_plan(store, self.plan, self._questions)
+class Consultant:
+    """`Lab.ask` for one plan. It may be called from several threads at once."""
 
-    def responses(self, model_id: str) -> list[Response]:
-        rows = stream(self._store.location, _LATEST, plan=self.plan.id, model=model_id)
+    def __init__(self, queues: Mapping[str, ModelQueue], authors: Iterable[str]) -> None:
+        """`authors` are the models that the plan's study says it will ask."""
+        self.failures = 0
+        self._queues = queues
+        self._unasked = set(authors)
+        self._asking: list[str] = []
+        self._waiting_for: list[str] = []
+        for name, queue in queues.items():
+            queue.authoring.append(partial(self._needs, name))
+
+    def __call__(self, model: str, conversations: Sequence[Sequence[Message]]) -> list[Response]:
+        queue, store = self._queues[model], self._queues[model].run.store
+        questions = [_question(tuple(messages)) for messages in conversations]
+        plan = Plan(digest(":consult", conversations), "", ":consult")
+        with _among(self._asking, model):
+            if not plan.exists(store):
+                write_plan(store, plan, questions)
+            feed = queue.add(plan, Priority.AUTHORING)
+            with _among(self._waiting_for, model):
+                queue.control.wait_until(lambda: queue.is_through(feed))
+            self._unasked.discard(model)
+        if feed.stored < feed.wanted:
+            raise BrokeOff(f"its questions need answers from {model}, which has stopped")
+        rows = stream(store.location, _LATEST, plan=plan.id, model=queue.subject.id)
         found = {row["prompt_id"]: read_response(row) for row in rows}
-        wanted = (question_row(question, "", "")["prompt_id"] for question in self._questions)
-        return [found.get(prompt_id, _NOT_ASKED) for prompt_id in wanted]
+        wanted = (question_row(question, "", "")["prompt_id"] for question in questions)
+        responses = [found.get(prompt_id, _NOT_ASKED) for prompt_id in wanted]
+        self.failures += sum(response.finish == "failed" for response in responses)
+        return responses
+
+    def close(self) -> None:
+        self._unasked.clear()
+
+    def _needs(self, model: str) -> bool:
+        """A model must not keep its GPUs for a request that waits on another model's answer."""
+        return model in self._asking or (model in self._unasked and not self._waiting_for)
+
+
+@contextmanager
+def _among(names: list[str], name: str) -> Iterator[None]:
+    names.append(name)
+    try:
+        yield
+    finally:
+        names.remove(name)
 
 
 def _question(messages: tuple[Message, ...]) -> Question:

@@ -1,22 +1,25 @@
 """Diagnoses a model's wrong output predictions, and makes the plans that follow them up."""
 
 import itertools
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 from deskcheck.diagnosis import DIAGNOSER_VERSION, Diagnosis, diagnose
+from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
 from deskcheck.lab import Map
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.rows import Row, read_question, read_response
 from deskcheck.records import Question, Response
-from deskcheck.sandbox.protocol import Execute
+from deskcheck.sandbox.protocol import Execute, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
 
 _ROWS_IN_A_FILE = 500
+_SECONDS_IN_A_FILE = 4.0
 _WRONG = """
 WITH wrong AS (
     SELECT a.*, d.* EXCLUDE (model_id, question_id, sample_index, serial, answer)
@@ -38,6 +41,10 @@ FROM wrong WHERE diagnoser IS NOT NULL
 """
 
 
+class DiagnoserFault(BrokeOff):
+    """The diagnoser raised."""
+
+
 @dataclass(frozen=True)
 class Mistake:
     """A wrong answer, with its diagnosis."""
@@ -55,18 +62,44 @@ def written(response: Response) -> str:
     return f"{last.reasoning}\n{last.text}" if last.reasoning else last.text
 
 
-def count_undiagnosed(store: Store, run: str, model: str) -> int:
-    sql = _WRONG + "SELECT count(*) AS n FROM wrong" + _STALE
-    [found] = fetch(store.location, sql, run=run, model=model, diagnoser=DIAGNOSER_VERSION)
-    return int(found["n"])
-
-
 def diagnose_stored(store: Store, run: str, model: str, map: Map) -> None:
-    sql = _WRONG + _WITH_TEXT + _STALE
-    rows = stream(store.location, sql, run=run, model=model, diagnoser=DIAGNOSER_VERSION)
-    diagnosed = map(_diagnosed, rows)
-    while part := list(itertools.islice(diagnosed, _ROWS_IN_A_FILE)):
-        store.append("diagnoses", part)
+    for _ in diagnose_rows(store, undiagnosed(store, run, model), map):
+        pass
+
+
+def undiagnosed(
+    store: Store, run: str, model: str, plans: Sequence[Plan] | None = None
+) -> Iterator[Row]:
+    sql = f"{_WRONG} {_WITH_TEXT} {_STALE} AND ($plans IS NULL OR list_contains($plans, w.plan))"
+    ids = None if plans is None else [plan.id for plan in plans]
+    return stream(store.location, sql, run=run, model=model, diagnoser=DIAGNOSER_VERSION, plans=ids)
+
+
+def diagnose_rows(store: Store, rows: Iterable[Row], map: Map) -> Iterator[list[Mistake]]:
+    """Yields the mistakes as their diagnoses are stored."""
+    rows, sent = itertools.tee(rows)
+    part: list[tuple[Row, Row]] = []
+    faults: list[str] = []
+    began = time.monotonic()
+
+    def stored() -> list[Mistake]:
+        store.append("diagnoses", [diagnosis for _, diagnosis in part])
+        return [_mistake({**row, **diagnosis}) for row, diagnosis in part]
+
+    for row, outcome in zip(rows, map(_diagnosed, sent), strict=True):
+        if isinstance(outcome, str):
+            faults.append(outcome)
+        else:
+            part.append((row, outcome))
+        if len(part) >= _ROWS_IN_A_FILE or time.monotonic() - began > _SECONDS_IN_A_FILE:
+            yield stored()
+            part, began = [], time.monotonic()
+    yield stored()
+    if faults:
+        raise DiagnoserFault(
+            f"{len(faults)} wrong answers could not be diagnosed, and the next run tries again. "
+            f"This is a fault in deskcheck: {faults[0]}"
+        )
 
 
 def plan_about(
@@ -88,9 +121,14 @@ def plan_about(
     return plan
 
 
-def _diagnosed(row: Row, execute: Execute) -> dict[str, Any]:
-    case = read_question(row).case
-    found = diagnose(case.program, case.input, written(read_response(row)), row["answer"], execute)
+def _diagnosed(row: Row, execute: Execute) -> dict[str, Any] | str:
+    case, text = read_question(row).case, written(read_response(row))
+    try:
+        found = diagnose(case.program, case.input, text, row["answer"], execute)
+    except SandboxError:
+        raise
+    except Exception as error:  # our fault must not be kept as a finding, nor stop the rest
+        return f"{error!r:.300} on question {row['question_id']}"
     start, end = found.span or (None, None)
     keys = {k: row[k] for k in ("model_id", "question_id", "sample_index", "serial", "answer")}
     return (

@@ -3,28 +3,42 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import pyarrow.compute as pc
-
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import Row
-from deskcheck.store.database import fetch_arrow
-from deskcheck.store.files import Store
+from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.store.database import fetch, stream
 
 # A prompt that several questions share is asked for the first of them, and graded for the others
 # afterwards. That holds across plans too, whose requests may still be in flight.
-_MISSING = """
+_REQUESTS = """
 WITH prompts AS (
-    SELECT prompt_id, min(position) AS position FROM _table('questions', stem := $plan)
-    ANTI JOIN (SELECT prompt_id FROM _table('questions') WHERE plan IN $earlier) USING (prompt_id)
+    SELECT prompt_id, min(position) AS position FROM read_parquet($plan)
+    ANTI JOIN (SELECT prompt_id FROM read_parquet($earlier)) USING (prompt_id)
     GROUP BY prompt_id
-), answered AS (
-    SELECT prompt_id, sample_index FROM _table('responses')
-    WHERE model_id = $model AND finish <> 'failed'
+), requests AS (
+    SELECT position, sample_index,
+           (prompt_id, sample_index) IN (
+               SELECT (prompt_id, sample_index) FROM _answered($run) WHERE model_id = $model
+           ) AS answered,
+           prompt_id IN (
+               SELECT prompt_id FROM _table('responses')
+               WHERE model_id = $model AND finish = 'failed' AND error IN $lasting
+           ) AS hopeless
+    FROM prompts, range($samples) AS samples(sample_index)
 )
-SELECT position, sample_index
-FROM (SELECT * FROM prompts, range($samples) AS samples(sample_index))
-ANTI JOIN answered USING (prompt_id, sample_index)
-ORDER BY position, sample_index
+"""
+_COUNTS = """
+SELECT count(*) FILTER (answered) AS answered,
+       count(*) FILTER (NOT answered AND hopeless) AS hopeless,
+       count(*) FILTER (NOT answered AND NOT hopeless) AS missing
+FROM requests
+"""
+_MISSING = """
+SELECT q.*, sample_indexes
+FROM (SELECT position, list(sample_index ORDER BY sample_index) AS sample_indexes
+      FROM requests WHERE NOT answered AND NOT hopeless GROUP BY position)
+JOIN read_parquet($plan) q USING (position)
+ORDER BY md5($seed || '/' || problem), position
 """
 
 
@@ -36,30 +50,41 @@ class Request:
 
 
 class Missing:
-    """In the plan's order, which keeps a program's questions and samples side by side."""
+    """Programs come in a seeded random order, so that a stopped run is a fair sample.
+
+    The order is the same for every model, and keeps a program's questions and samples together.
+    A prompt that has failed with one of the `lasting` errors is `hopeless`, and is not asked.
+    """
 
     def __init__(
-        self, store: Store, plan: Plan, model_id: str, samples: int, earlier: Sequence[Plan] = ()
+        self,
+        run: Run,
+        subject: Subject,
+        plan: Plan,
+        earlier: Sequence[Plan] = (),
+        lasting: Sequence[str] = (),
     ) -> None:
-        self._store, self._plan = store, plan
-        self._keys = fetch_arrow(
-            store.location,
-            _MISSING,
-            plan=plan.id,
-            earlier=[p.id for p in earlier] or [""],
-            model=model_id,
-            samples=samples,
-        )
+        store = run.store
+        self._location, self._plan, self._seed = store.location, plan, str(subject.seed)
+        self._parameters = {
+            "run": run.id,
+            "plan": plan.file(store),
+            "earlier": [one.file(store) for one in (Plan.none(), *earlier)],
+            "model": subject.id,
+            "samples": subject.samples,
+            "lasting": [*lasting] or ["\0"],
+        }
+        [counts] = fetch(self._location, _REQUESTS + _COUNTS, **self._parameters)
+        self.answered: int = counts["answered"]
+        self.hopeless: int = counts["hopeless"]
+        self._missing: int = counts["missing"]
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return self._missing
 
     def __iter__(self) -> Iterator[Request]:
-        keys, end = self._keys, 0
-        for batch in self._plan.batches(self._store) if len(keys) else ():
-            start, end = end, end + len(batch)
-            count = pc.sum(pc.less(keys["position"], end), min_count=0).as_py()
-            here, keys = keys.slice(0, count).to_pydict(), keys.slice(count)
-            questions = batch.to_pylist() if count else []
-            for position, sample_index in zip(here["position"], here["sample_index"], strict=True):
-                yield Request(self._plan, questions[position - start], sample_index)
+        if self._missing:
+            sql = _REQUESTS + _MISSING
+            for row in stream(self._location, sql, seed=self._seed, **self._parameters):
+                for sample_index in row.pop("sample_indexes"):
+                    yield Request(self._plan, row, sample_index)

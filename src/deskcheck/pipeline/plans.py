@@ -1,8 +1,9 @@
 """Plans: the questions that one study makes of one data set, built once and then reused."""
 
+import glob
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from deskcheck.pipeline.rows import question_row
 from deskcheck.records import Exclusion, Question
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.settings import Settings
-from deskcheck.store.files import Store, to_arrow
+from deskcheck.store.files import EMPTY, Store, to_arrow
 from deskcheck.studies import STUDIES
 
 _ROW_GROUP = 4096
@@ -25,6 +26,17 @@ class Plan:
     dataset: str
     study: str
     about: str | None = None  # for a later stage's plan: the model whose answers it follows up
+    # Where a plan is kept that only feeds a queue, until a whole one takes its place in the store.
+    scratch: Store | None = field(default=None, compare=False)
+
+    @classmethod
+    def none(cls) -> "Plan":
+        return cls(EMPTY, "", "")
+
+    def file(self, store: Store) -> str:
+        """For `read_parquet`."""
+        store = self.scratch or store
+        return glob.escape(f"{store.location}/{store.name_of('questions', self.id)}")
 
     def exists(self, store: Store) -> bool:
         return all(store.exists(store.name_of(t, self.id)) for t in ("questions", "exclusions"))

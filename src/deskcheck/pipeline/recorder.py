@@ -2,17 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from deskcheck.errors import BrokeOff
-from deskcheck.lab import Map
 from deskcheck.pipeline.grading import record_grades
 from deskcheck.pipeline.missing import Request
+from deskcheck.pipeline.queues import ModelQueue
 from deskcheck.pipeline.rows import Key, Row, response_row
 from deskcheck.records import Response
-from deskcheck.store.files import Store
 
 _FLUSH_SECONDS = 2.0
 _RETRY_SECONDS = (1, 2, 4, 8, 15, 15, 15)
@@ -22,13 +20,11 @@ _BACKLOG = 4  # batches waiting for a grade
 class Recorder:
     """Asking never waits for grading. What is skipped or fails here, `grade_stored` takes up."""
 
-    def __init__(
-        self, store: Store, model_id: str, attempt: str, map: Map, log: Callable[[str], None]
-    ) -> None:
-        self._log = log
-        self._store, self._model_id, self._attempt, self._map = store, model_id, attempt, map
+    def __init__(self, queue: ModelQueue) -> None:
+        self._queue, self._store, self._log = queue, queue.run.store, queue.control.log
+        self._model_id, self._attempt = queue.subject.id, queue.run.attempt
         self._waiting: list[tuple[Request, Row]] = []
-        self._flushed = time.monotonic()
+        self._flush_at = time.monotonic() + _FLUSH_SECONDS
         self._grader = ThreadPoolExecutor(1, thread_name_prefix="grade")
         self._grading: deque[Future[None]] = deque()
 
@@ -47,23 +43,32 @@ class Recorder:
             self._model_id, question["question_id"], question["prompt_id"], request.sample_index
         )
         self._waiting.append((request, response_row(key, response, self._attempt)))
+        if self._queue.note_answered(request, response.finish == "failed"):
+            self._flush_at = 0.0  # other stages are waiting for this plan
 
     def tick(self) -> None:
-        if time.monotonic() - self._flushed >= _FLUSH_SECONDS:
+        if time.monotonic() >= self._flush_at:
             self._flush()
 
     def _flush(self, patient: bool = True) -> None:
-        self._flushed = time.monotonic()
+        self._flush_at = time.monotonic() + _FLUSH_SECONDS
         batch = self._waiting
         self._write([row for _, row in batch], patient)
         self._waiting = []
         while self._grading and self._grading[0].done():
             self._grading.popleft()
         if batch and len(self._grading) < _BACKLOG:
-            answers = ((r.plan.study, {**r.question, **row}) for r, row in batch)
-            self._grading.append(
-                self._grader.submit(record_grades, self._store, answers, self._map)
-            )
+            self._grading.append(self._grader.submit(self._grade, batch))
+        else:
+            self._queue.note_stored(request for request, _ in batch)
+
+    def _grade(self, batch: list[tuple[Request, Row]]) -> None:
+        queue = self._queue
+        try:
+            answers = ((request.plan.study, {**request.question, **row}) for request, row in batch)
+            record_grades(self._store, answers, queue.map, queue.subject.reading)
+        finally:
+            queue.note_stored(request for request, _ in batch)
 
     def _write(self, rows: list[Row], patient: bool) -> None:
         """While the store is away or full, these answers are held and nothing more is asked."""
@@ -75,5 +80,5 @@ class Recorder:
                 time.sleep(seconds)
         try:
             return self._store.append("responses", rows)
-        except OSError as error:  # which would have the stage tried again, and the model reloaded
+        except OSError as error:
             raise BrokeOff(f"cannot write to {self._store.location}: {error}") from error

@@ -16,6 +16,7 @@ from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 
 Status = Literal["started", "finished", "incomplete", "interrupted"]
+HEARTBEAT_SECONDS = 60.0  # the longest that a live driver leaves between rows of `progress`
 
 # A later stage of the same attempt may have asked again, and failed again or been answered. A
 # finished response has an error where the request to restate it failed.
@@ -26,6 +27,10 @@ FROM (FROM _table('responses') WHERE attempt = $attempt
 ANTI JOIN (FROM _table('responses') WHERE finish <> 'failed') a
     ON a.model_id = f.model_id AND a.prompt_id = f.prompt_id AND a.sample_index = f.sample_index
    AND (f.finish = 'failed' OR a.restatement IS NOT NULL)
+"""
+_HISTORY = """
+SELECT count(*) > 0 AS asked, list(DISTINCT error) FILTER (finish = 'failed') AS errors
+FROM _table('responses') WHERE model_id = $model
 """
 
 
@@ -85,26 +90,31 @@ class Run:
 
     def start(self) -> None:
         self.mark("started")
-        self._append("run_models", [_model_row(s) for s in self.subjects.values()])
+        self.append("run_models", [_model_row(s) for s in self.subjects.values()])
 
     def mark(self, status: Status) -> None:
-        self._append("runs", [{**self._facts, "status": status}])
+        self.append("runs", [{**self._facts, "status": status}])
 
     def list_plan(self, plan: Plan) -> None:
         row = {"dataset": plan.dataset, "study": plan.study, "plan": plan.id, "about": plan.about}
-        self._append("run_plans", [row])
+        self.append("run_plans", [row])
 
     def note_engine(self, model: str, engine_version: str | None) -> None:
         # By name: a later stage asks for one sample, which must not become the run's count.
         row = _model_row(self.subjects[model])
-        self._append("run_models", [{**row, "engine_version": engine_version}])
+        self.append("run_models", [{**row, "engine_version": engine_version}])
+
+    def history(self, model_id: str) -> tuple[bool, list[str]]:
+        """Whether a model has been asked before, and the errors that its requests have met."""
+        [found] = fetch(self.store.location, _HISTORY, model=model_id)
+        return found["asked"], found["errors"] or []
 
     def failures(self) -> tuple[int, str | None]:
         """How many of this attempt's requests are left failed, and their commonest cause."""
         [found] = fetch(self.store.location, _FAILURES, attempt=self.attempt)
         return found["n"], found["cause"]
 
-    def _append(self, table: str, rows: list[dict[str, Any]]) -> None:
+    def append(self, table: str, rows: list[dict[str, Any]]) -> None:
         now = datetime.now(UTC)
         self.store.append(table, [{"run": self.id, "time": now, **row} for row in rows])
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from deskcheck.store.files import Store, completed
 
-_TABLES = ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans")
+_TABLES = ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans", "progress")
 _MANY = 64  # files of one generation
 _LARGE_BYTES = 64 * 1024**2  # such a file is left alone
 _GRACE_SECONDS = 5.0

@@ -28,3 +28,13 @@ def exclusive(location: Location, name: str, waiting: Callable[[], None]) -> Ite
                 waiting()
                 fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def is_held(location: Location, name: str) -> bool:
+    """As far as this machine can see."""
+    with suppress(OSError), Path(location.root, "locks", name).open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

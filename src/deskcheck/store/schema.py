@@ -190,4 +190,26 @@ TABLES: dict[str, pa.Schema] = {
             "about": _TEXT,  # NULL, or the model whose answers a later stage's plan follows up
         }
     ),
+    # A row for each model, now and then while a driver lives. Its figures count from `since`.
+    "progress": pa.schema(
+        {
+            "run": _TEXT,
+            "time": _TIME,
+            "attempt": _TEXT,
+            "since": _TIME,
+            "host": _TEXT,
+            "pid": pa.int64(),
+            "model": _TEXT,
+            "done": pa.int64(),  # requests, with those that earlier attempts stored
+            "failed": pa.int64(),
+            "known": pa.int64(),
+            "plans_left": pa.int32(),
+            "seconds_left": pa.float64(),  # of the whole run
+            "replicas": pa.int32(),
+            "loads": pa.int32(),
+            "loading_seconds": pa.float64(),
+            "working_seconds": pa.float64(),
+            "idle_seconds": pa.float64(),
+        }
+    ),
 }

@@ -13,10 +13,8 @@ DEATHS_PROVEN = 32  # once the model has answered; each sample of a fatal questi
 class FailureWatch:
     """Counts what has gone wrong since the last answer, and raises BrokeOff when it is too much."""
 
-    def __init__(self, name: str, slots: int) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
-        # A whole window: with fewer, quick failures would outrun slow answers.
-        self._probe_every = max(FEWEST_FAILURES, slots)
         self._most_deaths = DEATHS_UNPROVEN
         self._probe_at = REFUSALS_BEFORE_PROBE
         self._failures = self._refusals = 0
@@ -27,13 +25,14 @@ class FailureWatch:
         self._most_deaths = DEATHS_PROVEN
         self._deaths.clear()
 
-    def failed(self) -> bool:
+    def failed(self, slots: int) -> bool:
         """Whether to probe the model with a trivial question.
 
         No count of failures proves a fault: a resumed run opens with all that failed before.
         """
         self._failures += 1
-        return self._failures % self._probe_every == 0
+        # A whole window: with fewer, quick failures would outrun slow answers.
+        return self._failures % max(FEWEST_FAILURES, slots) == 0
 
     def refused(self) -> bool:
         """Likewise. Refusals cost little, so they are probed ever more rarely."""

@@ -6,16 +6,16 @@ import os
 import subprocess
 import time
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from deskcheck.records import Message
 from deskcheck.workers.engines import Completion, Crashed, Engine, Refused, ResolvedModel, Unusable
 
 LINGER_SECONDS = 0.1  # how long an answer waits for company, while the engine has work in hand
 
-Job = tuple[int, Sequence[Message], int]  # ticket, messages, seed
+Job = tuple[int, int, Sequence[Message], int]  # ticket, index of the entry, messages, seed
 
 
 class Answer(NamedTuple):
@@ -24,40 +24,57 @@ class Answer(NamedTuple):
     refused: bool = False
 
 
-class Report(NamedTuple):
-    """What every call to a replica returns."""
+@dataclass(frozen=True)
+class Started:
+    version: str
+    slots: int
 
+
+@dataclass(frozen=True)
+class Report:
     answers: Sequence[Answer] = ()
-    trouble: Literal["crashed", "unusable"] | None = None
-    note: str = ""  # the trouble's cause, or from `start` the engine's version
+    crashed: str | None = None  # the cause; whatever the replica has not answered is lost
+    unusable: Mapping[int, str] = field(default_factory=dict)  # why an entry can answer nothing
 
 
 class Replica:
     def __init__(self) -> None:
         self._queued: deque[Job] = deque()
         self._running: set[asyncio.Task[None]] = set()
+        self._entries: dict[int, Engine] = {}
         self._answers: list[Answer] = []
-        self._trouble: Report | None = None
+        self._crashed: str | None = None
+        self._unusable: dict[int, str] = {}
         self._any = asyncio.Event()
         self._urgent = asyncio.Event()
 
     async def start(
-        self, engine: type[Engine], resolved: ResolvedModel, api_key: str | None, slots: int
-    ) -> Report:
+        self,
+        engine: type[Engine],
+        entries: Sequence[ResolvedModel],
+        api_key: str | None,
+        slots: int | None,
+    ) -> Started | str:
+        """A string is the cause of a failure."""
         _take_children_along()
-        self._slots = slots
         try:
-            self._engine = engine(resolved, api_key)
+            self._engine = engine(entries[0], api_key)
+            self._engine.entries = entries
             await self._engine.start()
         except Exception as error:
-            return Report(trouble="unusable", note=_described(error))
-        return Report(note=self._engine.version)
+            return _described(error)
+        for index, entry in enumerate(entries):
+            try:
+                self._entries[index] = await self._engine.for_entry(entry)
+            except Exception as error:
+                self._give_up(index, error)
+        self._slots = slots or self._engine.slots
+        return Started(self._engine.version, self._slots)
 
-    async def send(self, jobs: Sequence[Job]) -> Report:
+    async def send(self, jobs: Sequence[Job]) -> None:
         self._queued.extend(jobs)
         for _ in range(min(len(self._queued), self._slots - len(self._running))):
             self._running.add(asyncio.create_task(self._fill_slot()))
-        return Report()
 
     async def collect(self) -> Report:
         """A long poll: waits for an answer, then for more unless the backlog is running out."""
@@ -67,38 +84,38 @@ class Replica:
         self._any.clear()
         self._urgent.clear()
         answers, self._answers = self._answers, []
-        return (self._trouble or Report())._replace(answers=answers)
+        return Report(answers, self._crashed, self._unusable)
 
-    async def cancel(self) -> Report:
+    async def close(self) -> None:
         self._queued.clear()
         for task in self._running:
             task.cancel()
-        self._running.clear()
-        return Report()
-
-    async def close(self) -> None:
-        await self.cancel()
         await self._engine.close()
 
     async def _fill_slot(self) -> None:
-        while self._queued and not self._trouble:
+        while self._queued and not self._crashed:
+            ticket, entry, messages, seed = self._queued.popleft()
+            if entry in self._unusable:
+                continue
             try:
-                answer = await self._answer(*self._queued.popleft())
+                answer = await self._answer(ticket, self._entries[entry], messages, seed)
                 self._answers.append(answer)  # looked up only now: `collect` swaps the list
-            except (Crashed, Unusable) as error:
-                kind: Literal["crashed", "unusable"]
-                kind = "crashed" if isinstance(error, Crashed) else "unusable"
-                self._trouble = self._trouble or Report(trouble=kind, note=_described(error))
+            except Unusable as error:
+                self._give_up(entry, error)
+            except Crashed as error:
+                self._crashed = self._crashed or _described(error)
             self._any.set()
-            if self._trouble or len(self._answers) >= len(self._queued):
+            if self._crashed or len(self._answers) >= len(self._queued):
                 self._urgent.set()
         # Not in a done-callback: a batch that arrived before it ran would find no slot free.
         self._running.discard(asyncio.current_task())
 
-    async def _answer(self, ticket: int, messages: Sequence[Message], seed: int) -> Answer:
+    async def _answer(
+        self, ticket: int, engine: Engine, messages: Sequence[Message], seed: int
+    ) -> Answer:
         began, refused = time.perf_counter(), False
         try:
-            completion = await self._engine.complete(messages, seed)
+            completion = await engine.complete(messages, seed)
         except (Crashed, Unusable):
             raise
         except Exception as error:
@@ -106,9 +123,19 @@ class Replica:
             refused = isinstance(error, Refused)
         return Answer(ticket, replace(completion, seconds=time.perf_counter() - began), refused)
 
+    def _give_up(self, entry: int, error: Exception) -> None:
+        self._unusable.setdefault(entry, _described(error))
+        self._any.set()
+        self._urgent.set()
+
+
+def fetch(engine: type[Engine], entries: Sequence[ResolvedModel]) -> None:
+    """A task for the node on which a replica is about to start."""
+    engine.fetch(entries)
+
 
 def _described(error: Exception) -> str:
-    plain = type(error) in (Crashed, Refused, Unusable, ValueError)
+    plain = isinstance(error, Crashed | Refused | Unusable) or type(error) is ValueError
     return (str(error) if plain else f"{type(error).__name__}: {error}")[:2000]
 
 

@@ -8,8 +8,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -27,6 +28,9 @@ _LARGEST_BATCH = 256
 _LARGEST_POOL = 16  # unless the cluster says how many it has room for
 _RESOURCE = "sandbox"  # the Ray resource by which nodes offer to run sandboxes
 _SHUNNED_SECONDS = 30  # after a worker fails
+_WINDOW = 6  # batches for each worker that one `map` may have under way
+_SLOW_SECONDS = 2.0
+_SPARES = 2  # more workers, started only if slow programs hold all the others
 
 
 class _Worker:
@@ -54,10 +58,14 @@ class _Worker:
             return [work(item, execute) for item in items], time.monotonic() - started
 
 
-class _Batch(NamedTuple, Generic[T, R]):
-    items: list[T]
-    tried: tuple[int, ...]  # the workers, of which the last has it now
-    future: Future[tuple[list[R], float]]
+@dataclass(eq=False)
+class _Batch:
+    work: Callable[[Any, Execute], Any]
+    items: list[Any]
+    owner: object  # the call of `map` that it is part of
+    priority: float
+    future: Future[tuple[list[Any], float]] = field(default_factory=Future)
+    tries: int = 0
 
 
 # A sandbox reserves no CPU, so that it can never keep an engine from being placed.
@@ -65,31 +73,40 @@ _Actor = ray.remote(num_cpus=0, max_restarts=20, max_task_retries=3)(_Worker)
 
 
 class SandboxPool:
-    """Thread-safe. A lost worker is replaced, and another takes the work of one that fails."""
+    """Thread-safe. A lost worker is replaced, and another takes the work of one that fails.
+
+    A worker is handed one batch at a time, so that nothing is queued behind a slow program.
+    """
 
     def __init__(self, kind: SandboxKind, limits: Limits, log: Callable[[str], None]) -> None:
         self._log = log
         self._logged: set[str] = set()
         offered = cluster.resource(_RESOURCE)
-        size = int(offered or min(cluster.resource("CPU"), _LARGEST_POOL)) or 1
+        self._size = int(offered or min(cluster.resource("CPU"), _LARGEST_POOL)) or 1
         # A sliver of the resource, so that sweeps side by side share the nodes that offer it.
         resources = {_RESOURCE: 0.001} if offered else {}
         options = {"scheduling_strategy": "SPREAD", "resources": resources}
-        self._actors: list[Any] = [
-            _Actor.options(**options).remote(kind, limits) for _ in range(size)
-        ]
-        self._load = [0] * size
-        self._shunned_until = [0.0] * size
-        self._lock = threading.Lock()
+        self._hire = partial(_Actor.options(**options).remote, kind, limits)
+        self._actors: dict[int, Any] = {index: self._hire() for index in range(self._size)}
         self._described: list[Future[Environment]] = [
-            actor.describe.remote().future() for actor in self._actors
+            actor.describe.remote().future() for actor in self._actors.values()
         ]
+        self._changed = threading.Condition()
+        self._waiting: list[_Batch] = []
+        self._running: dict[int, tuple[_Batch, float]] = {}  # by worker, with when it began
+        self._shunned_until: dict[int, float] = {}
+        self._closed = False
+        for index in range(self._size + (0 if offered else _SPARES)):
+            threading.Thread(target=self._serve, args=(index,), daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for actor in self._actors:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for actor in list(self._actors.values()):
             ray.kill(actor)  # a sandbox ends when its owner's end of the pipe closes
 
     def environment(self) -> Environment:
@@ -98,61 +115,87 @@ class SandboxPool:
             _check_alike(other, first)
         return first
 
-    def map(self, work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
-        """A `Map`. Batches grow until they take a quarter of a second."""
-        remaining = iter(items)
-        window: deque[_Batch[T, R]] = deque()
-        size = 1
-        while True:
-            while len(window) < 3 * len(self._actors) and (
-                batch := list(itertools.islice(remaining, size))
-            ):
-                window.append(self._submit(work, batch))
-            if not window:
-                return
-            results, seconds = self._collect(work, window.popleft())
-            fitting = int(_BATCH_SECONDS * len(results) / max(seconds, 1e-6))
-            size = max(1, min(fitting, 2 * size, _LARGEST_BATCH))
-            yield from results
+    def map(
+        self, work: Callable[[T, Execute], R], items: Iterable[T], /, priority: float = 0
+    ) -> Iterator[R]:
+        """A `Map`. Lower priorities go first. Batches grow until they take `_BATCH_SECONDS`."""
+        remaining, size = iter(items), 1
+        window: deque[_Batch] = deque()
+        try:
+            while True:
+                while len(window) < _WINDOW * self._size and (
+                    some := list(itertools.islice(remaining, size))
+                ):
+                    window.append(_Batch(work, some, window, priority))
+                    with self._changed:
+                        self._waiting.append(window[-1])
+                        self._changed.notify_all()
+                if not window:
+                    return
+                results, seconds = window.popleft().future.result()
+                fitting = int(_BATCH_SECONDS * len(results) / max(seconds, 1e-6))
+                size = max(1, min(fitting, 2 * size, _LARGEST_BATCH))
+                yield from results
+        finally:
+            with self._changed:
+                self._waiting = [batch for batch in self._waiting if batch.owner is not window]
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
         """An `Execute`, for the driver's own few executions."""
-        return next(self.map(_executed, [requests]))
+        [outcomes] = self.map(_executed, [requests])
+        return outcomes
 
-    def _collect(
-        self, work: Callable[[T, Execute], R], batch: _Batch[T, R]
-    ) -> tuple[list[R], float]:
-        while True:
+    def _serve(self, index: int) -> None:
+        while batch := self._take(index):
             try:
-                return _result(batch.future)
+                if index not in self._actors:
+                    self._actors[index] = self._hire()
+                agreed = _result(self._described[0])
+                call = self._actors[index].run.remote(batch.work, batch.items, agreed)
+                batch.future.set_result(_result(call.future()))
             except SandboxError as error:
-                self._shunned_until[batch.tried[-1]] = time.monotonic() + _SHUNNED_SECONDS
-                if len(batch.tried) == len(self._actors):
-                    raise
-                if (cause := str(error)) not in self._logged:
-                    self._logged.add(cause)
-                    self._log(f"a sandbox failed, and its work goes to another: {cause}")
-                batch = self._submit(work, batch.items, batch.tried)
+                self._failed(index, batch, error)
+            except BaseException as error:
+                batch.future.set_exception(error)
 
-    def _submit(
-        self, work: Callable[[T, Execute], R], items: list[T], tried: tuple[int, ...] = ()
-    ) -> _Batch[T, R]:
-        agreed, now = _result(self._described[0]), time.monotonic()
-        with self._lock:
-            # A broken worker fails at once, so by load alone it would draw all the work.
-            index = min(
-                range(len(self._actors)),
-                key=lambda i: (i in tried, self._shunned_until[i] > now, self._load[i]),
-            )
-            self._load[index] += 1
+    def _take(self, index: int) -> _Batch | None:
+        """Work whose owner is not held up by a slow program goes first."""
+        with self._changed:
+            self._running.pop(index, None)
+            while not self._closed:
+                now = time.monotonic()
+                slow = {
+                    i: b for i, (b, began) in self._running.items() if now - began > _SLOW_SECONDS
+                }
+                held_up = {id(batch.owner) for batch in slow.values()}
+                choices = [b for b in self._waiting if id(b.owner) not in held_up]
+                if index < self._size:
+                    choices = choices or self._waiting
+                elif not slow.keys() >= set(range(index)):  # a spare stands in for stalled workers
+                    choices = []
+                if choices and self._shunned_until.get(index, 0) <= now:
+                    self._waiting.remove(batch := min(choices, key=lambda batch: batch.priority))
+                    self._running[index] = batch, now
+                    return batch
+                self._changed.wait(_SLOW_SECONDS / 4 if self._waiting else None)
+        return None
 
-        def unload(_: object) -> None:
-            with self._lock:
-                self._load[index] -= 1
-
-        future = self._actors[index].run.remote(work, items, agreed).future()
-        future.add_done_callback(unload)
-        return _Batch(items, (*tried, index), future)
+    def _failed(self, index: int, batch: _Batch, error: SandboxError) -> None:
+        """A broken worker fails at once, so it would draw all the work unless it were shunned."""
+        with self._changed:
+            now, batch.tries = time.monotonic(), batch.tries + 1
+            self._shunned_until[index] = now + _SHUNNED_SECONDS
+            sound = [i for i in range(self._size) if self._shunned_until.get(i, 0) <= now]
+            self._changed.notify_all()
+            if not sound:
+                self._shunned_until.clear()
+            if batch.tries >= self._size or self._closed:
+                batch.future.set_exception(error)
+                return
+            self._waiting.insert(0, batch)
+        if (cause := str(error)) not in self._logged:
+            self._logged.add(cause)
+            self._log(f"a sandbox failed, and its work goes to another: {cause}")
 
 
 def _executed(requests: Sequence[Request], execute: Execute) -> list[Outcome]:

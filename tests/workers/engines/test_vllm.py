@@ -2,10 +2,10 @@
 
 import psutil
 import pytest
+from deskcheck.workers.fleet import Fleet
 
 from deskcheck.models import Model
 from deskcheck.workers.engines import resolve
-from deskcheck.workers.fleet import Fleet
 
 pytestmark = pytest.mark.vllm
 

@@ -6,6 +6,7 @@ checked by execution. The wording is ours.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -66,12 +67,11 @@ def _each_built(problems: Iterable[Problem], options: Options, lab: Lab) -> Iter
     references = list(lab.map(reference_of, gathered))
     usable = [reference for reference in references if reference.cases]
     requests = [authors.request(reference) for reference in usable]
+    with ThreadPoolExecutor(len(options.authors)) as side_by_side:
+        replies = list(side_by_side.map(lambda name: lab.ask(name, requests), options.authors))
     written = [
-        [
-            authors.written(r, name, said)
-            for r, said in zip(usable, lab.ask(name, requests), strict=True)
-        ]
-        for name in options.authors
+        [authors.written(r, name, said) for r, said in zip(usable, responses, strict=True)]
+        for name, responses in zip(options.authors, replies, strict=True)
     ]
     by_problem = zip(*written, strict=True)
     items = ((reference, next(by_problem) if reference.cases else ()) for reference in references)

@@ -118,7 +118,7 @@ class Transformers(Engine):
         from deskcheck.workers.engines.sampling import next_token
 
         # Ray tells an actor without CPUs to use one thread, and each thread keeps its own count.
-        if torch.get_num_threads() != (threads := max(1, _CORES // self.model.replicas)):
+        if torch.get_num_threads() != (threads := max(1, _CORES // (self.model.replicas or 1))):
             torch.set_num_threads(threads)
         rows, finished = self._rows, []
         with torch.inference_mode():
