@@ -46,7 +46,7 @@ test-faults: install
 
 test-vllm:
 	.ci/vllm-env.sh
-	.venv-vllm/bin/python -m pytest -m vllm tests/workers/engines/test_vllm.py
+	VLLM_TARGET_DEVICE=cpu .venv-vllm/bin/python -m pytest -m vllm tests/workers/engines/test_vllm*.py
 
 # It wants the machine to itself.
 bench: install
@@ -59,5 +59,5 @@ bench: install
 	$(BIN)/python benchmarks/score.py ../shared/data/cruxeval
 
 bench-gpu: install
-	$(BIN)/python -m benchmarks.engine --engine vllm --samples 32 --max-tokens 2048 \
-		--model $(or $(MODEL),deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B)
+	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \
+		--model $(or $(MODEL),1.5b 7b)

@@ -1,10 +1,12 @@
 """A sweep's tokens a second against the bare engine's, on the same prompts, in alternating runs.
 
-    python -m benchmarks.engine                  # Transformers on a small model
-    python -m benchmarks.engine --engine vllm --model deepseek-ai/DeepSeek-R1-Distill-Qwen-7B \\
-        --samples 32 --max-tokens 2048           # `make bench-gpu`
+    python -m benchmarks.engine                     # Transformers on a small model
+    python -m benchmarks.engine --engine vllm --model 1.5b 7b --samples 128 --max-tokens 2048
 
-Neither side counts the loading of the model.
+The second is `make bench-gpu`. A model is a hub id, a folder, or a shape with random weights:
+1.5b and 7b are those of the R1 distillations of Qwen, and tiny is for trying this on a CPU. The
+sweep has one replica and default settings; bare vLLM is `vllm.LLM` at its own defaults.
+`--engine-args` go to both. Neither side counts the loading of the model.
 """
 
 import argparse
@@ -20,67 +22,116 @@ from pathlib import Path
 import deskcheck
 from deskcheck import quiet
 from deskcheck.models import Model
+from deskcheck.workers.engines import engine_of, resolve
 from tests.command import finish, start, write_sweep
 
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SIZES = "hidden_size intermediate_size num_hidden_layers num_attention_heads num_key_value_heads"
+SHAPES = {
+    "tiny": (128, 128, 1, 2, 1),
+    "1.5b": (1536, 8960, 28, 12, 2),
+    "7b": (3584, 18944, 28, 28, 4),
+}
+
+# From the first request's arrival at the engine to the last answer's at the store.
 _SWEEP_RATE = """
-SELECT sum(completion_tokens) / (max(serial) / 1e9 - min(serial / 1e9 - seconds)) FROM _responses
+SELECT sum(completion_tokens) / (max(serial) / 1e9 - min(serial / 1e9 - seconds))
+FROM _table('responses')
 """
-_REQUESTS = "SELECT prompt, prompt_id, sample_index FROM _answers ORDER BY position, sample_index"
+_PROMPTS = "SELECT prompt FROM results ORDER BY problem, question_id, sample_index"
+
+
+def weightless(shape, folder, max_tokens):
+    """Random weights pick an end token by chance, so answers have a long tail as real ones do."""
+    from transformers import AutoTokenizer, GenerationConfig, Qwen2Config
+
+    tokenizer = AutoTokenizer.from_pretrained(SMALL)
+    tokenizer.save_pretrained(folder)
+    words = len(tokenizer) if shape == "tiny" else 152_064
+    Qwen2Config(
+        **dict(zip(SIZES.split(), SHAPES[shape], strict=True)),
+        architectures=["Qwen2ForCausalLM"],
+        vocab_size=words,
+        max_position_embeddings=max(32_768, 2 * max_tokens),
+        dtype="bfloat16",
+    ).save_pretrained(folder)
+    ends = range(20_000, 20_000 + round(1.6 * words / max_tokens))  # a mean of half the limit
+    GenerationConfig(eos_token_id=list(ends)).save_pretrained(folder)
+    return str(folder)
 
 
 def through_a_sweep(folder, entry, programs):
-    from deskcheck.pipeline.runs import Subject
-
     sweep = write_sweep(folder, datasets=[{"format": "starter", "limit": programs}], models=[entry])
     done = finish(start(folder, "run", sweep), seconds=None)
     if done.returncode:
         sys.exit(done.stderr)
     with deskcheck.connect(folder / "results") as views:
-        seed_for = Subject("", {}).seed_for
-        requests = [(p, seed_for(name, n, 0)) for p, name, n in views.sql(_REQUESTS).fetchall()]
-        (folder / "bare.json").write_text(json.dumps([entry, requests]))
+        prompts = [prompt for (prompt,) in views.sql(_PROMPTS).fetchall()]
+        (folder / "bare.json").write_text(json.dumps([entry, prompts]))
         return views.sql(_SWEEP_RATE).fetchall()[0][0]
 
 
-def bare_vllm(model, requests):
+def bare_vllm(model, chats):
+    engine_of(model).preload()  # so that both sides find the same kernels
     import vllm
 
-    engine = vllm.LLM(
-        model.model, enable_prefix_caching=True, max_num_seqs=256, **model.engine_args
-    )
-    chats = [[{"role": "user", "content": prompt}] for prompt, _ in requests]
+    engine = vllm.LLM(model.model, **model.engine_args)
     settings = [
         vllm.SamplingParams(temperature=model.temperature, max_tokens=model.max_tokens, seed=seed)
-        for _, seed in requests
+        for seed in range(len(chats))
     ]
     began = time.monotonic()
-    tokens = sum(len(result.outputs[0].token_ids) for result in engine.chat(chats, settings))
-    return tokens / (time.monotonic() - began)
+    results = engine.chat(chats, settings, use_tqdm=False)
+    return sum(len(one.outputs[0].token_ids) for one in results) / (time.monotonic() - began)
 
 
-async def bare_transformers(model, requests):
-    """Our batching engine with no Ray, Prefect or store; `generate` itself is slower."""
-    from deskcheck.workers.engines import engine_of, resolve
-
+async def bare_transformers(model, chats):
+    """Our batching engine with no Ray, Prefect or store; Transformers' own is slower."""
     engine = engine_of(model)(resolve(model, 0), None)
     await engine.start()
     slots = asyncio.Semaphore(engine.slots)
 
-    async def ask(prompt, seed):
+    async def ask(seed, chat):
         async with slots:
-            return await engine.complete([{"role": "user", "content": prompt}], seed)
+            return await engine.complete(chat, seed)
 
     began = time.monotonic()
-    completions = await asyncio.gather(*(ask(*request) for request in requests))
+    completions = await asyncio.gather(*(ask(*request) for request in enumerate(chats)))
     return sum(one.completion_tokens for one in completions) / (time.monotonic() - began)
 
 
 def bare(path):
-    entry, requests = json.loads(path.read_text())
-    model = Model(**entry)
+    entry, prompts = json.loads(path.read_text())
+    model, chats = Model(**entry), [[{"role": "user", "content": prompt}] for prompt in prompts]
     if model.engine == "vllm":
-        return bare_vllm(model, requests)
-    return asyncio.run(bare_transformers(model, requests))
+        rate = bare_vllm(model, chats)
+    else:
+        rate = asyncio.run(bare_transformers(model, chats))
+    path.with_name("rate").write_text(str(rate))  # vLLM has the last word on stdout
+
+
+def compare(name, arguments):
+    keys = ("engine", "gpus", "samples", "max_tokens", "engine_args")
+    entry = {key: getattr(arguments, key) for key in keys} | {"model": name, "replicas": 1}
+    if Path(name).is_dir():
+        entry["model"] = str(Path(name).resolve())
+    ratios = []
+    for _ in range(arguments.rounds):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            if name in SHAPES:
+                entry["model"] = weightless(name, folder / name, arguments.max_tokens)
+                entry["engine_args"] = {"load_format": "dummy"} | arguments.engine_args
+            ours = through_a_sweep(folder, entry, arguments.programs)
+            command = [sys.executable, "-m", __spec__.name, "--bare", folder / "bare.json"]
+            done = subprocess.run(command, capture_output=True, text=True)
+            if done.returncode:
+                sys.exit(done.stdout + done.stderr)
+            theirs = float((folder / "rate").read_text())
+        ratios.append(ours / theirs)
+        print(f"{name}: sweep {ours:.0f} tokens/s, bare {theirs:.0f} tokens/s", flush=True)
+    spread = f"{min(ratios):.0%} to {max(ratios):.0%}"
+    print(f"{name}: {statistics.median(ratios):.0%} of the bare engine ({spread})", flush=True)
 
 
 def main():
@@ -88,25 +139,19 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--engine", choices=["transformers", "vllm"], default="transformers")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", nargs="+", default=[SMALL])
+    parser.add_argument("--engine-args", type=json.loads, default={}, metavar="JSON")
+    parser.add_argument("--gpus", type=int, choices=[0, 1])
     for name, default in ("programs", 40), ("samples", 1), ("max-tokens", 64), ("rounds", 3):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--bare", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     quiet.apply()
     if arguments.bare:
-        return print(bare(arguments.bare))
-    entry = {key: getattr(arguments, key) for key in ("engine", "model", "samples", "max_tokens")}
-    ratios = []
-    for _ in range(arguments.rounds):
-        with tempfile.TemporaryDirectory() as folder:
-            ours = through_a_sweep(Path(folder), entry, arguments.programs)
-            command = [sys.executable, "-m", __spec__.name, "--bare", f"{folder}/bare.json"]
-            theirs = float(subprocess.check_output(command, text=True).split()[-1])
-        ratios.append(ours / theirs)
-        print(f"sweep {ours:.0f} tokens/s, bare {theirs:.0f} tokens/s", flush=True)
-    spread = f"{min(ratios):.0%} to {max(ratios):.0%}"
-    return print(f"{statistics.median(ratios):.0%} of the bare engine ({spread})")
+        bare(arguments.bare)
+    else:
+        for name in arguments.model:
+            compare(name, arguments)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.models import Model
 from deskcheck.settings import parse
-from deskcheck.workers.engines import check_unchanged, resolve
+from deskcheck.workers.engines import check_unchanged, engine_of, resolve
 
 URL = "http://127.0.0.1:8000/v1"
 SERVED = {"model": "m", "base_url": URL}
@@ -60,12 +60,49 @@ def test_a_hub_model_resolves_from_the_cache_when_the_hub_is_out_of_reach(tmp_pa
     from huggingface_hub import constants
 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(BadInput, match="not in the local cache"):
         resolved({"model": "org/name"})
     (references := tmp_path / "models--org--name" / "refs").mkdir(parents=True)
     (references / "main").write_text("a" * 40)
     assert resolved({"model": "org/name"}).revision == "a" * 40
+
+
+def test_pinning_leaves_the_shared_cache_as_it_was(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    entry = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+    cached = tmp_path / "hub" / "models--HuggingFaceTB--SmolLM2-135M-Instruct"
+    (cached / "snapshots" / ("a" * 40)).mkdir(parents=True)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text("a" * 40)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cached.parent))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    newest = resolved(entry).revision
+    assert (cached / "refs" / "main").read_text() == "a" * 40 != newest
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert resolved(entry).revision == "a" * 40
+    (cached / "snapshots" / newest).mkdir()
+    assert resolved(entry).revision == newest
+
+
+def test_entries_share_an_engine_when_only_the_asking_differs(checkpoint, tmp_path):
+    def key(engine, **keys):
+        entry = resolved({"model": str(checkpoint), "engine": engine, "gpus": 1} | keys, 8)
+        return engine_of(entry.model).load_key(entry)
+
+    (adapter := tmp_path / "adapter").mkdir()
+    (adapter / "adapter_config.json").write_text("{}")
+    copied = str(shutil.copytree(checkpoint, tmp_path / "copy"))
+    for engine in "vllm", "transformers":
+        assert key(engine) == key(engine, model=copied, temperature=0, thinking=True, max_tokens=9)
+        assert key(engine) != key(engine, engine_args={"dtype": "float16"})
+    assert key("vllm") == key("vllm", lora=str(adapter)) != key("vllm", gpus=2)
+    assert key("transformers") not in (key("vllm"), key("transformers", lora=str(adapter)))
+    (checkpoint / "model.safetensors").write_bytes(b"other")
+    assert key("vllm") != key("vllm", model=copied)
 
 
 @pytest.mark.parametrize(

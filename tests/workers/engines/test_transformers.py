@@ -102,6 +102,35 @@ def test_samples_follow_their_seeds_and_cut_off_thinking_is_no_answer(thinker):
     assert {(answer.text, answer.finish) for answer in batch} == {("", "length")}
 
 
+def test_entries_that_share_the_weights_answer_as_each_would_alone(thinker):
+    settings = [{"max_tokens": 6}, {"max_tokens": 4, "temperature": 0}, {"thinking": False}]
+    entries = [resolve(Model(model=thinker, engine="transformers", **s), 0) for s in settings]
+
+    async def together():
+        engine = Transformers(entries[0])
+        engine.entries = entries
+        await engine.start()
+        with pytest.raises(ValueError, match="no thinking switch"):
+            await engine.for_entry(entries[2])
+        views = [await engine.for_entry(entry) for entry in entries[:2]]
+        go = [{"role": "user", "content": "Go"}]
+        return await asyncio.gather(*(view.complete(go, 1) for view in views))
+
+    alone = [complete([("Go", 1)], model=thinker, **keys)[0] for keys in settings[:2]]
+    assert asyncio.run(together()) == alone
+
+
+def test_fetched_weights_start_with_the_hub_out_of_reach(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    keys = {"model": SMALL, "max_tokens": 2, "engine_args": {"cache_dir": str(tmp_path)}}
+    Transformers.fetch([resolve(Model(engine="transformers", **keys), 0)])
+    fetched = {path.name for path in tmp_path.glob("*/snapshots/*/*")}
+    assert "model.safetensors" in fetched and not {"onnx", "training_args.bin"} & fetched
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert complete([("Go", 0)], **keys)[0].completion_tokens == 2
+
+
 def test_a_switch_that_the_template_would_ignore_is_refused(thinker):
     with pytest.raises(ValueError, match="no thinking switch"):
         complete([], model=thinker, thinking=False, max_tokens=6)

@@ -75,9 +75,9 @@ def still_too_long(error: str | None, model: Model) -> bool:
     if not found:
         return False
     limit = model.engine_args.get("max_model_len")
-    if limit is None:  # the model's own context, which an earlier limit may have fallen short of
-        return "raise max_model_len" not in found.string
-    return isinstance(limit, int) and 0 < limit < int(found[1]) + int(found[2])
+    if isinstance(limit, int) and limit > 0:
+        return limit < int(found[1]) + int(found[2])
+    return "raise max_model_len" not in found.string  # advised only below the model's own limit
 
 
 class Unusable(Exception):

@@ -1,17 +1,25 @@
 """From messages to a prompt, and from generated text to thinking and answer."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.models import Model
 from deskcheck.records import Finish, Message
-from deskcheck.workers.engines.engine import Completion, TooLong
+from deskcheck.workers.engines.engine import Completion, Refused, TooLong
 
-_MARKS_THINKING = re.compile(r"think|<\|(channel|message)\|>", re.IGNORECASE)
-_OPENS_THINKING = re.compile(r"(<(seed:)?think(ing)?>|\[THINK\])\s*$")
+_MARKS_THINKING = re.compile(r"think|channel|<\|message\|>", re.IGNORECASE)
+_OPENS_THINKING = re.compile(
+    r"(<(seed:)?think(ing)?>|\[THINK\]|<\|channel>thought|<\|START_THINKING\|>)\s*$"
+)
+_TAIL_TOKENS = 16
+_SPECIMEN = "def f(a, b):\n    if a != b:\n\treturn ' ' . join([a , 'x  y'])"
+
+# The token ids that ask for the assistant's next turn, from messages and a template's options.
+Chat = Callable[[list[Message], dict[str, Any]], Sequence[int]]
 
 
 def conversation(model: Model, messages: Sequence[Message]) -> list[Message]:
@@ -49,76 +57,120 @@ def stopped_while_thinking(completion: Completion) -> bool:
 @dataclass(frozen=True)
 class Prompt:
     tokens: list[int]
-    opens_thinking: bool
+    tail: str  # its last few tokens as text, where a template may begin the thinking
+
+    @property
+    def opens_thinking(self) -> bool:
+        return bool(_OPENS_THINKING.search(self.tail))
 
 
 class Prompter:
-    """Renders prompts for the engines that hold the model's own tokenizer."""
+    """One entry's prompts and replies, for the engines that hold the model's own tokenizer.
+
+    A chat prompt never passes through text of ours: some tokenizers cannot read their own control
+    tokens back from it.
+    """
 
     def __init__(
-        self, model: Model, tokenizer: Any, context: int | None, raise_it: str = ""
+        self, model: Model, tokenizer: Any, chat: Chat, context: int | None, raise_it: str = ""
     ) -> None:
         self._model = model
         self._tokenizer = tokenizer
+        self._chat = chat
         self._context = context
         self._advice = "lower max_tokens" + (f" or raise {raise_it}" if raise_it else "")
-        added = getattr(tokenizer, "added_tokens_decoder", {})
+        added = getattr(tokenizer, "added_tokens_decoder", None)
+        added = added if isinstance(added, dict) else {}  # Mistral's has none, or a method
         special = {*tokenizer.all_special_ids, *(n for n, token in added.items() if token.special)}
-        self._silent = {n for n in special if not _MARKS_THINKING.search(tokenizer.decode([n]))}
-        self._options = thinking_switch(model)
+        self._special = {n: tokenizer.decode([n], skip_special_tokens=False) for n in special}
+        self._silent = {n for n, text in self._special.items() if not _MARKS_THINKING.search(text)}
+        self.options = thinking_switch(model)
         if model.reasoning_effort:
-            self._options["reasoning_effort"] = model.reasoning_effort
+            self.options["reasoning_effort"] = model.reasoning_effort
         if context is not None and model.max_tokens >= context:
             raise ValueError(
                 f"max_tokens ({model.max_tokens}) leaves no room for a prompt "
                 f"in the context of {context} tokens; {self._advice}"
             )
+        _check_tokenizer(tokenizer)
         if not model.raw:
             self._check_template()
 
     def __call__(self, messages: Sequence[Message]) -> Prompt:
-        model = self._model
-        text = raw_prompt(model, messages) if model.raw else self._chat(messages, self._options)
-        # A template writes its own start token. No tokenizer takes a lone surrogate.
-        tokens = self._tokenizer.encode(
-            text.encode(errors="backslashreplace").decode(),
-            add_special_tokens=model.raw,
-            truncation=False,
-        )
-        if self._context is not None and len(tokens) + model.max_tokens > self._context:
-            raise TooLong(len(tokens), model.max_tokens, self._context, self._advice)
-        return Prompt(list(tokens), bool(_OPENS_THINKING.search(text[-100:])))
+        prompt = self._prompt(messages, self.options)
+        size, max_tokens = len(prompt.tokens), self._model.max_tokens
+        if self._context is not None and size + max_tokens > self._context:
+            raise TooLong(size, max_tokens, self._context, self._advice)
+        return prompt
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        """Without the special tokens, but for those that mark out the thinking."""
-        kept = [token for token in tokens if token not in self._silent]
-        text: str = self._tokenizer.decode(kept, skip_special_tokens=False)
-        return text
-
-    def _chat(self, messages: Sequence[Message], options: dict[str, Any]) -> str:
-        text: str = self._tokenizer.apply_chat_template(
-            conversation(self._model, messages),
-            tokenize=False,
-            add_generation_prompt=True,
-            **options,
+    def decode(self, tokens: Sequence[int], all_special: bool = False) -> str:
+        """Of the special tokens, only those that mark out the thinking, unless `all_special`."""
+        kept = tokens if all_special else [n for n in tokens if n not in self._silent]
+        # Told to keep special tokens, Mistral's SentencePiece gives pieces in place of text.
+        return "".join(
+            "".join(map(self._special.__getitem__, run))
+            if special
+            else self._tokenizer.decode(list(run), skip_special_tokens=True)
+            for special, run in itertools.groupby(kept, self._special.__contains__)
         )
-        return text
+
+    def _prompt(self, messages: Sequence[Message], options: dict[str, Any]) -> Prompt:
+        if self._model.raw:
+            text = _encodable(raw_prompt(self._model, messages))
+            tokens = self._tokenizer.encode(text, add_special_tokens=True, truncation=False)
+        else:
+            turns = [
+                Message(role=turn["role"], content=_encodable(turn["content"]))
+                for turn in conversation(self._model, messages)
+            ]
+            try:
+                tokens = list(self._chat(turns, options))
+            except Exception as error:  # a template raises whatever it likes
+                raise Refused(f"the chat template refuses the prompt: {error}") from error
+        tail = self._tokenizer.decode(tokens[-_TAIL_TOKENS:], skip_special_tokens=False)
+        return Prompt(tokens, tail)
 
     def _check_template(self) -> None:
         """A template ignores what it does not know, which would mislabel a whole run."""
-        if getattr(self._tokenizer, "chat_template", True) is None:
-            raise ValueError("the model has no chat template; for a base model set raw: true")
         model, hello = self._model, [Message(role="user", content="Hello")]
-        asked = self._chat(hello, self._options)
+        try:
+            asked = self._prompt(hello, self.options)
+        except Refused as refusal:
+            lacks = getattr(self._tokenizer, "chat_template", True) is None
+            if lacks and re.search("chat.template", str(refusal.__cause__)):
+                raise ValueError(
+                    "the model has no chat template; for a base model set raw: true"
+                ) from None
+            raise ValueError(str(refusal)) from None
 
         def heeded(**other: object) -> bool:
-            return self._chat(hello, self._options | other) != asked
+            try:
+                return self._prompt(hello, self.options | other) != asked
+            except Refused:
+                return True
 
         if model.thinking is not None:
             opposite = not model.thinking
-            always_thinks = model.thinking and _OPENS_THINKING.search(asked)
+            always_thinks = model.thinking and asked.opens_thinking
             if not always_thinks and not heeded(enable_thinking=opposite, thinking=opposite):
                 raise ValueError('the chat template has no thinking switch; remove "thinking"')
-        other_effort = "high" if model.reasoning_effort == "low" else "low"
-        if model.reasoning_effort and not heeded(reasoning_effort=other_effort):
+        efforts = (heeded(reasoning_effort=effort) for effort in ("low", "high"))
+        if model.reasoning_effort and not any(efforts):
             raise ValueError('the chat template takes no effort; remove "reasoning_effort"')
+
+
+def _check_tokenizer(tokenizer: Any) -> None:
+    """Some releases of Transformers load some tokenizers so that they drop every space."""
+    tokens = tokenizer.encode(_SPECIMEN, add_special_tokens=False)
+    back = tokenizer.decode(tokens, skip_special_tokens=True)
+    if back.strip() != _SPECIMEN:
+        raise ValueError(
+            f"the tokenizer garbles code: {_SPECIMEN!r} comes back as {back!r}; upgrade "
+            'transformers, or set "tokenizer_class" to "PreTrainedTokenizerFast" in the '
+            "checkpoint's tokenizer_config.json"
+        )
+
+
+def _encodable(text: str) -> str:
+    """No tokenizer takes a lone surrogate."""
+    return text.encode(errors="backslashreplace").decode()

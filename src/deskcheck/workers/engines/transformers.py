@@ -6,30 +6,25 @@ import random
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import psutil
 
+from deskcheck.identity import digest
 from deskcheck.models import Model, is_local
 from deskcheck.records import Finish, Message
-from deskcheck.workers.engines.engine import Completion, Crashed, Engine, Refused
+from deskcheck.workers.engines.engine import Completion, Crashed, Refused, ResolvedModel
+from deskcheck.workers.engines.fetching import adapter_folder, checkpoint_files
+from deskcheck.workers.engines.local import LocalEngine
 from deskcheck.workers.engines.text import Prompt, Prompter, separate
-from deskcheck.workers.engines.weights import adapter_folder
 
 
-@dataclass(eq=False)
-class _Row:
-    prompt: Prompt
-    generator: random.Random
-    result: asyncio.Future[Completion]
-    written: list[int] = field(default_factory=list)
-
-
-class Transformers(Engine):
+class Transformers(LocalEngine):
     """`engine_args` go to `AutoModelForCausalLM.from_pretrained`."""
 
     keys = frozenset({"revision", "lora", "gpus"})
-    loads_weights = True
     packages = ("torch", "transformers")
     speed_args = frozenset({"cache_dir", "local_files_only"})
 
@@ -40,39 +35,58 @@ class Transformers(Engine):
         if "revision" in model.engine_args:
             raise ValueError('engine_args: set "revision" on the model itself')
 
-    async def start(self) -> None:
+    @classmethod
+    def load_key(cls, resolved: ResolvedModel) -> str:
+        # An adapter is merged into the weights, and some kinds alter them even when it is not.
+        return digest(super().load_key(resolved), resolved.lora_revision)
+
+    @classmethod
+    def preload(cls) -> None:
         # On a busy machine, a thread that spins takes the core from the one it is waiting for.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-        import transformers
-
-        from deskcheck.workers.engines.decoding import decoder_for
-
-        network, tokenizer = self._load()
-        context = getattr(network.config.get_text_config(), "max_position_embeddings", None)
-        self._prompter = Prompter(self.model, tokenizer, context)
-        ends = network.generation_config.eos_token_id
-        self._ends = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id}
-        self._decoder = decoder_for(network)
-        self._waiting: deque[_Row] = deque()
-        self._rows: list[_Row] = []  # in the decoder's order
-        self._worker: asyncio.Task[None] | None = None
-        self.version = transformers.__version__
+        import_module("deskcheck.workers.engines.decoding")
 
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
         prompt = self._prompter(messages)
         if not prompt.tokens:
             raise Refused("the prompt is empty")
-        row = _Row(prompt, random.Random(seed), asyncio.get_running_loop().create_future())
-        self._waiting.append(row)
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
-        return await row.result
+        return await self._batch.run(_Row(self.model, self._prompter, prompt, random.Random(seed)))
 
     async def close(self) -> None:
-        if self._worker:
-            self._worker.cancel()
+        self._batch.close()
 
-    def _load(self) -> tuple[Any, Any]:
+    @classmethod
+    def _files(cls, model: Model, revision: str | None) -> list[Path]:
+        if model.engine_args.keys() & {"local_files_only", "subfolder", "variant", "gguf_file"}:
+            return []
+        folder = model.engine_args.get("cache_dir")
+        formats = ("model*.safetensors", "pytorch_model*.bin")
+        return checkpoint_files(model.model, revision, formats, str(folder) if folder else None)
+
+    async def _load(self) -> None:
+        self.preload()
+        import transformers
+
+        from deskcheck.workers.engines.decoding import decoder_for
+
+        network, self._tokenizer = self._from_pretrained()
+        self._context = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+        ends = network.generation_config.eos_token_id
+        ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id}
+        threads = max(1, _cores() // (self.model.replicas or 1))
+        self._batch = _Batch(decoder_for(network), ends, threads)
+        self.version = transformers.__version__
+
+    async def _prepare_entry(self) -> None:
+        self._prompter = Prompter(self.model, self._tokenizer, self._chat, self._context)
+
+    def _chat(self, messages: list[Message], options: dict[str, Any]) -> Sequence[int]:
+        tokens: Sequence[int] = self._tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_dict=False, **options
+        )
+        return tokens
+
+    def _from_pretrained(self) -> tuple[Any, Any]:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -86,6 +100,7 @@ class Transformers(Engine):
         tokenizer = AutoTokenizer.from_pretrained(
             model.model, **{key: arguments[key] for key in shared if key in arguments}
         )
+        tokenizer.clean_up_tokenization_spaces = False  # which would turn ' ' into ''
         network, report = AutoModelForCausalLM.from_pretrained(
             model.model, output_loading_info=True, **arguments
         )
@@ -97,6 +112,52 @@ class Transformers(Engine):
             folder = adapter_folder(model.lora, self.resolved.lora_revision)
             network = PeftModel.from_pretrained(network, folder).merge_and_unload()
         return network.to(torch.device("cuda" if model.gpus else "cpu")).eval(), tokenizer
+
+
+@dataclass(eq=False)
+class _Row:
+    model: Model
+    prompter: Prompter
+    prompt: Prompt
+    generator: random.Random
+    result: asyncio.Future[Completion] = field(default_factory=asyncio.Future)
+    written: list[int] = field(default_factory=list)
+
+    def ending(self, ended: bool) -> Completion | None:
+        over = ended or len(self.written) >= self.model.max_tokens
+        if not over and not self.model.stop:
+            return None
+        finish: Finish = "stop" if ended else "length"
+        text = self.prompter.decode(self.written[:-1] if ended else self.written)
+        completion = separate(text, self.prompt.opens_thinking, finish, self.model.stop)
+        if not over and completion.finish != "stop":
+            return None
+        return replace(
+            completion,
+            prompt_tokens=len(self.prompt.tokens),
+            completion_tokens=len(self.written),
+            finish_reason=completion.finish,
+        )
+
+
+class _Batch:
+    """The rows that are being written, for all entries."""
+
+    def __init__(self, decoder: Any, ends: set[int], threads: int) -> None:
+        self._decoder, self._ends, self._threads = decoder, ends, threads
+        self._waiting: deque[_Row] = deque()
+        self._rows: list[_Row] = []  # in the decoder's order
+        self._worker: asyncio.Task[None] | None = None
+
+    async def run(self, row: _Row) -> Completion:
+        self._waiting.append(row)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await row.result
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
 
     async def _work(self) -> None:
         try:
@@ -118,8 +179,8 @@ class Transformers(Engine):
         from deskcheck.workers.engines.sampling import next_token
 
         # Ray tells an actor without CPUs to use one thread, and each thread keeps its own count.
-        if torch.get_num_threads() != (threads := max(1, _CORES // (self.model.replicas or 1))):
-            torch.set_num_threads(threads)
+        if torch.get_num_threads() != self._threads:
+            torch.set_num_threads(self._threads)
         rows, finished = self._rows, []
         with torch.inference_mode():
             if self._waiting:
@@ -130,34 +191,18 @@ class Transformers(Engine):
             for at in reversed(range(first, len(rows))):
                 row, draw = rows[at], rows[at].generator.random()
                 row.written.append(
-                    next_token(logits[at - first], self.model, row.prompt.tokens, row.written, draw)
+                    next_token(logits[at - first], row.model, row.prompt.tokens, row.written, draw)
                 )
-                if (completion := self._ending(row)) or row.result.cancelled():
+                completion = row.ending(row.written[-1] in self._ends)
+                if completion or row.result.cancelled():
                     finished.append((row, completion or Completion(finish="failed")))
                     self._decoder.remove(at)
                     rows[at] = rows[-1]
                     rows.pop()
         return finished
 
-    def _ending(self, row: _Row) -> Completion | None:
-        model, ended = self.model, row.written[-1] in self._ends
-        over = ended or len(row.written) >= model.max_tokens
-        if not over and not model.stop:
-            return None
-        finish: Finish = "stop" if ended else "length"
-        text = self._prompter.decode(row.written[:-1] if ended else row.written)
-        completion = separate(text, row.prompt.opens_thinking, finish, model.stop)
-        if not over and completion.finish != "stop":
-            return None
-        return replace(
-            completion, prompt_tokens=len(row.prompt.tokens), completion_tokens=len(row.written)
-        )
-
 
 def _cores() -> int:
     physical = psutil.cpu_count(logical=False) or 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else physical
     return min(allowed, max(2, physical))
-
-
-_CORES = _cores()

@@ -14,6 +14,7 @@ from deskcheck.models import is_local
 
 HUB_TIMEOUT_SECONDS = 5
 _HASH = re.compile(r"[0-9a-f]{64}")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _REMEMBER_FROM_BYTES = 1 << 24
 _LOADED = re.compile(r"[^.].*\.(safetensors|bin|pth?|gguf|json|jinja|model|tiktoken|txt|py)")
 _TRAINING = re.compile(r"optimizer|scheduler|scaler|rng_state|train(er|ing)_|\w+_results\.json")
@@ -24,16 +25,17 @@ def pin(source: str, revision: str | None = None, marker: str = "config.json") -
     return fingerprint(Path(source)) if is_local(source) else _commit(source, revision, marker)
 
 
+def is_loaded(name: str) -> bool:
+    """Whether an engine may read this file of a checkpoint."""
+    return bool(_LOADED.fullmatch(name)) and not _TRAINING.match(name)
+
+
 def fingerprint(checkpoint: Path) -> str:
     """Hashes every byte that is loaded, as a fine-tune may differ in a single tensor."""
     try:
         if checkpoint.is_file():
             return digest(_file_hash(checkpoint))
-        files = sorted(
-            path
-            for path in checkpoint.iterdir()
-            if _LOADED.fullmatch(path.name) and not _TRAINING.match(path.name) and path.is_file()
-        )
+        files = sorted(p for p in checkpoint.iterdir() if is_loaded(p.name) and p.is_file())
         with ThreadPoolExecutor(8) as pool:
             return digest([path.name for path in files], list(pool.map(_file_hash, files)))
     except OSError as error:
@@ -60,7 +62,7 @@ def _file_hash(path: Path) -> str:
 
 
 def _commit(repo: str, revision: str | None, marker: str) -> str:
-    if revision and re.fullmatch(r"[0-9a-f]{40}", revision):
+    if revision and _COMMIT.fullmatch(revision):
         return revision
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
@@ -69,16 +71,18 @@ def _commit(repo: str, revision: str | None, marker: str) -> str:
         url = hub.hf_hub_url(repo, marker, revision=revision)
     except ValueError:
         raise BadInput(f'"{repo}" is neither a folder nor a hub id like org/name') from None
-    reference = Path(
-        hub.constants.HF_HUB_CACHE, "models--" + repo.replace("/", "--"), "refs", revision or "main"
-    )
+    name, branch = "models--" + repo.replace("/", "--"), revision or "main"
+    cached = Path(hub.constants.HF_HUB_CACHE, name)
+    # Engines download by commit, which leaves no record of the branch for offline runs. We keep
+    # our own: the cache's is read by other programs, and must name only what has been downloaded.
+    note = Path(hub.constants.HF_ASSETS_CACHE, "deskcheck", name, "refs", branch)
     try:
         commit = hub.get_hf_file_metadata(url, timeout=HUB_TIMEOUT_SECONDS).commit_hash
         if not commit:
             raise OSError("the reply names no commit")
     except Exception as error:  # the hub's HTTP library, and so its errors, vary by release
-        with contextlib.suppress(OSError):
-            return reference.read_text().strip()
+        if known := _last_known(cached, note, cached / "refs" / branch):
+            return known
         status = getattr(getattr(error, "response", None), "status_code", None)
         what = f'"{repo}"' + (f' at revision "{revision}"' if revision else "")
         if status in (401, 403, 404):
@@ -90,20 +94,18 @@ def _commit(repo: str, revision: str | None, marker: str) -> str:
             f"{what} is not in the local cache, and the hub cannot be reached "
             f"({type(error).__name__}); download it first, or give a folder"
         ) from None
-    # Engines download by commit, which leaves the cache no record of the branch for offline runs.
     with contextlib.suppress(OSError):
-        if not reference.exists() or reference.read_text() != commit:
-            reference.parent.mkdir(parents=True, exist_ok=True)
-            draft = reference.with_name(f".{reference.name}.{os.getpid()}")
-            draft.write_text(commit)
-            draft.replace(reference)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(commit)
     return commit
 
 
-def adapter_folder(source: str, revision: str | None) -> str:
-    """A LoRA adapter's files on this machine."""
-    if is_local(source):
-        return source
-    import huggingface_hub as hub
-
-    return str(hub.snapshot_download(source, revision=revision, allow_patterns="adapter_*"))
+def _last_known(cached: Path, *records: Path) -> str | None:
+    """The commit of the latest record, but one that has been downloaded before one that has not."""
+    known = []
+    for record in records:
+        with contextlib.suppress(OSError):
+            if _COMMIT.fullmatch(commit := record.read_text().strip()):
+                here = (cached / "snapshots" / commit).is_dir()
+                known.append((here, record.stat().st_mtime_ns, commit))
+    return max(known)[2] if known else None
