@@ -28,6 +28,7 @@ class Model(Settings):
     name: str = Field(min_length=1)  # in the results; the last part of `model` unless given
     engine: str | None = None
     revision: str | None = Field(None, min_length=1)
+    same_as: str | None = Field(None, min_length=1)  # a served model's name at another address
     lora: str | None = Field(None, min_length=1)
     engine_args: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -132,6 +133,8 @@ class Model(Settings):
                 f"{self.samples} greedy samples would be copies of one answer; "
                 f"raise {greedy} or set samples to 1"
             )
+        if self.same_as and not self.base_url:
+            raise ValueError("same_as is for a served model; other weights are known by content")
         if self.stop and not self.raw:
             raise ValueError("stop needs raw: true; a chat model ends its own turn")
         if "" in self.stop:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -25,7 +26,7 @@ def jsonl(path, records):
 @pytest.fixture
 def score(tmp_path, capsys, monkeypatch, request):
     """Runs the command, and gives its exit status and standard error."""
-    if "shared" not in request.fixturenames:  # the views' file takes a second each time
+    if "official" not in request.node.name:  # the views' file takes a second each time
         for module in ("scoring", "commands.regrade"):
             monkeypatch.setattr(f"deskcheck.flows.{module}.publish", lambda store: None)
 
@@ -106,7 +107,7 @@ def test_missing_excluded_failed_and_cut_off_answers_are_told_apart(tmp_path, sc
             "line 2: the row has no resp",
         ),
         ("a.jsonl", '{"id": "twin", "response": "8"}\n{"id": "tw', "line 2: the row is not valid"),
-        ("a.jsonl", '{"id": "twin", "response": ["8", "9"]}', "not text"),
+        ("a.jsonl", '{"id": "twin", "response": [8, 9]}', "not text"),
         ("a.jsonl", '{"id": "twin", "response": []}', "not text"),
         ("a.csv", "id,answer\ntwin,8", 'no "response" column'),
         ("a.csv", "id,response\n", "no answers"),
@@ -167,3 +168,69 @@ def test_scoring_imports_neither_ray_nor_prefect():
         "import sys, deskcheck.flows.scoring; sys.exit(bool({'ray', 'prefect'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"),
+    [
+        ("lm-eval-samples.jsonl", {"correct": 6, "wrong": 2}),
+        ("livecodebench-codeexecution_eval_all.json", {"correct": 6, "wrong": 2}),
+        ("response-is-list.jsonl", {"correct": 6, "wrong": 2}),
+        ("openai-batch-output.jsonl", {"correct": 3, "wrong": 1}),
+        ("anthropic-batch-results.jsonl", {"correct": 3, "wrong": 1}),
+        ("opencompass-predictions.json", {"correct": 3, "wrong": 1}),
+        ("gpt-oss-offline.jsonl", {"correct": 3, "wrong": 1}),
+        ("stop-reason-column.jsonl", {"truncated": 4}),
+        ("finish-reason-spellings.jsonl", {"truncated": 3, "failed": 1}),
+        ("null-response-with-reasoning.jsonl", {"correct": 2, "wrong": 1, "unparsed": 1}),
+        ("reasoning-content-column.jsonl", {"correct": 2, "wrong": 1, "unparsed": 1}),
+    ],
+)
+def test_other_tools_files_give_the_right_figures(tmp_path, shared, score, name, verdicts):
+    file = shared / "cases/answer-files" / name
+    data = (
+        f"livecodebench:{file}" if "livecode" in name else f"cruxeval:{file.parent}/problems.jsonl"
+    )
+    status, said = score(file, "--dataset", data, "--task", "output")
+    assert (status, "warning" in said) == ("failed" in verdicts, False), said
+    found = query(tmp_path, "SELECT verdict, reasoning FROM results")
+    assert Counter(verdict for verdict, _ in found) == verdicts
+    thinks = any(word in name for word in ("reasoning", "oss", "anthropic"))
+    assert {bool(reasoning) for _, reasoning in found} == {thinks}
+
+
+def test_our_own_csv_scores_back_to_the_same_verdicts(tmp_path, score):
+    programs = [
+        {"id": name, "code": "def f(x):\n    return x", "input": given}
+        for name, given in {"dash": "'-'", "minus": "-4, ", "yes": "True"}.items()
+    ]
+    answers = [
+        {"id": "dash", "response": ["'-'", "- so it is:\n" + tag("'-'"), "", None]},
+        {"id": "minus", "response": ["-2 * 2", "-4", "=5"]},
+        {"id": "yes", "response": tag(True), "finish_reason": "length"},
+    ]
+    score(jsonl(tmp_path / "a.jsonl", answers), programs=programs)
+    stored = "SELECT problem, response, verdict FROM results WHERE model = '{}' ORDER BY ALL"
+    first = query(tmp_path, stored.format("m"))
+    assert len({verdict for *_, verdict in first}) >= 4
+    out = tmp_path / "results.csv"
+    assert main(["export", "results", "--store", str(tmp_path / "store"), "--out", str(out)]) == 0
+    data = ("--dataset", f"programs:{tmp_path / 'ours.jsonl'}", "--task", "output")
+    for name, flags in (("by question", ()), ("by problem", data)):
+        score(out, "--model", name, *flags, programs=programs)
+        assert query(tmp_path, stored.format(name)) == first
+
+
+def test_each_model_of_a_file_is_scored_and_diagnosed_and_odd_endings_are_named(tmp_path, capsys):
+    answers = [
+        {"id": "double", "model": "a", "response": tag(8), "finish_reason": "moon_phase"},
+        {"id": "double", "model": "b", "response": f"x is 4, and 2 * 4 = 9.\n{tag(9)}"},
+    ]
+    data = f"programs:{jsonl(tmp_path / 'ours.jsonl', PROGRAMS[:1])}"
+    flags = ["--dataset", data, "--task", "output", "--sandbox", "local", "--diagnose"]
+    file = jsonl(tmp_path / "a.jsonl", answers)
+    assert main(["score", str(file), *flags, "--store", str(tmp_path / "store")]) == 0
+    assert "unknown finish reason 'moon_phase'" in capsys.readouterr().out
+    found = query(tmp_path, "SELECT model, correct, finish_reason FROM results ORDER BY 1")
+    assert found == [("a", True, "moon_phase"), ("b", False, None)]
+    assert query(tmp_path, "SELECT model, line FROM diagnoses") == [("b", 2)]

@@ -71,7 +71,10 @@ def known_encoding(name: str) -> str:
 @contextmanager
 def encoded_as(encoding: str | None) -> Iterator[None]:
     """Text that is opened inside this block has the user's encoding, whichever format reads it."""
-    token = _named.set(encoding)
+    try:
+        token = _named.set(encoding and known_encoding(encoding))
+    except ValueError as error:
+        raise BadInput(str(error)) from None
     try:
         yield
     finally:

@@ -17,6 +17,7 @@ _FORMULA = re.compile(r"\t|[\s\ufeff]*+[=+\-@＝＋－＠]")
 # A signed number, or an argument list of numbers: it names no function or cell, so it cannot act.
 _SIGNED = r"[+-]?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(rf"{_SIGNED}(?:, ?{_SIGNED})*")
+_STRING = re.compile(r"'(?:[^'\\\n]|\\.)*+'(?![^\s,.;)])")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\Z')
 
 
@@ -77,6 +78,12 @@ class Csv:
         else:
             text = str(value)
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def as_written(cell: str) -> str:
+    """Without the apostrophe that kept it text. A string such as `'-'` opens with its own."""
+    added = cell.startswith("'") and _FORMULA.match(cell, 1) and not _STRING.match(cell)
+    return cell[1:] if added else cell
 
 
 def _harmless(text: str) -> str:

@@ -53,11 +53,13 @@ def build_parser() -> argparse.ArgumentParser:
     command("deploy", "register eval/full and eval/smoke on your Prefect server", store=False)
 
     sub = command("score", "grade answers that were made elsewhere")
-    sub.add_argument("answers", type=Path, help="CRUXEval's JSON, or rows of id and response")
-    sub.add_argument("--model", required=True, metavar="NAME", help="who gave the answers")
+    sub.add_argument("answers", type=Path, help="rows of id and response, or a tool's log")
+    sub.add_argument("--model", metavar="NAME", help="who gave them; default: as the file says")
     sub.add_argument("--dataset", metavar="FORMAT[:PATH]", help="not for rows with a question_id")
     sub.add_argument("--task", choices=["output", "input"], help="what the answers predict")
     sub.add_argument("--answer-pattern", metavar="REGEX", help="its first group is the answer")
+    sub.add_argument("--diagnose", action="store_true", help="find where the wrong ones went wrong")
+    sub.add_argument("--encoding", metavar="NAME", help="of the answers; default: detected")
     for grading in (sub, command("regrade", "grade stored responses again, with no model")):
         grading.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
 

@@ -1,14 +1,13 @@
 """A sweep that has been read and checked, before Ray, Prefect or any model starts."""
 
 import subprocess
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from deskcheck.errors import BadInput
 from deskcheck.flows import shipped
-from deskcheck.models import Model
+from deskcheck.flows.served import check_served
 from deskcheck.pipeline.work import Part, parts_of
 from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.store.location import Location
@@ -46,23 +45,10 @@ def read_job(
     try:
         for model in sweep.models if asking else ():
             engines.check(model)
-        _check_servers_differ(sweep.models)
+        check_served(sweep, location)
         return Job(path, sweep, parts_of(sweep), location)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
-
-
-def _check_servers_differ(models: Iterable[Model]) -> None:
-    """An address is no part of a model's identity, so one server would answer for both."""
-    seen: dict[str, Model] = {}
-    for model in models:
-        if model.base_url:
-            first = seen.setdefault(engines.resolve(model, gpus=0).id, model)
-            if first.base_url != model.base_url:
-                raise BadInput(
-                    f'models: "{first.name}" and "{model.name}" differ only in their address, so '
-                    "they would share one set of answers; give each its own `revision`"
-                )
 
 
 def local_gpus() -> list[str]:

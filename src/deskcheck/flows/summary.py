@@ -1,6 +1,7 @@
 """What a run found, as the terminal and Prefect's UI show it. The views do the sums."""
 
 from deskcheck import terminal
+from deskcheck.replies import ending_of
 from deskcheck.store.database import fetch
 from deskcheck.store.location import Location
 
@@ -13,12 +14,19 @@ _EXCLUSIONS = """
 SELECT dataset, study, reason, count(*) AS n FROM exclusions WHERE run = $run
 GROUP BY ALL ORDER BY n DESC, dataset, study, reason
 """
+_FINISH_REASONS = """
+SELECT model, finish_reason, count(DISTINCT serial) AS n
+FROM _table('responses') JOIN _run_models USING (model_id)
+WHERE run = $run AND finish = 'stop' AND finish_reason IS NOT NULL
+GROUP BY ALL ORDER BY n DESC, model, finish_reason
+"""
 _MOST_REASONS = 8
 
 
 def summary(location: Location, run: str) -> str:
     """Markdown that also reads well as it is."""
-    return "\n\n".join(filter(None, [_accuracy(location, run), _exclusions(location, run)]))
+    parts = (_accuracy, _unknown_endings, _exclusions)
+    return "\n\n".join(filter(None, (part(location, run) for part in parts)))
 
 
 def _accuracy(location: Location, run: str) -> str:
@@ -39,6 +47,17 @@ def _accuracy(location: Location, run: str) -> str:
         for row in rows
     ]
     return f"Run {run}\n\n" + terminal.table([*labels, "accuracy", "95% interval", *counts], cells)
+
+
+def _unknown_endings(location: Location, run: str) -> str:
+    rows = fetch(location, _FINISH_REASONS, run=run)
+    lines = [
+        f"Warning: {row['n']:,} of {row['model']}'s responses ended with the unknown finish reason "
+        f"{row['finish_reason']!r:.60}, and are graded as if they were whole."
+        for row in rows
+        if ending_of(row["finish_reason"]) is None
+    ]
+    return terminal.printable("\n".join(lines[:_MOST_REASONS]))
 
 
 def _exclusions(location: Location, run: str) -> str:

@@ -42,7 +42,7 @@ def inputs_of(answers: AnswerFile, data: Dataset) -> dict[Target, str | None]:
     inputs: dict[str, list[str]] = {exclusion.problem: [] for exclusion in data.exclusions}
     for problem in data.problems:
         inputs[problem.program.problem] = list(dict.fromkeys(e.input for e in problem.examples))
-    if unknown := [target.id for target in answers.samples if target.id not in inputs]:
+    if unknown := [target.id for target in answers.targets if target.id not in inputs]:
         example = next(iter(data.problems)).program.problem
         raise BadInput(
             f"{answers.path}: {data.name} has no problem with the id {listed(unknown)}; "
@@ -50,7 +50,7 @@ def inputs_of(answers: AnswerFile, data: Dataset) -> dict[Target, str | None]:
         )
     chosen: dict[Target, str | None] = {}
     claimed = set()
-    for target in answers.samples:
+    for target in answers.targets:
         own = inputs[target.id]
         named = own if len(own) < 2 else [text for text in own if text.strip() == target.input]
         if own and not named:
@@ -91,12 +91,12 @@ def by_problem(
 
 def by_question(store: Store, answers: AnswerFile) -> tuple[Matched, list[str]]:
     """For answers to questions that the store holds. Also gives the runs that asked them."""
-    wanted = {target.id for target in answers.samples}
+    wanted = {target.id for target in answers.targets}
     parts = defaultdict(list)
     for found in fetch(store.location, _PLANS_HOLDING, ids=list(wanted)):
         parts[found["dataset"], found["study"]].append(found)
     known = {name for plans in parts.values() for found in plans for name in found["held"]}
-    if unknown := [target.id for target in answers.samples if target.id not in known]:
+    if unknown := [target.id for target in answers.targets if target.id not in known]:
         raise BadInput(
             f"{answers.path}: the store at {store.location} has no question with the "
             f"question_id {listed(unknown)}"

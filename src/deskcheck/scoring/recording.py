@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from deskcheck.grading.grade import grader_version
+from deskcheck.identity import digest
 from deskcheck.lab import Map
 from deskcheck.pipeline.grading import record_grades
 from deskcheck.pipeline.rows import Key, Row, response_row
@@ -23,13 +24,28 @@ _GRADED = """
 SELECT question_id, sample_index, coalesce(max(grader) FILTER (reading = $reading), -1) AS grader
 FROM _table('grades') WHERE model_id = $model GROUP BY ALL
 """
-_DECIDES_A_GRADE = ("question_id", "response", "reasoning", "earlier_turns", "finish")
+_DECIDES_A_GRADE = (
+    "question_id",
+    "response",
+    "reasoning",
+    "earlier_turns",
+    "finish",
+    "restatement",
+)
 
 
-def subject_for(name: str, answers: AnswerFile, answer_pattern: str | None = None) -> Subject:
+def subjects_for(answers: AnswerFile, answer_pattern: str | None) -> list[Subject]:
     """A model is known by what it said, so other answers under its name are another run."""
-    samples, reading = max(answers.samples.values()), Reading(answer_pattern)
-    return Subject(name, {"answers": answers.digest}, samples, engine=ENGINE, reading=reading)
+    return [
+        Subject(
+            name,
+            {"answers": digest(sheet.checksum)},
+            max(sheet.samples.values()),
+            engine=ENGINE,
+            reading=Reading(answer_pattern),
+        )
+        for name, sheet in answers.sheets.items()
+    ]
 
 
 def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, map: Map) -> int:
@@ -42,8 +58,8 @@ def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, ma
     today = {plan.study: grader_version(study_behind(plan.study)) for plan in matched.plans}
 
     def ungraded() -> Iterator[tuple[str, Row]]:
-        for answer in answers:
-            if answer.target not in matched.questions:
+        for model, answer in answers:
+            if model != subject.name or answer.target not in matched.questions:
                 continue
             study, question = matched.questions[answer.target]
             name, index = question["question_id"], answer.sample_index

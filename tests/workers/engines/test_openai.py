@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -91,6 +92,9 @@ def test_retry_after_is_honoured():
         Reply(body=b'{"choices": []}'),
         Reply(body=b'{"choices": [{"message": {}}]}'),
         Reply("half an ans", "abort"),
+        Reply("", None),
+        Reply(None, None),
+        Reply("\n", ""),
         Reply(hang_up=True),
         Reply(delay_seconds=60),
     ],
@@ -117,3 +121,43 @@ def test_an_overlong_prompt_is_refused_with_the_setting_to_change():
 def test_a_bad_key_or_name_is_fatal_and_the_key_is_not_repeated(status):
     with pytest.raises(Unusable, match=r"no \*\*\* here; check"):
         exchange(Reply("no sk-hush here", status=status), "4")
+
+
+def test_a_reply_that_hit_the_limit_is_cut_off_after_one_request_whatever_it_lacks(shared):
+    bodies = json.loads((shared / "cases/answer-files/server-replies.json").read_text())
+    replies = [Reply(body=json.dumps(b).encode()) for name, b in bodies.items() if "length" in name]
+    replies += [
+        Reply(body=b'{"choices": [{"message": null, "finish_reason": "length"}]}'),
+        Reply("Could not finish the message because max_tokens was reached.", status=400),
+        *(Reply("4", why) for why in ("model_length", "FinishReason.MAX_TOKENS", "maxTokens")),
+    ]
+    for reply in replies:
+        for raw in (False, True):
+            completion, requests = exchange(reply, raw=raw)
+            assert (completion.finish, len(requests)) == ("length", 1)
+    completion, _ = exchange(Reply(body=json.dumps(bodies["all-in-reasoning"]).encode()))
+    assert (completion.finish, completion.text, completion.reasoning[:8]) == (
+        "stop",
+        "",
+        "[ANSWER]",
+    )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(Reply("", why) for why in ("content_filter", "content_filter: PROHIBITED_CONTENT")),
+        *(Reply("4", why) for why in ("content_filtered", "FinishReason.SAFETY", "refusal")),
+        Reply("Your prompt broke our content policy", status=403),
+    ],
+)
+def test_a_filters_refusal_is_not_asked_again(reply):
+    with pytest.raises(Refused):
+        exchange(reply, "4")
+
+
+def test_the_servers_own_words_for_the_ending_and_the_model_are_kept():
+    completion, _ = exchange(Reply("4", "moon_phase"))
+    assert (completion.finish, completion.finish_reason) == ("stop", "moon_phase")
+    assert completion.served_model == "m"
+    assert exchange(Reply("", "stop"), "4")[0].text == ""

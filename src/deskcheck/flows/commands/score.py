@@ -10,7 +10,7 @@ from deskcheck.sandbox.protocol import Limits
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.model.strip():
+    if arguments.model is not None and not arguments.model.strip():
         raise BadInput("--model needs a name")
     if bool(arguments.dataset) != bool(arguments.task):
         raise BadInput(

@@ -58,7 +58,7 @@ _NOT_IDENTITY = {
     *("name", "samples", "gpus", "pipeline_parallel", "replicas", "concurrency"),
     *("base_url", "api_key_env", "timeout_seconds"),
     *("prompt_price", "completion_price"),
-    *("answer_pattern", "restate"),
+    *("same_as", "answer_pattern", "restate"),
 }
 
 

@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +15,8 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from deskcheck.models import Model
-from deskcheck.records import Finish, Message
+from deskcheck.records import Message
+from deskcheck.replies import OUT_OF_TOKENS, ending_of, error_message, read_replies
 from deskcheck.workers.engines.engine import Completion, Engine, Refused, Unusable
 from deskcheck.workers.engines.text import (
     conversation,
@@ -33,6 +35,7 @@ TRIES = {"absent": 3, "silent": 3, "broken": 6, "busy": 12, "gone": 12}
 _SAMPLING = ("top_p", "top_k", "min_p", "presence_penalty", "repetition_penalty")
 _OURS = {"model", "messages", "prompt", "stop", "stream", "n", "echo", "truncate_prompt_tokens"}
 _TOO_LONG = re.compile(r"context|too (long|large)|max_model_len|maximum.*(length|tokens)", re.I)
+_FILTERED = re.compile(r"moderation|content.(filter|policy|management)", re.I)
 _NO_MODEL = re.compile(
     r"model_not_found|invalid model|unknown model|model .* not (exist|found)", re.I
 )
@@ -127,6 +130,8 @@ class OpenAI(Engine):
             raise _Retry("silent", cause) from None
         except aiohttp.ClientError as error:
             raise _Retry("broken", f"the reply broke off: {type(error).__name__}") from None
+        if reply.status == 400 and OUT_OF_TOKENS.search(content):
+            return Completion(finish="length", finish_reason="max_tokens")
         if reply.status != 200:
             raise self._rejection(reply.status, content, reply.headers, body)
         try:
@@ -138,7 +143,7 @@ class OpenAI(Engine):
         self, status: int, content: str, headers: Mapping[str, str], body: Mapping[str, Any]
     ) -> Exception:
         cause = f"HTTP {status}: {' '.join(self._hidden(_message(content)).split())[:400]}"
-        if status in (401, 403) and "moderation" not in content:
+        if status in (401, 403) and not _FILTERED.search(content):
             variable = self.model.api_key_env or "OPENAI_API_KEY"
             return Unusable(f"{cause}; check the key in {variable}")
         if status == 402 or "insufficient_quota" in content:
@@ -151,6 +156,8 @@ class OpenAI(Engine):
                 self._body["max_completion_tokens"] = self._body.pop("max_tokens")
             if "max_tokens" in body:
                 return _Retry("broken", cause)
+        if _FILTERED.search(content):
+            return Refused(cause)
         if status < 400 or status in (404, 405) or _NO_MODEL.search(cause):
             return Unusable(f"{cause}; check model and base_url ({self._url})")
         if status == 413 or _TOO_LONG.search(content):
@@ -170,51 +177,34 @@ def _fixed_body(model: Model) -> dict[str, Any]:
     return {key: value for key, value in body.items() if value is not None}
 
 
-def _read(reply: Any, model: Model) -> Completion:
-    choice, usage = reply["choices"][0], reply.get("usage") or {}
-    prompt_tokens, completion_tokens = (
-        count if type(count := usage.get(key)) is int and 0 <= count < 2**31 else None
-        for key in ("prompt_tokens", "completion_tokens")
+def _read(body: Any, model: Model) -> Completion:
+    reply = read_replies({**body, "choices": body["choices"][:1]})[0]
+    ending = ending_of(reply.reason or "")
+    if ending == "refused":
+        raise Refused(f"the server's content filter withheld the answer ({reply.reason})")
+    content = reply.content or ""
+    used_up = (reply.completion_tokens or 0) >= model.max_tokens and not (ending and content)
+    cut_off = ending == "length" or used_up
+    if ending == "failed" or reply.error:
+        raise _Retry("broken", f"the server gave up part-way: {reply.error or reply.reason:.200}")
+    if not (cut_off or reply.reason or reply.thought or content.strip()):
+        raise _Retry("broken", "the reply is empty, and has no finish reason")
+    opened = bool(model.thinking) and cut_off and not reply.thought
+    parts = separate(content, opened, "length" if cut_off else "stop", model.stop)
+    return replace(
+        parts,
+        reasoning="\n\n".join(dict.fromkeys(filter(None, [reply.thought, parts.reasoning]))),
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        finish_reason=reply.reason,
+        served_model=reply.model,
     )
-    reason = choice.get("finish_reason")
-    if reason == "content_filter":
-        raise Refused("the server's content filter withheld the answer")
-    if reason in ("abort", "error", "insufficient_system_resource") or choice.get("error"):
-        raise ValueError("the server gave up part-way")
-    thought, content = ("", choice["text"]) if model.raw else _parts(choice["message"])
-    if not isinstance(thought, str) or not isinstance(content, str):
-        raise TypeError("not text")
-    used_up = (completion_tokens or 0) >= model.max_tokens and not (reason and content)
-    cut_off = reason in ("length", "max_tokens", "model_length") or used_up
-    finish: Finish = "length" if cut_off else "stop"
-    opened = bool(model.thinking) and cut_off and not thought
-    parts = separate(content, opened, finish, model.stop)
-    reasoning = "\n\n".join(dict.fromkeys(filter(None, [thought.strip(), parts.reasoning])))
-    return Completion(reasoning, parts.text, parts.finish, prompt_tokens, completion_tokens)
-
-
-def _parts(message: Any) -> tuple[Any, Any]:
-    """(thinking, content), wherever this server puts them."""
-    thought = message.get("reasoning") or message.get("reasoning_content") or ""
-    content = message.get("content") if thought else message["content"]
-    if isinstance(content, list):
-        thought += "".join(_joined(part.get("thinking", "")) for part in content)
-        content = _joined(content)
-    return thought, (message.get("refusal") or "") if content is None else content
-
-
-def _joined(parts: Any) -> str:
-    if isinstance(parts, str):
-        return parts
-    return "".join(part["text"] for part in parts if part["type"] == "text")
 
 
 def _message(content: str) -> str:
     try:
-        error = json.loads(content)
-        error = error.get("error", error)
-        return str(error["message"] if isinstance(error, dict) else error)
-    except (ValueError, KeyError, AttributeError):
+        return error_message(json.loads(content))
+    except (ValueError, RecursionError):
         return content
 
 

@@ -1,0 +1,133 @@
+"""A model's reply as servers and vendors write it. Sweeps and `score` read it the same way."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+Ending = Literal["stop", "length", "refused", "failed"]
+
+_SPELLINGS: dict[Ending, str] = {
+    "stop": """stop stopped end_turn stop_sequence stop_token stop_criteria complete completed
+        finished done eos eos_token end_of_text tool_calls tool_call tool_use function_call""",
+    "length": """length max_tokens max_token max_output_tokens max_completion_tokens max_new_tokens
+        max_length model_length context_length context_length_exceeded token_limit error_limit limit
+        model_context_window_exceeded reasoning_deadline_exceeded truncated""",
+    "refused": """content_filter content_filtered refusal guardrail_intervened safety recitation
+        blocklist prohibited_content spii model_armor error_toxic sensitive""",
+    "failed": """failed error abort aborted cancelled canceled expired timeout network_error
+        insufficient_system_resource""",
+}
+_ENDINGS = {word.replace("_", ""): end for end, all in _SPELLINGS.items() for word in all.split()}
+# OpenAI's HTTP 400 for a model whose thinking took every token.
+OUT_OF_TOKENS = re.compile("could not finish the message", re.IGNORECASE)
+
+_PROMPT_TOKENS = ("prompt_tokens", "input_tokens")
+_COMPLETION_TOKENS = ("completion_tokens", "output_tokens")
+# Anthropic and Inspect count these beside `input_tokens`, and OpenAI within it.
+_CACHED_TOKENS = (
+    *("cache_read_input_tokens", "cache_creation_input_tokens"),
+    *("input_tokens_cache_read", "input_tokens_cache_write"),
+)
+REASONING_KEYS = ("reasoning", "reasoning_content", "thinking")
+_REASON_KEYS = ("finish_reason", "stop_reason", "done_reason")
+_TEXT_KEYS = ["text", "content", "refusal", *REASONING_KEYS, "summary"]
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: str | None = None  # None if there was none, which an empty one is not
+    thought: str = ""  # thinking that came in a field of its own
+    reason: str | None = None  # why it ended, in the server's own word
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    model: str | None = None
+    error: str | None = None
+
+
+def ending_of(reason: str) -> Ending | None:
+    """None for an unknown one. `FinishReason.MAX_TOKENS` and `content_filter: SPII` are known."""
+    words = (re.sub("[^a-z]", "", part) for part in re.split("[.,:(/]", reason.lower()))
+    found = [_ENDINGS[word] for word in words if word in _ENDINGS]
+    return max(found, key=lambda end: end != "stop", default=None)
+
+
+def read_replies(body: Mapping[str, Any]) -> list[Reply]:
+    """One for each choice of a completion, or the one of a message or of OpenAI's Responses API.
+
+    A body of another shape raises TypeError, LookupError or AttributeError.
+    """
+    choices = body["choices"] if body.get("choices") is not None else [body]
+    prompt_tokens, completion_tokens = token_counts(body.get("usage") or {})
+    return [
+        replace(
+            _choice(choice),
+            prompt_tokens=prompt_tokens,
+            completion_tokens=completion_tokens if len(choices) == 1 else None,
+            model=first_text(body, "model"),
+        )
+        for choice in choices
+    ]
+
+
+def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    prompt, completion = _count(usage, *_PROMPT_TOKENS), _count(usage, *_COMPLETION_TOKENS)
+    if prompt is not None and _count(usage, "prompt_tokens") is None:
+        prompt += sum(_count(usage, key) or 0 for key in _CACHED_TOKENS)
+    return prompt, completion
+
+
+def reason_in(given: Mapping[str, Any]) -> str | None:
+    nested = given.get("finish_reason")  # SGLang's is an object
+    return (
+        first_text(nested, "type") if isinstance(nested, dict) else first_text(given, *_REASON_KEYS)
+    )
+
+
+def first_text(given: Mapping[str, Any], *keys: str) -> str | None:
+    texts = (given.get(key) for key in keys)
+    return next((text.strip() for text in texts if isinstance(text, str) and text.strip()), None)
+
+
+def error_message(error: Any) -> str:
+    while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
+        error = inner
+    return str(error)
+
+
+def _count(usage: Mapping[str, Any], *keys: str) -> int | None:
+    """A table or a data frame gives a count as text, or as `12.0`."""
+    found = (re.fullmatch(r"\s*([0-9]{1,9})(\.0*)?\s*", str(usage.get(key))) for key in keys)
+    return next((int(match[1]) for match in found if match), None)
+
+
+def _choice(choice: Mapping[str, Any]) -> Reply:
+    message = choice.get("message") or choice
+    content = next(
+        (message[k] for k in ("content", "output", "text") if message.get(k) is not None), None
+    )
+    thought = first_text(message, *REASONING_KEYS) or ""
+    if isinstance(content, list):
+        thinking = (_text(b, "thinking") for b in content if b["type"] in REASONING_KEYS)
+        thought, content = thought or "\n\n".join(filter(None, thinking)), _text(content)
+    if not isinstance(content, str | None):
+        raise TypeError("not text")
+    reason = reason_in(choice)
+    if choice.get("object") == "response":
+        reason = first_text(choice.get("incomplete_details") or {}, "reason") or choice["status"]
+    error = error_message(choice["error"]) if choice.get("error") else None
+    return Reply(
+        message.get("refusal") if content is None else content, thought, reason, error=error
+    )
+
+
+def _text(part: Any, kind: Literal["text", "thinking"] = "text") -> str:
+    """The answer, or else the thinking, in a block of content or a list of blocks."""
+    if isinstance(part, str):
+        return part
+    if isinstance(part, list):
+        return "".join(_text(block, kind) for block in part)
+    if kind == "text" and part["type"] not in ("text", "output_text", "message", "refusal"):
+        return ""
+    keys = ["summary"] if part.get("redacted") else _TEXT_KEYS
+    return _text(next(filter(None, map(part.get, keys)), ""), kind)
