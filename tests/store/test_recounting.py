@@ -1,9 +1,12 @@
-"""Rows that stand twice change no view, and the views' short cuts agree with plain SQL."""
+"""Neither doubled rows nor settling change a view, and the views agree with plain SQL."""
 
+import os
 import random
 import shutil
 from functools import partial
+from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pytest
 
@@ -17,15 +20,21 @@ from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.settings import parse
 from deskcheck.store import catalog
+from deskcheck.store.database import fetch, publish
 from deskcheck.store.files import Store
+from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.schema import TABLES
+from deskcheck.store.settling import settle
 from deskcheck.studies import STUDIES
 from tests.report.demonstration import PROBLEMS, STUDY_OPTIONS, model
 from tests.support import ENVIRONMENT, FAIL, ask_scripted
 
 PUBLIC = {d.name for d in catalog.definitions().values() if d.public}
 FLIPPED = "CASE verdict WHEN 'correct' THEN 'wrong' ELSE 'correct' END AS verdict"
-ANSWERED = "FROM _grades WHERE verdict <> 'failed'"
+COUNTED = """(FROM _table('grades') QUALIFY row_number() OVER (
+    PARTITION BY model_id, question_id, sample_index
+    ORDER BY verdict = 'failed', serial DESC, grader DESC) = 1)"""
+ANSWERED = f"FROM {COUNTED} WHERE verdict <> 'failed'"
 SOME = "hash(question_id, model_id, sample_index) % 3"
 # What a second sweep, a retry, an older grader and an older diagnoser leave behind.
 SUPERSEDED = {
@@ -104,7 +113,7 @@ def add(folder, tables):
 def regrade(folder):
     """Some wrong answers come right, and some are read anew, which outdates their diagnoses."""
     newer = "grader + 1 AS grader"
-    wrong = "FROM _grades WHERE verdict = 'wrong' AND hash(question_id) % 5"
+    wrong = f"FROM {COUNTED} WHERE verdict = 'wrong' AND hash(question_id) % 5"
     sql = f"""SELECT * REPLACE ({newer}, 'correct' AS verdict) {wrong} = 0
               UNION ALL SELECT * REPLACE ({newer}, 'anew' AS answer) {wrong} = 1"""
     add(folder, {"grades": sql})
@@ -134,6 +143,83 @@ def test_superseded_and_doubled_rows_change_no_view(folder, tmp_path):
     with deskcheck.connect(folder) as before, deskcheck.connect(tmp_path / "store") as after:
         for view in sorted(PUBLIC - {"traces", "exclusions"}):  # which are empty here
             assert_same_rows(before.sql(f"FROM {view}"), after.sql(f"FROM {view}"))
+
+
+UNSETTLED = "SELECT DISTINCT model FROM _asked WHERE copy IS NULL ORDER BY 1"
+EVERY_COLUMN = ("results", "_answers", "_graded(true)")  # all views are built on these
+
+
+def settled(folder):
+    settle(Store(folder), least_grades=0, grace_seconds=0)
+    return deskcheck.connect(folder)
+
+
+@pytest.fixture(scope="module")
+def copied(folder, tmp_path_factory):
+    copied = shutil.copytree(folder, tmp_path_factory.mktemp("settled") / "store")
+    assert settled(copied).sql(UNSETTLED).fetchall() == []
+    return copied
+
+
+@pytest.fixture
+def store(copied, tmp_path):
+    return Store(shutil.copytree(copied, tmp_path / "store"))
+
+
+def assert_same_answers(one, other, sources=EVERY_COLUMN):
+    with deskcheck.connect(one) as first, deskcheck.connect(other) as second:
+        for source in sources:
+            sql = f"FROM {source} ORDER BY ALL"
+            assert first.sql(sql).fetchall() == second.sql(sql).fetchall() != []
+
+
+def test_settling_changes_no_answer_and_the_plain_file_reads_the_copies(folder, store):
+    assert_same_answers(folder, store.location.root)
+    publish(store)
+    with duckdb.connect(f"{store.location}/deskcheck.duckdb") as plain:
+        [(one, response)] = plain.sql("SELECT id, response FROM results LIMIT 1").fetchall()
+        for info in store.files("responses")[:-1]:
+            os.remove(info.path)
+        found = plain.execute("SELECT response FROM results WHERE id = ?", [one])
+        assert found.fetchall() == [(response,)]
+
+
+def test_a_new_grade_counts_at_once_and_only_its_model_is_settled_again(folder, store, tmp_path):
+    newer = f"""SELECT * REPLACE (grader + 9 AS grader, {FLIPPED}) {ANSWERED}
+                AND model_id IN (SELECT model_id FROM _asked WHERE model = 'stopped')"""
+    plain = shutil.copytree(folder, tmp_path / "plain")
+    for changed in plain, store.location.root:
+        add(changed, {"grades": newer})
+    assert fetch(store.location, UNSETTLED) == [{"model": "stopped"}]
+    assert_same_answers(plain, store.location.root, ["results"])
+    before = {info.base_name for info in store.files("settled")}
+    assert settled(store.location.root).sql(UNSETTLED).fetchall() == []
+    assert len(before ^ {info.base_name for info in store.files("settled")}) == 2
+    assert_same_answers(plain, store.location.root, ["results"])
+
+
+def test_another_run_of_the_same_answers_shares_their_copy(store):
+    again = """SELECT * REPLACE ('again' AS run) FROM _table('{}')
+               WHERE run = (SELECT min(run) FROM _run_models)"""
+    add(store.location.root, {table: again.format(table) for table in ("run_models", "run_plans")})
+    ids = "SELECT id, verdict, response FROM results WHERE run = 'again' ORDER BY id"
+    before, copies = fetch(store.location, ids), len(store.files("settled"))
+    assert settled(store.location.root).sql(UNSETTLED).fetchall() == []
+    assert fetch(store.location, ids) == before != []
+    assert len(store.files("settled")) == copies
+
+
+@pytest.mark.parametrize("table", ["settled", "settled_ids", "settlements"])
+def test_a_copy_that_is_gone_is_passed_over(folder, store, table):
+    os.remove(min((f for f in store.files(table) if "empty" not in f.path), key=str).path)
+    assert fetch(store.location, UNSETTLED)
+    assert_same_answers(folder, store.location.root, ["results"])
+
+
+def test_no_copy_outlives_the_finding_of_damage(store):
+    Path(store.files("responses")[0].path).write_bytes(b"rot")
+    assert set_aside_damaged(store)
+    assert len(store.files("settled")) == 1
 
 
 GRAIN = "run, model, dataset, study, task, style"
@@ -177,11 +263,14 @@ PLAIN = {
     "repairs": (
         f"SELECT {GRAIN}, category, arm, n, fixed, gain, failed, unparsed, truncated FROM repairs",
         f"""SELECT {GRAIN}, category, arm, count(correct) FILTER (NOT gives_away),
-                   avg(correct::INT) FILTER (NOT gives_away),
-                   avg(correct::INT - chance) FILTER (NOT gives_away AND arm <> 'retry'),
+                   weighted_avg(correct::INT, part) FILTER (NOT gives_away),
+                   weighted_avg(correct::INT - chance, part)
+                       FILTER (NOT gives_away AND arm <> 'retry'),
                    count_if(verdict = 'failed'), count_if(verdict = 'unparsed'),
                    count_if(verdict = 'truncated')
             FROM repair_attempts
+            JOIN (SELECT id, 1 / count(correct) OVER (PARTITION BY run, model, question_id) AS part
+                  FROM results) USING (id)
             LEFT JOIN (SELECT id, correct::INT AS chance FROM repair_attempts WHERE arm = 'retry')
             USING (id)
             GROUP BY ALL""",

@@ -13,5 +13,4 @@ CREATE OR REPLACE VIEW diagnoses AS
 SELECT id, run, model, dataset, study, task, style, problem, family, question_id, sample_index,
        category, subcategory, line, statement_kind, evidence, method, confidence,
        span_start, span_end, step + 1 AS step
-FROM _answers JOIN _diagnoses USING (model_id, question_id, sample_index, serial, answer)
-WHERE verdict = 'wrong';
+FROM _mistakes;

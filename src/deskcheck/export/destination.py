@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from deskcheck.atomic import replacing
 from deskcheck.errors import BadInput
 
 
@@ -19,20 +20,12 @@ def drafting(out: Path | None) -> Iterator[Path]:
             yield (draft := Path(folder, "draft"))
             _pour(draft, out)
         return
-    target = Path(os.path.realpath(out))
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        beside = tempfile.TemporaryDirectory(prefix=".deskcheck-", dir=target.parent)
-    except OSError as error:
-        raise BadInput(f"cannot write {out}: {error.strerror}") from None
-    with beside as folder:
-        yield (draft := Path(folder, "draft"))
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
-            with file.open("rb") as written:
-                os.fsync(written.fileno())  # or a power cut leaves an empty file in its place
-        if draft.is_dir() and target.is_dir():
-            target.rename(Path(folder, "replaced"))
-        draft.replace(target)
+    with ExitStack() as stack:
+        try:
+            draft = stack.enter_context(replacing(Path(os.path.realpath(out))))
+        except OSError as error:
+            raise BadInput(f"cannot write {out}: {error.strerror}") from None
+        yield draft
 
 
 def _pour(draft: Path, out: Path | None) -> None:

@@ -43,6 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("--limit", type=positive, metavar="N", help="programs from each data set")
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
+    again = "ask its spoiled answers again or, if none is recognised, all of them"
+    sub.add_argument("--ask-again", action="append", default=[], metavar="MODEL", help=again)
     sub.add_argument("--dry-run", action="store_true", help="say what would be asked, and stop")
 
     sub = command("status", "show how far a run is, and whether its driver still lives")

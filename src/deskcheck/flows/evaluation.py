@@ -17,6 +17,7 @@ from deskcheck.flows.job import Job, read_job
 from deskcheck.flows.rig import Rig, rig_for
 from deskcheck.flows.schedule import Schedule
 from deskcheck.flows.summary import summary
+from deskcheck.pipeline.ask_again import list_retakes, spoiled
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.runs import Run
 from deskcheck.report import write_report
@@ -25,6 +26,7 @@ from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.lock import exclusive
+from deskcheck.workers.engines.garbled import garbled_by_release
 
 Log = Callable[[str], None]
 
@@ -59,7 +61,12 @@ _prepared: ContextVar[_Prepared | None] = ContextVar("prepared", default=None)
 
 
 @flow(name="eval", persist_result=False)
-def evaluate(sweep: str | None = None, store: str = "results", limit: int | None = None) -> str:
+def evaluate(
+    sweep: str | None = None,
+    store: str = "results",
+    limit: int | None = None,
+    ask_again: str | list[str] | None = None,
+) -> str:
     """Runs or resumes a sweep, and returns the run's id.
 
     Args:
@@ -67,6 +74,8 @@ def evaluate(sweep: str | None = None, store: str = "results", limit: int | None
             Left out, the starter sweep.
         store: The folder or s3:// URL that holds the results.
         limit: How many programs to take from each data set. Left out, as the sweep says.
+        ask_again: Models whose spoiled answers are asked again or, if none is recognised, all
+            their answers.
     """
     logger, given = get_run_logger(), _prepared.get()
 
@@ -78,7 +87,9 @@ def evaluate(sweep: str | None = None, store: str = "results", limit: int | None
     with ExitStack() as stack:
         stack.enter_context(prefect_private.outliving_the_lease(log))
         if not (work := given):
-            job, opened = read_job(Path(sweep) if sweep else None, store, limit), Store(store)
+            names = [ask_again] if isinstance(ask_again, str) else ask_again or []
+            job = read_job(Path(sweep) if sweep else None, store, limit, ask_again=names)
+            opened = Store(store)
             work = _Prepared(job, opened, stack.enter_context(rig_for(job, log)), log, True)
         work.ending = attempt(work.job, work.store, work.rig, log, work.artifacts)
     work.ending.check()
@@ -90,7 +101,7 @@ def evaluate_prepared(job: Job, store: Store, rig: Rig, echo: Log, artifacts: bo
     work = _Prepared(job, store, rig, echo, artifacts)
     token = _prepared.set(work)
     try:
-        evaluate(str(job.path), str(store.location), job.sweep.limit)
+        evaluate(str(job.path), str(store.location), job.sweep.limit, list(job.ask_again) or None)
     except Exception as error:
         if not work.ending:
             raise
@@ -125,6 +136,7 @@ def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Endi
         run.start()
         try:
             database.publish(store)
+            list_retakes(run, job.ask_again, garbled_by_release, log)
             with compacting(store):
                 control = Control(sweep.token_budget, log)
                 for _ in range(_PASSES):
@@ -143,6 +155,7 @@ def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Endi
         run.mark("incomplete" if faults else "finished")
     # The table is piped to files and kept by Prefect, away from the error that follows it.
     warning = "The run is incomplete, so these figures may be too.\n\n" if faults else ""
+    warning += "".join(f"{line}\n\n" for line in spoiled(run, garbled_by_release))
     ending = Ending(run.id, warning + summary(store.location, run.id), faults)
     report = _report(store, run.id, rig, log)
     if artifacts:

@@ -1,11 +1,12 @@
 """A sweep that has been read and checked, before Ray, Prefect or any model starts."""
 
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from deskcheck.errors import BadInput
+from deskcheck.errors import BadInput, suggestion
 from deskcheck.flows import shipped
 from deskcheck.flows.served import check_served
 from deskcheck.pipeline.work import Part, parts_of
@@ -21,6 +22,7 @@ class Job:
     sweep: Sweep
     parts: list[Part]
     location: Location
+    ask_again: tuple[str, ...] = ()  # names of models
 
 
 def read_job(
@@ -29,6 +31,7 @@ def read_job(
     limit: int | None,
     asking: bool = True,
     sandbox: SandboxKind | None = None,
+    ask_again: Sequence[str] = (),
 ) -> Job:
     if path is None:
         on_gpu = local_gpus() and find_spec("vllm")
@@ -46,7 +49,10 @@ def read_job(
         for model in sweep.models if asking else ():
             engines.check(model)
         check_served(sweep, location)
-        return Job(path, sweep, parts_of(sweep), location)
+        names = [model.name for model in sweep.models]
+        for name in set(ask_again) - set(names):
+            raise BadInput(f'--ask-again: there is no model "{name}"; {suggestion(name, names)}')
+        return Job(path, sweep, parts_of(sweep), location, tuple(ask_again))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 

@@ -24,7 +24,7 @@ _FAILURES = """
 SELECT count(DISTINCT (model_id, prompt_id, sample_index)) AS n, mode(error) AS cause
 FROM (FROM _table('responses') WHERE attempt = $attempt
       AND (finish = 'failed' OR (finish = 'stop' AND error IS NOT NULL))) f
-ANTI JOIN (FROM _table('responses') WHERE finish <> 'failed') a
+ANTI JOIN _answered($run) a
     ON a.model_id = f.model_id AND a.prompt_id = f.prompt_id AND a.sample_index = f.sample_index
    AND (f.finish = 'failed' OR a.restatement IS NOT NULL)
 """
@@ -111,7 +111,7 @@ class Run:
 
     def failures(self) -> tuple[int, str | None]:
         """How many of this attempt's requests are left failed, and their commonest cause."""
-        [found] = fetch(self.store.location, _FAILURES, attempt=self.attempt)
+        [found] = fetch(self.store.location, _FAILURES, run=self.id, attempt=self.attempt)
         return found["n"], found["cause"]
 
     def append(self, table: str, rows: list[dict[str, Any]]) -> None:

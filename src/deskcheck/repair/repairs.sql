@@ -6,33 +6,28 @@
 -- gain_ci_high: Upper end of the gain's paired 95% interval.
 -- given_away: Attempts left out because the true value that they were told is the answer.
 CREATE OR REPLACE VIEW repairs AS
-WITH tried AS MATERIALIZED (
-    FROM _repair_outcomes
-), attempts AS (
-    SELECT t.*, CASE WHEN NOT gives_away THEN mended END AS fixed,
+WITH attempts AS (
+    SELECT *, CASE WHEN NOT gives_away THEN correct::INT END AS fixed,
+           max(correct::INT) FILTER (arm = 'retry')
+               OVER (PARTITION BY run, model, question_id, sample_index) AS by_chance,
            CASE WHEN arm <> 'retry' THEN fixed - by_chance END AS gain
-    FROM tried t
-    LEFT JOIN (SELECT mistake, mended AS by_chance FROM tried WHERE arm = 'retry') USING (mistake)
+    FROM _repair_attempts
 ), by_family AS (
-    SELECT fault, arm, family, count(*) FILTER (fixed = 1) AS mended, count(fixed) AS tried,
-           coalesce(sum(gain::DOUBLE), 0) AS gained, count(gain) AS pairs
+    SELECT run, model, dataset, study, task, style, category, arm, family, count(fixed) AS answers,
+           sum(weight * (fixed IS NOT NULL)::INT) AS tried, sum(weight * fixed) AS mended,
+           sum(weight * (gain IS NOT NULL)::INT) AS pairs, sum(weight * gain) AS gained,
+           count(*) FILTER (gives_away) AS given_away,
+           count(*) FILTER (verdict = 'unparsed') AS unparsed,
+           count(*) FILTER (verdict = 'truncated') AS truncated,
+           count(*) FILTER (verdict = 'failed') AS failed
     FROM attempts
     GROUP BY ALL
-), rated AS (
-    SELECT fault, arm, _mean(mended, tried) AS fixed,
-           _rate_low(mended, tried) AS ci_low, _rate_high(mended, tried) AS ci_high,
-           sum(tried)::BIGINT AS n, _mean(gained, pairs) AS gain,
-           _delta_low(gained, pairs) AS gain_ci_low, _delta_high(gained, pairs) AS gain_ci_high
-    FROM by_family
-    GROUP BY fault, arm
-), counted AS (
-    SELECT fault, arm, count(*) FILTER (gives_away) AS given_away,
-           count(*) FILTER (unparsed) AS unparsed, count(*) FILTER (truncated) AS truncated,
-           count(*) - count(mended) AS failed
-    FROM tried
-    GROUP BY ALL
 )
-SELECT * EXCLUDE (cell, fault)
-FROM _cells
-CROSS JOIN (SELECT DISTINCT category FROM _table('diagnoses'))
-JOIN (FROM rated JOIN counted USING (fault, arm)) ON fault = hash(cell, run, category);
+SELECT run, model, dataset, study, task, style, category, arm, _mean(mended, tried) AS fixed,
+       _rate_low(mended, tried) AS ci_low, _rate_high(mended, tried) AS ci_high,
+       sum(answers)::BIGINT AS n, _mean(gained, pairs) AS gain,
+       _delta_low(gained, pairs) AS gain_ci_low, _delta_high(gained, pairs) AS gain_ci_high,
+       sum(given_away)::BIGINT AS given_away, sum(unparsed)::BIGINT AS unparsed,
+       sum(truncated)::BIGINT AS truncated, sum(failed)::BIGINT AS failed
+FROM by_family
+GROUP BY run, model, dataset, study, task, style, category, arm;

@@ -3,16 +3,20 @@
 A file is named for the view that it creates. A name that starts with `_` is not public. Its
 opening comment is the view's description, then a `-- column: description` line for each column
 that the glossary lacks. Other packages name a module in the `deskcheck.views` entry-point group,
-and the `.sql` files beside that module are read too.
+and the `.sql` files beside that module are read too. One of theirs that is broken is named and left
+out.
 """
 
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
+
+from deskcheck.terminal import printable
 
 _WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r"--.*")
@@ -22,10 +26,15 @@ _COLUMN = re.compile(r"([a-z_][a-z0-9_]*): (.*)")
 
 @dataclass(frozen=True)
 class Definition:
-    name: str
+    path: Path
+    built_in: bool
     sql: str
     description: str
     columns: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
 
     @property
     def public(self) -> bool:
@@ -35,14 +44,22 @@ class Definition:
 @cache
 def definitions() -> dict[str, Definition]:
     """By the name of each view or macro that they create."""
-    packages = ["deskcheck", *(point.module for point in entry_points(group="deskcheck.views"))]
     found: dict[str, Definition] = {}
-    for package in packages:
-        for path in sorted(Path(str(files(package))).rglob("*.sql")):
-            definition = _read(path)
-            for name in _DEFINED.findall(definition.sql):
-                found.setdefault(name, definition)
+    for definition in [*(_read(path, True) for path in _paths("deskcheck")), *_plugged_in()]:
+        names = _DEFINED.findall(definition.sql)
+        if taken := found.keys() & names:
+            leave_out(definition.path, f"{min(taken)} is already defined")
+        elif not names:
+            leave_out(definition.path, f"it has no CREATE OR REPLACE VIEW {definition.name}")
+        else:
+            found |= dict.fromkeys(names, definition)
     return found
+
+
+@cache
+def leave_out(source: object, cause: str) -> None:
+    """Says so once in a process."""
+    print(printable(f"deskcheck: the views of {source} are left out: {cause}"), file=sys.stderr)
 
 
 def needed_by(sql: str) -> list[Definition]:
@@ -56,6 +73,24 @@ def everything() -> list[Definition]:
 
 def mentioned(sql: str) -> set[str]:
     return set(_WORD.findall(sql.lower()))
+
+
+def _paths(package: str) -> list[Path]:
+    return sorted(Path(str(files(package))).rglob("*.sql"))
+
+
+def _plugged_in() -> Iterator[Definition]:
+    paths: dict[Path, None] = {}
+    for point in entry_points(group="deskcheck.views"):
+        try:
+            paths |= dict.fromkeys(_paths(point.module))
+        except (Exception, SystemExit) as error:  # importing it may raise anything
+            leave_out(point.module, repr(error))
+    for path in paths:
+        try:
+            yield _read(path, False)
+        except (OSError, UnicodeError) as error:
+            leave_out(path, str(error))
 
 
 def _in_order(names: Iterable[str]) -> list[Definition]:
@@ -82,8 +117,8 @@ def _used(sql: str) -> set[str]:
     return {*sources, *re.findall(r"(\w+)\(", code), *re.findall(r"\b_\w+", code)}
 
 
-def _read(path: Path) -> Definition:
-    sql = path.read_text(encoding="utf-8")
+def _read(path: Path, built_in: bool) -> Definition:
+    sql = path.read_text(encoding="utf-8-sig")
     entries: dict[str, list[str]] = {"": []}
     current = ""
     for line in sql.splitlines():
@@ -94,4 +129,4 @@ def _read(path: Path) -> Definition:
             current, text = column.groups()
         entries.setdefault(current, []).append(text.strip())
     joined = {name: " ".join(filter(None, lines)) for name, lines in entries.items()}
-    return Definition(path.stem, sql, joined.pop(""), joined)
+    return Definition(path, built_in, sql, joined.pop(""), joined)

@@ -12,19 +12,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import duckdb
 import pyarrow as pa
 
-from deskcheck.store.files import Store, completed
+from deskcheck.store import settling
+from deskcheck.store.files import GRACE_SECONDS, Store, row_groups
 
 _TABLES = ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans", "progress")
 _MANY = 64  # files of one generation
 _LARGE_BYTES = 64 * 1024**2  # such a file is left alone
-_GRACE_SECONDS = 5.0
 _EVERY_SECONDS = 900.0
-_ROW_GROUP_BYTES = 32 * 1024**2
+_AWAY_OR_DAMAGED = (OSError, duckdb.Error)  # which writers, and the check for damage, will report
 
 
-def compact(store: Store, many: int = _MANY, grace_seconds: float = _GRACE_SECONDS) -> None:
+def compact(store: Store, many: int = _MANY, grace_seconds: float = GRACE_SECONDS) -> None:
     """A file's name opens with its generation, so each row is rewritten only a few times."""
     merged: list[str] = []
     for table in _TABLES:
@@ -40,7 +41,7 @@ def compact(store: Store, many: int = _MANY, grace_seconds: float = _GRACE_SECON
                 # one has a later release's columns, which must not be dropped.
                 with suppress(FileNotFoundError, ValueError):
                     stem = f"{number + 1}-{uuid.uuid4().hex}"
-                    store.write(table, stem, _row_groups(store, table, names))
+                    store.write(table, stem, row_groups(table, _batches(store, names)))
                     merged += names
     if merged:
         # A listing is not instant. One that began before the merged file must still find these.
@@ -51,13 +52,16 @@ def compact(store: Store, many: int = _MANY, grace_seconds: float = _GRACE_SECON
 
 @contextmanager
 def compacting(store: Store) -> Iterator[None]:
-    """Compacts now and then while the block runs, and when it ends well."""
+    """Compacts and settles now and then while the block runs, and when it ends well."""
     over = threading.Event()
 
     def keep_tidy() -> None:
+        earlier: set[str] = set()
         while not over.wait(_EVERY_SECONDS):
-            with suppress(OSError):  # the writers will report a store that is away or full
+            with suppress(*_AWAY_OR_DAMAGED):
                 compact(store)
+                settling.settle(store, only=earlier)  # the models that have stopped answering
+                earlier = settling.stamps(store)
 
     tidier = threading.Thread(target=keep_tidy, daemon=True)
     tidier.start()
@@ -66,8 +70,14 @@ def compacting(store: Store) -> Iterator[None]:
     finally:
         over.set()
     tidier.join()
-    with suppress(OSError):
+    tidy(store)
+
+
+def tidy(store: Store) -> None:
+    """For when the writing is over. The results are whole without it."""
+    with suppress(*_AWAY_OR_DAMAGED):
         compact(store)
+        settling.settle(store)
 
 
 def _groups(files: list[tuple[str, int]]) -> Iterator[list[str]]:
@@ -81,14 +91,7 @@ def _groups(files: list[tuple[str, int]]) -> Iterator[list[str]]:
         yield names
 
 
-def _row_groups(store: Store, table: str, names: list[str]) -> Iterator[pa.Table]:
-    batches, size = [], 0
+def _batches(store: Store, names: list[str]) -> Iterator[pa.RecordBatch]:
     for name in names:
         with store.parquet(name) as file:
-            for batch in file.iter_batches(1024, use_threads=False):
-                batches.append(completed(table, pa.table(batch)))
-                if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
-                    yield pa.concat_tables(batches).combine_chunks()
-                    batches, size = [], 0
-    if batches:
-        yield pa.concat_tables(batches).combine_chunks()
+            yield from file.iter_batches(1024, use_threads=False)

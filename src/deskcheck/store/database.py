@@ -4,20 +4,18 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import duckdb
+import pyarrow as pa
 
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.store import catalog, scans, view_cache
+from deskcheck.store.files import Store, row_groups
 from deskcheck.store.glossary import COLUMNS
 from deskcheck.store.location import DATABASE, Location, s3_faults_as_os_errors
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from deskcheck.store.files import Store
 
 Connection = duckdb.DuckDBPyConnection
 R = TypeVar("R")
@@ -82,7 +80,7 @@ def fetch(location: Location, sql: str, **parameters: Any) -> list[dict[str, Any
     return _query(location, sql, rows)
 
 
-def fetch_arrow(location: Location, sql: str, **parameters: Any) -> "pa.Table":
+def fetch_arrow(location: Location, sql: str, **parameters: Any) -> pa.Table:
     return _query(location, sql, lambda c: c.sql(sql, params=parameters).to_arrow_table())
 
 
@@ -91,8 +89,6 @@ def stream(location: Location, sql: str, **parameters: Any) -> Iterator[dict[str
 
     They go through a temporary file, so that a slow reader holds on to none of the store's files.
     """
-    import pyarrow as pa
-
     with tempfile.TemporaryFile() as spool:
 
         def spill(connection: Connection) -> None:
@@ -108,6 +104,16 @@ def stream(location: Location, sql: str, **parameters: Any) -> Iterator[dict[str
         spool.seek(0)
         for batch in pa.ipc.open_stream(spool):
             yield from batch.to_pylist()
+
+
+def write_query(store: Store, table: str, stem: str, sql: str, **parameters: Any) -> None:
+    """Stores a query's rows as one file, in bounded memory."""
+
+    def write(connection: Connection) -> None:
+        batches = connection.sql(sql, params=parameters).to_arrow_reader(1024)
+        store.write(table, stem, row_groups(table, batches))
+
+    _query(store.location, sql, write)
 
 
 @s3_faults_as_os_errors()
@@ -161,7 +167,7 @@ def bare(location: Location) -> Connection:
     return connection
 
 
-def publish(store: "Store") -> None:
+def publish(store: Store) -> None:
     """Replaces `deskcheck.duckdb`. We never open that file: an analyst may hold its lock."""
 
     def fill(connection: Connection) -> None:
@@ -177,24 +183,42 @@ def publish(store: "Store") -> None:
 def _declare(connection: Connection, definitions: Iterable[catalog.Definition]) -> None:
     """Creates views without binding them, which a query will do anyway."""
     for definition in definitions:
-        connection.execute(_VIEW_HEAD.sub(r"\1 WITH (defer_binding) AS", definition.sql))
+        with _unless_broken(definition):
+            connection.execute(_VIEW_HEAD.sub(r"\1 WITH (defer_binding) AS", definition.sql))
+
+
+@contextmanager
+def _unless_broken(definition: catalog.Definition) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        if definition.built_in:
+            raise
+        catalog.leave_out(definition.path, str(error).partition("\n")[0])
 
 
 def _copy_views(connection: Connection, location: Location, into: str) -> None:
     """Binding and describing every view takes a second. Copying them takes milliseconds."""
+    ours = [d for d in catalog.everything() if d.built_in]
 
     def fill(draft: Connection) -> None:
         draft.execute(scans.macros(_quoted(_unglobbed(location.root))))
-        for definition in catalog.everything():
+        draft.execute("BEGIN")
+        for definition in ours:
             draft.execute(definition.sql)
-        _describe(draft, catalog.everything())
-        draft.execute(scans.DROP)  # all that knows of this store
+        _describe(draft, ours)
+        draft.execute(f"COMMIT; {scans.DROP}")  # all that knows of this store
 
     with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
         path = Path(folder, "views.duckdb")
         path.write_bytes(view_cache.kept_or_built(lambda: _database_file(location, fill)))
         connection.execute(f"ATTACH {_quoted(path)} AS views (READ_ONLY)")
         connection.execute(f"COPY FROM DATABASE views TO {into} (SCHEMA); DETACH views")
+    for definition in catalog.everything():
+        if not definition.built_in:
+            with _unless_broken(definition):
+                connection.execute(definition.sql)
+                _describe(connection, [definition])
 
 
 def _database_file(location: Location, fill: Callable[[Connection], None]) -> bytes:
@@ -202,9 +226,8 @@ def _database_file(location: Location, fill: Callable[[Connection], None]) -> by
         path = Path(folder, "draft.duckdb")
         with bare(location) as connection:
             connection.execute(f"ATTACH {_quoted(path)} AS draft ({_FOR_OLD_CLIENTS})")
-            connection.execute("USE draft; BEGIN")
+            connection.execute("USE draft")
             fill(connection)
-            connection.execute("COMMIT")
         return path.read_bytes()
 
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from deskcheck.atomic import replacing
 from deskcheck.errors import BadInput
 from deskcheck.store.location import FORMAT, Location, check_format
 from deskcheck.store.s3 import gone_as_not_found
@@ -22,6 +23,8 @@ from deskcheck.store.schema import DEFAULTS, TABLES
 
 Row = Mapping[str, Any]
 EMPTY = "empty"  # a glob that matches nothing is an error, so each table has a file with no rows
+GRACE_SECONDS = 5.0  # longer than a query takes to list the files of all its tables
+_ROW_GROUP_BYTES = 32 * 1024**2
 _ONE_REQUEST_BYTES = 4 * 1024**2
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -64,7 +67,10 @@ class Store:
 
     def append(self, table: str, rows: Sequence[Row]) -> None:
         if rows:
-            self.write(table, f"0-{uuid.uuid4().hex}", [to_arrow(table, rows)])
+            self.write_rows(table, f"0-{uuid.uuid4().hex}", rows)
+
+    def write_rows(self, table: str, stem: str, rows: Sequence[Row]) -> None:
+        self.write(table, stem, [to_arrow(table, rows)])
 
     def write(self, table: str, stem: str, parts: Iterable[pa.Table]) -> None:
         """One file, streamed from its parts."""
@@ -86,7 +92,8 @@ class Store:
             sink.write(content)
 
     def move(self, name: str, to: str) -> None:
-        self._make_folder(self._path(to))
+        if self.location.local:
+            self._fs.create_dir(os.path.dirname(self._path(to)))
         self._fs.move(self._path(name), self._path(to))
 
     def delete(self, name: str) -> None:
@@ -97,7 +104,7 @@ class Store:
     def creating(self, name: str) -> Iterator[IO[bytes]]:
         path = self._path(name)
         if self.location.local:
-            with self._drafting(path) as sink:
+            with replacing(Path(path)) as draft, pa.OSFile(str(draft), "wb") as sink:
                 yield sink
             return
         # Closing an upload that broke off publishes what it has, unless that is a single request.
@@ -105,33 +112,17 @@ class Store:
             yield spool
             small = spool.tell() <= _ONE_REQUEST_BYTES
             spool.seek(0)
-            if small:
-                content = spool.read()
-                with self._fs.open_output_stream(path, compression=None) as sink:
-                    sink.write(content)
-            else:
-                with self._drafting(path) as sink:
-                    shutil.copyfileobj(spool, sink)
-
-    @contextmanager
-    def _drafting(self, path: str) -> Iterator[pa.NativeFile]:
-        draft = f"{path}.{uuid.uuid4().hex}.partial"
-        try:
-            self._make_folder(path)
-            with self._fs.open_output_stream(draft, compression=None) as sink:
-                yield sink
-            if self.location.local:
-                with open(draft, "rb") as written:
-                    os.fsync(written.fileno())  # or a power cut leaves an empty file in its place
-            self._fs.move(draft, path)
-        except BaseException:
-            with suppress(OSError):
-                self._fs.delete_file(draft)
-            raise
-
-    def _make_folder(self, path: str) -> None:
-        if self.location.local:
-            self._fs.create_dir(os.path.dirname(path))
+            first = path if small else f"{path}.{uuid.uuid4().hex}.partial"
+            try:
+                with self._fs.open_output_stream(first, compression=None) as sink:
+                    shutil.copyfileobj(spool, sink, _ONE_REQUEST_BYTES)
+                if not small:
+                    self._fs.move(first, path)
+            except BaseException:
+                if not small:
+                    with suppress(OSError):
+                        self._fs.delete_file(first)
+                raise
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"
@@ -147,12 +138,27 @@ def to_arrow(table: str, rows: Sequence[Row]) -> pa.Table:
 
 def completed(table: str, part: pa.Table) -> pa.Table:
     """With each of today's columns, in their order."""
-    whole = pa.concat_tables([TABLES[table].empty_table(), part], promote_options="default")
-    columns = [
-        column.fill_null(DEFAULTS[name]) if name in DEFAULTS and column.null_count else column
-        for name, column in zip(whole.column_names, whole.columns, strict=True)
-    ]
-    return pa.table(columns, names=whole.column_names)
+    schema = TABLES[table]
+    if unknown := set(part.column_names) - set(schema.names):
+        raise ValueError(f"{table} has no column {min(unknown)}")
+    columns = dict(zip(part.column_names, part.columns, strict=True))
+    for field in schema:
+        column = columns.setdefault(field.name, pa.nulls(len(part), field.type))
+        if field.name in DEFAULTS and column.null_count:
+            columns[field.name] = column.fill_null(DEFAULTS[field.name])
+    return pa.table(columns, schema)
+
+
+def row_groups(table: str, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Small batches, joined into parts of a good size for `Store.write`."""
+    group, size = [], 0
+    for batch in batches:
+        group.append(completed(table, pa.table(batch)))
+        if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
+            yield pa.concat_tables(group).combine_chunks()
+            group, size = [], 0
+    if group:
+        yield pa.concat_tables(group).combine_chunks()
 
 
 def storable(value: Any) -> Any:

@@ -35,7 +35,7 @@ COLUMNS = {
     "arm": "retry (nothing added), tool (a calculator) or continue (told the true value).",
     "n": "Answers counted. Failed requests are not.",
     "families": "Families counted: the independent units behind the interval.",
-    "accuracy": "The share of answers that are correct. Unreadable and cut-off ones are not.",
+    "accuracy": "The share of answers that are correct, with each question counting equally.",
     "ci_low": "Lower end of the 95% interval, clustered by family.",
     "ci_high": "Upper end of the 95% interval, clustered by family.",
     "unparsed": "Responses in which no answer could be read.",

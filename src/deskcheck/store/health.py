@@ -14,6 +14,7 @@ from deskcheck.errors import BadInput
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
 from deskcheck.store.s3 import gone_as_not_found
+from deskcheck.store.settling import unsettle
 
 _CHECKED = "checked.json"
 _FETCH_BYTES = 8 * 1024**2
@@ -48,6 +49,7 @@ def set_aside_damaged(store: Store) -> list[str]:
         del listing[name]
     if damaged:
         store.prepare()  # in case it was a table's empty file
+        unsettle(store)  # the copies may have been made from it
     if listing != known:
         store.write_bytes(_CHECKED, json.dumps(listing).encode())
     return damaged
@@ -55,7 +57,8 @@ def set_aside_damaged(store: Store) -> list[str]:
 
 def _listing(location: Location) -> dict[str, list[int]]:
     system, root = location.filesystem()
-    found = system.get_file_info(fs.FileSelector(f"{root}/tables", recursive=True))
+    # A draft's folder may go while this lists it.
+    found = system.get_file_info(fs.FileSelector(f"{root}/tables", True, recursive=True))
     return {
         info.path[info.path.rindex("/tables/") + 1 :]: [info.size, info.mtime_ns]
         for info in found

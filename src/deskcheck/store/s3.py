@@ -44,8 +44,8 @@ def gone_as_not_found() -> Iterator[None]:
 
 
 class ForDuckDB(AbstractFileSystem):  # type: ignore[misc]
-    """Not fsspec's own wrapper of PyArrow, which takes a server that is away for an empty folder
-    and asks again about each file that it has just listed."""
+    """Neither fsspec's wrapper of PyArrow nor s3fs: with both, DuckDB's threads get each other's
+    bytes. docs/store.md has the comparison."""
 
     protocol = "s3"
     cachable = False

@@ -17,20 +17,22 @@ _TYPES = {
 # A store that no writer of today has opened lacks the newer tables. One that lacks these is gone.
 _ALWAYS_THERE = "('questions', 'responses', 'grades', 'runs', 'run_models', 'run_plans')"
 
+# DuckDB holds the smaller side of a join in memory, and would guess a table's size from its first
+# file. These figures only rank the tables, by margins that outlast its guesses about filters.
+_ROWS = """CASE WHEN name IN ('responses', 'settled') THEN 1e13 WHEN name = 'grades' THEN 1e9
+    WHEN name IN ('settled_ids', 'diagnoses', 'traces') THEN 1e8
+    WHEN name IN ('questions', 'programs', 'case_steps', 'retakes') THEN 1e6 ELSE 100 END"""
 _NO_ROWS = "_files('runs', stem := 'empty')"  # DuckDB needs some file, even to find no rows
-DROP = (
-    "DROP MACRO TABLE _large_table; DROP MACRO TABLE _table; DROP MACRO _columns; DROP MACRO _files"
-)
+DROP = "DROP MACRO TABLE _table; DROP MACRO _columns; DROP MACRO _files"
 
 
 def macros(folder_sql: str, for_old_clients: bool = False) -> str:
     """`_table(name)` is a table as it was written, and `_table(name, stem := ...)` one file of it.
 
     Hive partitioning is off, or a folder named `model=x` above the store would become a column.
-    DuckDB holds the side of a join that it takes for the smaller in memory, and guesses a table's
-    size from its first file. `_large_table` overrules the guess.
     """
     options = "schema = _columns(name), hive_partitioning = false, filename = true"
+    options += f", explicit_cardinality = ({_ROWS})::UBIGINT"
     files, more = "_files(name, stem := stem)", ""
     if not for_old_clients:  # whose file is written only once every table is there
         files = f"CASE WHEN name IN {_ALWAYS_THERE} THEN [{files}] ELSE [{files}, {_NO_ROWS}] END"
@@ -40,9 +42,7 @@ def macros(folder_sql: str, for_old_clients: bool = False) -> str:
         {folder_sql} || '/tables/' || name || '/' || stem || '.parquet';
         CREATE MACRO _columns(name) AS {_columns()};
         CREATE MACRO _table(name, stem := '*') AS TABLE
-        FROM read_parquet({files}, {options}{more});
-        CREATE MACRO _large_table(name, rows) AS TABLE
-        FROM read_parquet(_files(name), {options}, explicit_cardinality = rows::UBIGINT)"""
+        FROM read_parquet({files}, {options}{more})"""
 
 
 @cache

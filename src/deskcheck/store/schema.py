@@ -213,3 +213,23 @@ TABLES: dict[str, pa.Schema] = {
         }
     ),
 }
+
+# The rest is derived from the tables above, to make the views fast; `settling.py` writes it.
+TABLES["settled"] = pa.schema(
+    {
+        "copy": _TEXT,  # the file's name
+        "number": pa.int64(),  # names this row among all copies
+        **{
+            f.name: f.type for f in [*TABLES["questions"], *TABLES["grades"]] if f.name != "details"
+        },
+        **dict.fromkeys(("reasoning", "response", "last_prompt", "earlier_turns", "error"), _TEXT),
+        **dict.fromkeys(("finish_reason", "served_model"), _TEXT),
+        "question_details": _JSON,
+        "grade_details": _JSON,
+        "perturbed": pa.bool_(),
+        "correct": pa.bool_(),
+        "weight": pa.float64(),
+    }
+)
+TABLES["settled_ids"] = pa.schema({"ids": _TEXT, "number": pa.int64(), "id": _TEXT})
+TABLES["settlements"] = pa.schema(dict.fromkeys(("run", "model", "stamp", "copy", "ids"), _TEXT))

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
+from deskcheck.atomic import replacing
 from deskcheck.store import catalog
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -23,27 +23,20 @@ def kept_or_built(build: Callable[[], bytes]) -> bytes:
         if checksum == hashlib.sha256(sources + content).digest():
             return content
     content = build()
-    with suppress(OSError, RuntimeError):
-        _keep(hashlib.sha256(sources + content).digest() + content)
+    with suppress(OSError, RuntimeError), replacing(_path()) as draft:
+        draft.write_bytes(hashlib.sha256(sources + content).digest() + content)
     return content
 
 
 def _sources() -> bytes:
     """All that the views are built from."""
     modules = sorted(Path(__file__).parent.glob("*.py"))
-    texts = [duckdb.__version__, *(definition.sql for definition in catalog.everything())]
+    texts = [
+        duckdb.__version__,
+        *(definition.sql for definition in catalog.everything() if definition.built_in),
+    ]
     return "".join(texts).encode() + b"".join(module.read_bytes() for module in modules)
 
 
 def _path() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "deskcheck", "views")
-
-
-def _keep(content: bytes) -> None:
-    draft = _path().with_suffix(f".{uuid.uuid4().hex}")
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        draft.write_bytes(content)
-        draft.replace(_path())
-    finally:
-        draft.unlink(missing_ok=True)

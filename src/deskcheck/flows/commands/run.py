@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from deskcheck import terminal
+from deskcheck.errors import BadInput
 from deskcheck.flows import embedded, prefect_private, services
 from deskcheck.flows.job import Job, read_job
 from deskcheck.store.files import Store
@@ -16,8 +17,15 @@ if TYPE_CHECKING:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.dry_run and arguments.ask_again:
+        raise BadInput("--dry-run cannot count for --ask-again; a run names the spoiled answers")
     job = read_job(
-        arguments.sweep, arguments.store, arguments.limit, not arguments.dry_run, arguments.sandbox
+        arguments.sweep,
+        arguments.store,
+        arguments.limit,
+        not arguments.dry_run,
+        arguments.sandbox,
+        arguments.ask_again,
     )
     if arguments.dry_run:
         from deskcheck.flows.dry_run import dry_run

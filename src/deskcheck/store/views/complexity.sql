@@ -22,7 +22,7 @@ WITH problems AS (
     GROUP BY ALL
 ), outcomes AS (
     SELECT hash(run, dataset, study, task, style) AS cell, hash(problem) AS problem,
-           hash(model) AS subject, avg(correct::INTEGER) > 0.5 AS is_solved
+           hash(model) AS subject, round(_mean(weight * correct::INT, weight), 9) > 0.5 AS is_solved
     FROM _answers
     WHERE NOT perturbed AND correct IS NOT NULL
     GROUP BY ALL

@@ -15,32 +15,20 @@
 -- mean_completion_tokens: The length of an answer, on average, however many questions share it.
 -- uncounted: Answers whose tokens nobody counted. They are missing from the tokens and the cost.
 CREATE OR REPLACE VIEW costs AS
-WITH judges AS (
-    SELECT DISTINCT plan, details ->> 'judge' AS judge
-    FROM _table('questions') SEMI JOIN (FROM _run_plans WHERE study = ':judge') USING (plan)
-), accounts AS MATERIALIZED (
-    -- Who answers each kind of question: every model, or in a later stage just one.
-    SELECT run, model, model_id, reading, hash(plan, task, style) AS kind, _payer(study, about) AS payer,
-           ltrim(study, ':') AS study,
-           CASE WHEN about IS NULL THEN dataset END AS dataset,
-           CASE WHEN about IS NULL THEN task END AS task,
-           CASE WHEN about IS NULL THEN style END AS style,
-           CASE WHEN about IS NULL THEN samples END AS samples
-    FROM (SELECT DISTINCT plan, task, style FROM _table('questions'))
-    JOIN _run_plans USING (plan) JOIN _run_models USING (run) LEFT JOIN judges USING (plan)
-    WHERE about IS NULL OR model = coalesce(judge, about)
-), planned AS MATERIALIZED (
-    -- Millions of rows are joined, so numbers stand in for their names.
-    SELECT hash(question_id) AS question, hash(prompt_id) AS prompt, hash(plan, task, style) AS kind
-    FROM _table('questions')
+WITH answered AS (
+    SELECT run, model, dataset, study, task, style, NULL::VARCHAR AS payer,
+           prompt_id, verdict, prompt_tokens, completion_tokens, seconds
+    FROM _answers
+    UNION ALL BY NAME
+    SELECT run, model, ltrim(study, ':') AS study, _payer(study, about) AS payer,
+           prompt_id, verdict, prompt_tokens, completion_tokens, seconds
+    FROM _graded(true)
+    WHERE study <> ':judge' OR model = (question_details ->> 'judge')
 ), spent AS (
     SELECT run, model, dataset, study, task, style, prompt_tokens, completion_tokens, seconds,
            1 / coalesce(sharers, 1) AS share
-    FROM _grades g
-    JOIN planned q ON question = hash(question_id)
-    JOIN accounts a ON hash(a.model_id, a.reading, a.kind) = hash(g.model_id, g.reading, q.kind)
-    LEFT JOIN _shared_prompts ON shared = hash(run, payer, prompt)
-    WHERE verdict <> 'failed' AND (sample_index < samples OR samples IS NULL)
+    FROM answered LEFT JOIN _shared_prompts ON shared = hash(run, payer, hash(prompt_id))
+    WHERE verdict <> 'failed'
     UNION ALL BY NAME
     SELECT DISTINCT ON (run, model, serial)
            run, model, 'authoring' AS study, prompt_tokens, completion_tokens, seconds, 1 AS share

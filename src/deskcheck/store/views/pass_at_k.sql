@@ -7,7 +7,7 @@
 -- failed: Failed requests among the samples of those questions.
 CREATE OR REPLACE VIEW pass_at_k AS
 WITH by_question AS (
-    SELECT run, cell, perturbed, hash(family) AS family, position,
+    SELECT run, model, dataset, study, task, style, perturbed, family, position,
            count(correct) AS answers, count(*) FILTER (NOT correct) AS misses,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
@@ -17,7 +17,7 @@ WITH by_question AS (
 ), drawn AS (
     SELECT *, unnest(range(1, answers + 1)) AS k FROM by_question
 ), by_family AS (
-    SELECT run, cell, perturbed, k, family,
+    SELECT run, model, dataset, study, task, style, perturbed, k, family,
            count(*) AS questions, sum(answers) AS answers,
            sum(unparsed) AS unparsed, sum(truncated) AS truncated, sum(failed) AS failed,
            -- 1 - C(misses, k) / C(answers, k)
@@ -28,14 +28,12 @@ WITH by_question AS (
                                  - lgamma(answers + 1) + lgamma(answers - k + 1)) END) AS passes
     FROM drawn
     GROUP BY ALL
-), rated AS (
-    SELECT run, cell, perturbed, k,
-           _mean(passes, questions) AS pass_at_k,
-           _rate_low(passes, questions) AS ci_low, _rate_high(passes, questions) AS ci_high,
-           sum(answers)::BIGINT AS n, sum(questions)::BIGINT AS questions,
-           sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
-           sum(failed)::BIGINT AS failed
-    FROM by_family
-    GROUP BY run, cell, perturbed, k
 )
-SELECT * EXCLUDE (cell) FROM _cells JOIN rated USING (run, cell);
+SELECT run, model, dataset, study, task, style, perturbed, k,
+       _mean(passes, questions) AS pass_at_k,
+       _rate_low(passes, questions) AS ci_low, _rate_high(passes, questions) AS ci_high,
+       sum(answers)::BIGINT AS n, sum(questions)::BIGINT AS questions,
+       sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
+       sum(failed)::BIGINT AS failed
+FROM by_family
+GROUP BY run, model, dataset, study, task, style, perturbed, k;

@@ -11,18 +11,23 @@
 -- finish_reason: Why the response ended, in the server's own word.
 -- served_model: The model's name as the server reported it.
 CREATE OR REPLACE VIEW results AS
--- Not a.id, which would be worked out and held for every answer before the first row came.
-SELECT _answer_id(run, model, a.question_id, a.sample_index) AS id,
-       run, model, dataset, study, a.task, a.style,
-       a.problem, a.family, a.variant, q.code, q.entry_point, q.input, a.input_kind, perturbed,
-       a.question_id, coalesce(r.last_prompt, q.prompt) AS prompt, q.expected, a.raises,
-       a.sample_index, r.reasoning, r.response, answer, a.prompt_tokens, a.completion_tokens,
-       verdict, correct, exact, r.error, r.earlier_turns, q.details AS question_details, grade_details,
-       read_by, strict, r.finish_reason, r.served_model
-FROM _answers a
-LEFT JOIN _responses r USING (serial, prompt_id)
--- A question's text joins last, or it would be held in memory once for each of its answers. The
--- condition on r only keeps it last.
-LEFT JOIN (FROM _table('questions') SEMI JOIN (FROM _run_plans WHERE about IS NULL) USING (plan)) q
-    ON q.plan = a.plan AND q.question_id = a.question_id
-   AND q.prompt_id = coalesce(r.prompt_id, a.prompt_id);
+WITH asked AS MATERIALIZED (
+    FROM _asked WHERE about IS NULL
+), unsettled AS (
+    FROM asked WHERE copy IS NULL
+), answers AS (
+    SELECT id, run, model, dataset, study, s.*
+    FROM _table('settled') s
+    JOIN _table('settled_ids') USING (number)
+    JOIN asked USING (ids, plan)
+    UNION ALL BY NAME
+    SELECT _answer_id(run, model, question_id, sample_index) AS id, run, model, dataset, study, a.*
+    FROM _with_responses('unsettled') a JOIN unsettled USING (model_id, stamp, plan)
+)
+SELECT id, run, model, dataset, study, task, style,
+       problem, family, variant, code, entry_point, input, input_kind, perturbed,
+       question_id, coalesce(last_prompt, prompt) AS prompt, expected, raises,
+       sample_index, reasoning, response, answer, prompt_tokens, completion_tokens,
+       verdict, correct, exact, error, earlier_turns, question_details, grade_details,
+       read_by, strict, finish_reason, served_model
+FROM answers;

@@ -7,25 +7,22 @@
 -- reasoning_chars: Characters of the thinking alone, on average.
 CREATE OR REPLACE VIEW thinking AS
 WITH by_family AS (
-    SELECT run, cell, perturbed, hash(family) AS family,
+    SELECT run, model, dataset, study, task, style, perturbed, family,
            ceil(log2(completion_tokens + (completion_tokens = 0)::INTEGER))::TINYINT AS power,
-           count(*) AS answers, count(*) FILTER (correct) AS right_answers,
-           sum(reasoning_chars::DOUBLE) AS chars,
+           count(*) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
+           sum(weight * reasoning_chars) AS chars,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated
     FROM _answers
     WHERE verdict <> 'failed'
     GROUP BY ALL
-), rated AS (
-    SELECT run, cell, perturbed,
-           (1::BIGINT << power) // 2 + (power > 0)::INTEGER AS min_tokens,
-           1::BIGINT << power AS max_tokens,
-           _mean(right_answers, answers) AS accuracy,
-           _rate_low(right_answers, answers) AS ci_low, _rate_high(right_answers, answers) AS ci_high,
-           sum(answers)::BIGINT AS n, _families(answers) AS families,
-           sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
-           _mean(chars, answers) AS reasoning_chars
-    FROM by_family
-    GROUP BY run, cell, perturbed, power
 )
-SELECT * EXCLUDE (cell) FROM _cells JOIN rated USING (run, cell);
+SELECT run, model, dataset, study, task, style, perturbed,
+       (1::BIGINT << power) // 2 + (power > 0)::INTEGER AS min_tokens,
+       1::BIGINT << power AS max_tokens, _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low, _rate_high(score, size) AS ci_high,
+       sum(answers)::BIGINT AS n, _families(answers) AS families,
+       sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
+       _mean(chars, size) AS reasoning_chars
+FROM by_family
+GROUP BY run, model, dataset, study, task, style, perturbed, power;

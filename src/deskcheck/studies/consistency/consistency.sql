@@ -1,5 +1,5 @@
 -- Is a model right about every implementation of a problem, and about the states on the way?
--- Each metric is a mean over problems, taken for each sample index and then averaged.
+-- Each metric is a mean over problems, whose samples are judged one by one and averaged first.
 --
 -- i: The share of problems with every implementation right on every input.
 -- i_s: The mean share of a problem's outputs that are right.
@@ -36,21 +36,21 @@ WITH asked AS (
            count(*) FILTER (verdict = 'failed') AS failed
     FROM _consistency_answers
     GROUP BY ALL
+), weighed AS (
+    -- A problem counts the same, however many of its samples are whole.
+    SELECT *, CASE WHEN whole THEN 1 / count(*) FILTER (whole)
+                   OVER (PARTITION BY run, model, dataset, style, problem) END AS weight
+    FROM by_problem
 ), rated AS (
     SELECT *, (outputs_right = outputs_asked)::INT AS all_outputs,
            probes_right / nullif(probes_asked, 0) AS probe_share,
-           -- A problem's weight makes each sample index count the same, however many it lost.
-           CASE WHEN whole THEN count(*) FILTER (whole) OVER groups
-                / count(*) FILTER (whole) OVER one_sample
-                / count(DISTINCT sample_index) FILTER (whole) OVER groups ** 2 END AS weight,
-           sum(outputs_right) FILTER (whole) OVER groups
-               / sum(outputs_asked) FILTER (whole) OVER groups AS output_rate,
-           sum(probes_right) FILTER (whole) OVER groups
-               / nullif(sum(probes_asked) FILTER (whole) OVER groups, 0) AS probe_rate,
+           sum(weight * outputs_right) OVER groups
+               / sum(weight * outputs_asked) OVER groups AS output_rate,
+           sum(weight * probes_right) OVER groups
+               / nullif(sum(weight * probes_asked) OVER groups, 0) AS probe_rate,
            count(DISTINCT sample_index) OVER groups AS samples
-    FROM by_problem JOIN asked USING (run, dataset, style, problem)
-    WINDOW groups AS (PARTITION BY run, model, dataset, style),
-           one_sample AS (PARTITION BY run, model, dataset, style, sample_index)
+    FROM weighed JOIN asked USING (run, dataset, style, problem)
+    WINDOW groups AS (PARTITION BY run, model, dataset, style)
 ), by_family AS (
     SELECT run, model, dataset, study, style, family,
            coalesce(sum(weight), 0) AS size,

@@ -3,8 +3,8 @@
 -- that it has, so every row is about the same problems.
 --
 -- inputs: How many inputs of each problem are asked.
--- i: The share of problems with every implementation right on that many inputs, for each sample
---   index and then averaged.
+-- i: The share of problems with every implementation right on that many inputs in one sample.
+--   A problem's samples are averaged first.
 -- i_if_independent: What i would be if wrong outputs fell independently.
 -- outputs: How many right answers i demands of a problem, on average.
 -- problems: Problems counted, in at least one sample.
@@ -23,14 +23,15 @@ WITH by_input AS (
            count(DISTINCT sample_index) OVER (PARTITION BY run, model, dataset, style) AS samples
     FROM by_input
     GROUP BY run, model, dataset, study, task, style, problem, sample_index, outputs_asked
-), rated AS (
-    SELECT *, sum(hits) OVER groups / sum(outputs_asked) OVER groups AS rate,
-           -- A problem's weight makes each sample index count the same, however many it lost.
-           count(*) OVER groups / count(DISTINCT sample_index) OVER groups ** 2
-               / count(*) OVER (PARTITION BY run, model, dataset, style, sample_index) AS weight,
-           max(has) OVER groups AS most
+), weighed AS (
+    -- A problem counts the same, however many of its samples are whole.
+    SELECT *, 1 / count(*) OVER (PARTITION BY run, model, dataset, style, problem) AS weight
     FROM by_problem
     WHERE whole
+), rated AS (
+    SELECT *, sum(weight * hits) OVER groups / sum(weight * outputs_asked) OVER groups AS rate,
+           max(has) OVER groups AS most
+    FROM weighed
     WINDOW groups AS (PARTITION BY run, model, dataset, style)
 ), drawn AS (
     SELECT *, least(inputs, has) AS k

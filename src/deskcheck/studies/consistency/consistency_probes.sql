@@ -5,7 +5,7 @@
 CREATE OR REPLACE VIEW consistency_probes AS
 WITH by_question AS (
     SELECT run, model, dataset, study, task, style, family, dimensions,
-           count(correct) AS answers, count(*) FILTER (correct) AS hits,
+           count(correct) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
@@ -14,13 +14,13 @@ WITH by_question AS (
     GROUP BY ALL
 ), by_family AS (
     SELECT run, model, dataset, study, task, style, dimension, family,
-           sum(answers) AS answers, sum(hits) AS hits,
+           sum(answers) AS answers, sum(size) AS size, sum(score) AS score,
            sum(unparsed) AS unparsed, sum(truncated) AS truncated, sum(failed) AS failed
     FROM (SELECT *, unnest(dimensions) AS dimension FROM by_question)
     GROUP BY ALL
 )
-SELECT run, model, dataset, study, task, style, dimension, _mean(hits, answers) AS accuracy,
-       _rate_low(hits, answers) AS ci_low, _rate_high(hits, answers) AS ci_high,
+SELECT run, model, dataset, study, task, style, dimension, _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low, _rate_high(score, size) AS ci_high,
        sum(answers)::BIGINT AS n, _families(answers) AS families,
        sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
        sum(failed)::BIGINT AS failed

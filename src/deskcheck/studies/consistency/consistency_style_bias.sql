@@ -11,14 +11,13 @@
 CREATE OR REPLACE VIEW consistency_style_bias AS
 WITH by_problem AS (
     SELECT run, model, dataset, study, task, style, problem, author,
-           count(*) AS answers, count(*) FILTER (correct) AS hits
+           count(*) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS hits
     FROM _consistency_answers
     WHERE task = 'output' AND NOT rewritten AND correct IS NOT NULL
     GROUP BY ALL
 ), compared AS (
-    SELECT *, hits / answers AS share,
-           (sum(hits) OVER problems - hits)
-               / nullif(sum(answers) OVER problems - answers, 0) AS others
+    SELECT *, hits / size AS share,
+           (sum(hits) OVER problems - hits) / nullif(sum(size) OVER problems - size, 0) AS others
     FROM by_problem
     WINDOW problems AS (PARTITION BY run, model, dataset, style, problem)
 ), paired AS (

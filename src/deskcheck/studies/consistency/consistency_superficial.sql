@@ -9,20 +9,24 @@ CREATE OR REPLACE VIEW consistency_superficial AS
 WITH by_case AS (
     SELECT run, model, dataset, study, style, family, variant, input, sample_index,
            bool_and(correct) FILTER (task = 'output') AS output_right,
-           bool_and(correct) FILTER (task = 'probe') AS probes_right
+           bool_and(correct) FILTER (task = 'probe') AS probes_right,
+           -- A case counts the same, however many of its samples are whole.
+           1 / count(*) OVER (PARTITION BY run, model, dataset, style, family, variant, input) AS part
     FROM _consistency_answers
     WHERE probed
-    GROUP BY ALL
+    GROUP BY run, model, dataset, study, style, family, variant, input, sample_index
     HAVING count(correct) = count(*)
 ), by_family AS (
     SELECT run, model, dataset, study, style, family,
            count(probes_right) FILTER (output_right) AS paired,
-           count(*) FILTER (output_right AND NOT probes_right) AS hollow
-    FROM by_case
+           count(*) FILTER (output_right AND NOT probes_right) AS hollow,
+           sum(if(output_right AND probes_right IS NOT NULL, part * samples, 0)) AS size,
+           sum(if(output_right AND NOT probes_right, part * samples, 0)) AS score
+    FROM by_case JOIN _run_models USING (run, model)
     GROUP BY ALL
 )
-SELECT run, model, dataset, study, style, _mean(hollow, paired) AS superficial,
-       _rate_low(hollow, paired) AS ci_low, _rate_high(hollow, paired) AS ci_high,
+SELECT run, model, dataset, study, style, _mean(score, size) AS superficial,
+       _rate_low(score, size) AS ci_low, _rate_high(score, size) AS ci_high,
        sum(paired)::BIGINT AS n, sum(hollow)::BIGINT AS superficial_outputs,
        _families(paired) AS families
 FROM by_family

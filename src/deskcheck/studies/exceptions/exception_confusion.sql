@@ -8,10 +8,11 @@ WITH cells AS (
     SELECT run, model, dataset, study, task, style, raises,
            coalesce(grade_details ->> 'predicted',
                     if(verdict IN ('correct', 'wrong'), 'returns', 'no answer')) AS predicted,
-           count(*) AS n
+           count(*) AS n, sum(weight) AS size
     FROM _answers
     WHERE study = 'exceptions' AND verdict <> 'failed'
     GROUP BY ALL
 )
-SELECT *, n / sum(n) OVER (PARTITION BY run, model, dataset, study, task, style, raises) AS share
+SELECT * EXCLUDE (size),
+       size / sum(size) OVER (PARTITION BY run, model, dataset, study, task, style, raises) AS share
 FROM cells;

@@ -6,8 +6,8 @@ CREATE OR REPLACE VIEW exception_remedies AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, family,
            if(raises IS NULL, 'returns', 'raises') AS call,
-           count(correct) AS answers, count(*) FILTER (correct) AS right_answers,
-           count(grade_details ->> 'predicted') AS alarms,
+           count(correct) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
+           sum(weight * ((grade_details ->> 'predicted') IS NOT NULL)::INT) AS alarms,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
@@ -16,11 +16,11 @@ WITH by_family AS (
     GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, call,
-       _mean(right_answers, answers) AS accuracy,
-       _rate_low(right_answers, answers) AS ci_low,
-       _rate_high(right_answers, answers) AS ci_high,
+       _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low,
+       _rate_high(score, size) AS ci_high,
        sum(answers)::BIGINT AS n, _families(answers) AS families,
-       _mean(alarms, answers) AS predicts_exception,
+       _mean(alarms, size) AS predicts_exception,
        sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
        sum(failed)::BIGINT AS failed
 FROM by_family

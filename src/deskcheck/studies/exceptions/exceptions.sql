@@ -10,10 +10,10 @@
 CREATE OR REPLACE VIEW exceptions AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, raises, family,
-           count(correct) AS answers, count(*) FILTER (correct) AS right_answers,
-           count(grade_details ->> 'predicted') AS alarms,
-           count(*) FILTER ((grade_details ->> 'near_miss') = 'parent class') AS parents,
-           count(*) FILTER ((grade_details ->> 'near_miss') = 'another class') AS others,
+           count(correct) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
+           sum(weight * ((grade_details ->> 'predicted') IS NOT NULL)::INT) AS alarms,
+           sum(if((grade_details ->> 'near_miss') = 'parent class', weight, 0)) AS parents,
+           sum(if((grade_details ->> 'near_miss') = 'another class', weight, 0)) AS others,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
@@ -22,21 +22,21 @@ WITH by_family AS (
     GROUP BY ALL
 ), by_class AS (
     SELECT run, model, dataset, study, task, style, raises,
-           _mean(right_answers, answers) AS accuracy,
-           _rate_low(right_answers, answers) AS ci_low,
-           _rate_high(right_answers, answers) AS ci_high,
+           _mean(score, size) AS accuracy,
+           _rate_low(score, size) AS ci_low,
+           _rate_high(score, size) AS ci_high,
            sum(answers)::BIGINT AS n, _families(answers) AS families,
            sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
            sum(failed)::BIGINT AS failed,
-           CASE WHEN raises IS NOT NULL THEN _mean(parents, answers) END AS parent_class,
-           CASE WHEN raises IS NOT NULL THEN _mean(others, answers) END AS another_class
+           CASE WHEN raises IS NOT NULL THEN _mean(parents, size) END AS parent_class,
+           CASE WHEN raises IS NOT NULL THEN _mean(others, size) END AS another_class
     FROM by_family
     GROUP BY run, model, dataset, study, task, style, raises
 ), on_returning AS (
     SELECT run, model, dataset, study, task, style,
-           _mean(alarms, answers) AS false_alarms,
-           _rate_low(alarms, answers) AS false_alarms_low,
-           _rate_high(alarms, answers) AS false_alarms_high
+           _mean(alarms, size) AS false_alarms,
+           _rate_low(alarms, size) AS false_alarms_low,
+           _rate_high(alarms, size) AS false_alarms_high
     FROM by_family
     WHERE raises IS NULL
     GROUP BY run, model, dataset, study, task, style

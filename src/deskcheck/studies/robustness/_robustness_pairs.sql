@@ -2,7 +2,7 @@
 -- `correct` or `original_correct` is NULL where that request failed.
 CREATE OR REPLACE VIEW _robustness_pairs AS
 WITH answers AS MATERIALIZED (FROM _answers WHERE study = 'robustness')
-SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.cell,
+SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.question_id, p.weight,
        CASE WHEN p.input_kind = 'mutated' THEN 'inputs' ELSE p.variant END AS perturbation,
        p.family, p.problem, p.sample_index, p.correct, o.correct AS original_correct,
        p.raises IS NULL AND o.raises IS NULL AS both_return,

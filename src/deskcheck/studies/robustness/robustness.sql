@@ -1,7 +1,7 @@
 -- How much accuracy is lost when the same programs are rewritten, or their inputs mutated?
 --
 -- perturbation: A rewrite's name, or inputs.
--- original: Accuracy on the original calls, each counted once for every answer paired with it.
+-- original: Accuracy on the original calls, each counted once for every question paired with it.
 -- perturbed: Accuracy on the perturbed questions.
 -- delta: perturbed minus original.
 -- ci_low: Lower end of the paired 95% interval of delta, clustered by family.
@@ -13,8 +13,8 @@
 -- returning_ci_low: Lower end of the paired 95% interval of returning_delta.
 -- returning_ci_high: Upper end of the paired 95% interval of returning_delta.
 -- returning_n: Pairs in which neither call raises.
--- all_correct: The share of programs with the original and each of these variants right, for each
---   sample index and then averaged.
+-- all_correct: The share of programs with the original and each of these variants right in one
+--   sample. A program's samples are averaged first.
 -- returning_all_correct: all_correct, over the pairs in which neither call raises.
 -- variants: How many answers all_correct demands of a program, on average, the original included.
 -- all_correct_if_independent: What all_correct would be if errors fell independently.
@@ -30,80 +30,80 @@ WITH asked AS (
     FROM _questions
     WHERE study = 'robustness' AND perturbed
     GROUP BY ALL
+), weighed AS (
+    -- A perturbed question's weight is shared among its pairs.
+    SELECT *, correct IS NOT NULL AND original_correct IS NOT NULL AS counted,
+           if(counted, sum(weight) OVER samples / count(*) FILTER (counted) OVER samples, 0) AS share
+    FROM _robustness_pairs
+    WINDOW samples AS (PARTITION BY run, model, question_id)
 ), answered AS (
-    SELECT run, cell, dataset, style, perturbation, hash(family) AS family, problem, sample_index,
+    SELECT run, model, dataset, study, task, style, perturbation, family, problem, sample_index,
            coalesce(original_correct::INT, 0) AS was_right,
            count(*) FILTER (counted) AS pairs,
            count(*) FILTER (counted AND correct) AS hits,
            count(*) FILTER (counted AND both_return) AS returning_pairs,
            count(*) FILTER (counted AND both_return AND correct) AS returning_hits,
+           sum(share) AS size, sum(if(correct, share, 0)) AS score,
+           sum(if(both_return, share, 0)) AS returning_size,
+           sum(if(both_return AND correct, share, 0)) AS returning_score,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
-    FROM (SELECT *, correct IS NOT NULL AND original_correct IS NOT NULL AS counted
-          FROM _robustness_pairs)
+    FROM weighed
     GROUP BY ALL
-), by_program AS MATERIALIZED (
-    SELECT answered.* EXCLUDE (dataset, style), pairs = questions AS whole
+), by_sample AS MATERIALIZED (
+    SELECT *, pairs = questions AS whole
     FROM answered JOIN asked USING (run, dataset, style, problem, perturbation)
 ), by_family AS (
-    SELECT run, cell, perturbation, family,
-           sum(pairs) AS all_n, sum(hits) AS all_after, sum(was_right * pairs) AS all_before,
-           sum(returning_pairs) AS some_n, sum(returning_hits) AS some_after,
-           sum(was_right * returning_pairs) AS some_before,
+    SELECT run, model, dataset, study, task, style, perturbation, family,
+           sum(size) AS all_size, sum(score) AS all_after, sum(was_right * size) AS all_before,
+           sum(returning_size) AS some_size, sum(returning_score) AS some_after,
+           sum(was_right * returning_size) AS some_before,
+           sum(pairs) AS all_n, sum(returning_pairs) AS some_n,
            sum(unparsed) AS unparsed, sum(truncated) AS truncated, sum(failed) AS failed
-    FROM by_program
+    FROM by_sample
     GROUP BY ALL
 ), paired AS (
-    SELECT run, cell, perturbation,
-           sum(all_before) / nullif(sum(all_n), 0) AS original,
-           sum(all_after) / nullif(sum(all_n), 0) AS perturbed,
-           sum(all_after - all_before) / nullif(sum(all_n), 0) AS delta,
-           _delta_low(all_after - all_before, all_n) AS ci_low,
-           _delta_high(all_after - all_before, all_n) AS ci_high,
+    SELECT run, model, dataset, study, task, style, perturbation,
+           _mean(all_before, all_size) AS original, _mean(all_after, all_size) AS perturbed,
+           _mean(all_after - all_before, all_size) AS delta,
+           _delta_low(all_after - all_before, all_size) AS ci_low,
+           _delta_high(all_after - all_before, all_size) AS ci_high,
            sum(all_n)::BIGINT AS n, _families(all_n) AS families,
-           sum(some_before) / nullif(sum(some_n), 0) AS returning_original,
-           sum(some_after) / nullif(sum(some_n), 0) AS returning_perturbed,
-           sum(some_after - some_before) / nullif(sum(some_n), 0) AS returning_delta,
-           _delta_low(some_after - some_before, some_n) AS returning_ci_low,
-           _delta_high(some_after - some_before, some_n) AS returning_ci_high,
+           _mean(some_before, some_size) AS returning_original,
+           _mean(some_after, some_size) AS returning_perturbed,
+           _mean(some_after - some_before, some_size) AS returning_delta,
+           _delta_low(some_after - some_before, some_size) AS returning_ci_low,
+           _delta_high(some_after - some_before, some_size) AS returning_ci_high,
            sum(some_n)::BIGINT AS returning_n,
            sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
            sum(failed)::BIGINT AS failed
     FROM by_family
-    GROUP BY run, cell, perturbation
-), rates AS (
-    SELECT run, cell, perturbation,
-           avg(was_right) AS original_rate, sum(hits) / sum(pairs) AS perturbed_rate
-    FROM by_program
-    WHERE whole
-    GROUP BY ALL
-), by_sample AS (
-    SELECT run, cell, perturbation, sample_index,
-           avg(was_right * (hits = pairs)::INT) AS share,
+    GROUP BY run, model, dataset, study, task, style, perturbation
+), by_program AS (
+    SELECT run, model, dataset, style, perturbation, problem, questions,
+           avg(was_right) FILTER (whole) AS original, avg(hits) FILTER (whole) AS hits,
+           avg(was_right * (hits = pairs)::INT) FILTER (whole) AS share,
            avg(was_right * (returning_hits = returning_pairs)::INT)
-               FILTER (returning_pairs > 0) AS returning_share,
-           avg(pairs + 1) AS demanded,
-           avg(original_rate * perturbed_rate ** pairs) AS by_chance
-    FROM by_program JOIN rates USING (run, cell, perturbation)
-    WHERE whole
-    GROUP BY ALL
-), strictly AS (
-    SELECT run, cell, perturbation,
-           avg(share) AS all_correct, avg(returning_share) AS returning_all_correct,
-           avg(demanded) AS variants, avg(by_chance) AS all_correct_if_independent
+               FILTER (whole AND returning_pairs > 0) AS returning_share,
+           bool_and(whole) AS always_whole
     FROM by_sample
     GROUP BY ALL
-), incomplete AS (
-    SELECT run, cell, perturbation, count(DISTINCT problem) AS programs
+), rated AS (
+    SELECT *, avg(original) OVER programs AS original_rate,
+           sum(hits) OVER programs
+               / sum(questions) FILTER (share IS NOT NULL) OVER programs AS perturbed_rate
     FROM by_program
-    WHERE NOT whole
+    WINDOW programs AS (PARTITION BY run, model, dataset, style, perturbation)
+), strictly AS (
+    SELECT run, model, dataset, style, perturbation,
+           avg(share) AS all_correct, avg(returning_share) AS returning_all_correct,
+           avg(questions + 1) FILTER (share IS NOT NULL) AS variants,
+           avg(original_rate * perturbed_rate ** questions) FILTER (share IS NOT NULL)
+               AS all_correct_if_independent,
+           count(*) FILTER (NOT always_whole) AS left_out
+    FROM rated
     GROUP BY ALL
 )
-SELECT _cells.* EXCLUDE (cell), paired.* EXCLUDE (run, cell, unparsed, truncated, failed),
-       all_correct, returning_all_correct, variants, all_correct_if_independent,
-       coalesce(programs, 0) AS left_out, unparsed, truncated, failed
-FROM paired
-LEFT JOIN strictly USING (run, cell, perturbation)
-LEFT JOIN incomplete USING (run, cell, perturbation)
-JOIN _cells USING (run, cell);
+SELECT * EXCLUDE (unparsed, truncated, failed), unparsed, truncated, failed
+FROM paired JOIN strictly USING (run, model, dataset, style, perturbation);

@@ -8,15 +8,16 @@ CREATE OR REPLACE VIEW robustness_recall AS
 WITH by_family AS (
     -- The study writes these keys only where they hold, so no JSON need be parsed.
     SELECT run, model, dataset, study, task, style, family, count(correct) AS answers,
-           count(*) FILTER (contains(grade_details, '"recalled"')) AS from_memory
+           count(*) FILTER (contains(grade_details, '"recalled"')) AS from_memory,
+           sum(weight) AS size, sum(if(contains(grade_details, '"recalled"'), weight, 0)) AS part
     FROM _answers
     WHERE study = 'robustness' AND contains(question_details, '"original_output"')
     GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style,
-       _mean(from_memory, answers) AS recall,
-       _rate_low(from_memory, answers) AS ci_low,
-       _rate_high(from_memory, answers) AS ci_high,
+       _mean(part, size) AS recall,
+       _rate_low(part, size) AS ci_low,
+       _rate_high(part, size) AS ci_high,
        sum(from_memory)::BIGINT AS recalled, sum(answers)::BIGINT AS n
 FROM by_family
 GROUP BY run, model, dataset, study, task, style;

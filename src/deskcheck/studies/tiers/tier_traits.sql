@@ -4,13 +4,13 @@
 --   at two boundaries counts under both.
 CREATE OR REPLACE VIEW tier_traits AS
 WITH by_trait AS (
-    SELECT run, model, dataset, study, task, style, input_kind, family, correct, verdict,
+    SELECT run, model, dataset, study, task, style, input_kind, family, correct, verdict, weight,
            unnest(json_extract_string(question_details, '$.traits[*]')) AS trait
     FROM _answers
     WHERE study = 'tiers'
 ), by_family AS (
-    SELECT * EXCLUDE (correct, verdict),
-           count(correct) AS answers, count(*) FILTER (correct) AS right_answers,
+    SELECT * EXCLUDE (correct, verdict, weight),
+           count(correct) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
@@ -18,9 +18,9 @@ WITH by_trait AS (
     GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, input_kind, trait,
-       _mean(right_answers, answers) AS accuracy,
-       _rate_low(right_answers, answers) AS ci_low,
-       _rate_high(right_answers, answers) AS ci_high,
+       _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low,
+       _rate_high(score, size) AS ci_high,
        sum(answers)::BIGINT AS n, _families(answers) AS families,
        sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
        sum(failed)::BIGINT AS failed

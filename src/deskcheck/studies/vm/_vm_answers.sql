@@ -2,7 +2,7 @@
 -- `correct` NULL, and with no fields to score. A cut-off or unreadable reply has none right.
 -- Where each reply is one step, a cut-off one fails that step; a cut-off trace has no `survived`.
 CREATE OR REPLACE VIEW _vm_answers AS
-SELECT id, run, model, dataset, study, task, style, cell, problem, family, sample_index,
+SELECT id, run, model, dataset, study, task, style, problem, family, sample_index, weight,
        verdict, correct, q.tier, q.steps, string_split(q.opcodes, ' ') AS opcodes,
        if(correct IS NULL, 0, q.fields) AS fields, coalesce(g.fields_right, 0) AS fields_right,
        if(correct IS NULL, 0, q.changed) AS changed, coalesce(g.changed_right, 0) AS changed_right,

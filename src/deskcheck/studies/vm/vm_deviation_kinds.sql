@@ -8,20 +8,23 @@
 -- cancelled: Of the deviations, those after which the last state is right.
 CREATE OR REPLACE VIEW vm_deviation_kinds AS
 WITH deviations AS MATERIALIZED (
-    SELECT run, model, dataset, study, task, style, family, kind, slips, cancelled FROM vm_deviations
+    SELECT run, model, dataset, study, task, style, family, weight, kind, slips,
+           final_right AS cancelled
+    FROM _vm_answers WHERE kind IS NOT NULL
 ), kinds AS (
     SELECT DISTINCT run, model, dataset, study, task, style, kind AS counted FROM deviations
 ), by_family AS (
     SELECT run, model, dataset, study, task, style, counted, family,
            count(*) AS wrong, count(*) FILTER (kind = counted) AS found,
+           sum(weight) AS size, sum(weight * (kind = counted)::INT) AS part,
            count(*) FILTER (kind = counted AND slips = 1) AS single_slips,
            count(*) FILTER (kind = counted AND cancelled) AS cancelled
     FROM deviations JOIN kinds USING (run, model, dataset, study, task, style)
     GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, counted AS kind,
-       sum(found)::BIGINT AS deviations, _mean(found, wrong) AS share,
-       _rate_low(found, wrong) AS ci_low, _rate_high(found, wrong) AS ci_high,
+       sum(found)::BIGINT AS deviations, _mean(part, size) AS share,
+       _rate_low(part, size) AS ci_low, _rate_high(part, size) AS ci_high,
        sum(wrong)::BIGINT AS n,
        sum(single_slips)::BIGINT AS single_slips, sum(cancelled)::BIGINT AS cancelled
 FROM by_family

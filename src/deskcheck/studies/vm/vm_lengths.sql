@@ -8,9 +8,9 @@ CREATE OR REPLACE VIEW vm_lengths AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, family,
            (2 ** ceil(log2(steps)))::INTEGER AS max_steps,
-           count(correct) AS answers, count(*) FILTER (correct) AS right_answers,
-           count(*) FILTER (final_right) AS finals,
-           sum(survived) AS survived, count(survived) AS followed,
+           count(correct) AS answers, sum(weight) AS size, sum(weight * correct::INT) AS score,
+           sum(weight * final_right::INT) AS finals,
+           sum(weight * survived) AS survived, sum(weight) FILTER (survived IS NOT NULL) AS followed,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
@@ -19,11 +19,11 @@ WITH by_family AS (
     GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, max_steps // 2 + 1 AS min_steps, max_steps,
-       _mean(right_answers, answers) AS accuracy,
-       _rate_low(right_answers, answers) AS ci_low,
-       _rate_high(right_answers, answers) AS ci_high,
+       _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low,
+       _rate_high(score, size) AS ci_high,
        sum(answers)::BIGINT AS n, _families(answers) AS families,
-       _mean(finals, answers) AS final_accuracy,
+       _mean(finals, size) AS final_accuracy,
        _mean(survived, followed) AS steps_survived,
        sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated,
        sum(failed)::BIGINT AS failed

@@ -7,23 +7,19 @@
 -- n: Steps counted.
 CREATE OR REPLACE VIEW vm_opcodes AS
 WITH reached AS (
-    SELECT run, cell, hash(family) AS family, survived,
+    SELECT run, model, dataset, study, task, style, family, weight, survived,
            nullif(unnest(opcodes[:survived + 1]), '-') AS ran,
            generate_subscripts(opcodes[:survived + 1], 1) AS place
     FROM _vm_answers
     WHERE survived IS NOT NULL
 ), by_family AS (
-    SELECT run, cell, ran, family,
-           count(*) AS taken, count(*) FILTER (place <= survived) AS right_steps
+    SELECT run, model, dataset, study, task, style, ran, family, count(*) AS taken,
+           sum(weight) AS size, sum(weight * (place <= survived)::INT) AS score
     FROM reached
     GROUP BY ALL
-), rated AS (
-    SELECT run, cell, ran AS opcode,
-           _mean(right_steps, taken) AS accuracy,
-           _rate_low(right_steps, taken) AS ci_low,
-           _rate_high(right_steps, taken) AS ci_high,
-           sum(taken)::BIGINT AS n, _families(taken) AS families
-    FROM by_family
-    GROUP BY run, cell, ran
 )
-SELECT * EXCLUDE (cell) FROM _cells JOIN rated USING (run, cell);
+SELECT run, model, dataset, study, task, style, ran AS opcode, _mean(score, size) AS accuracy,
+       _rate_low(score, size) AS ci_low, _rate_high(score, size) AS ci_high,
+       sum(taken)::BIGINT AS n, _families(taken) AS families
+FROM by_family
+GROUP BY run, model, dataset, study, task, style, ran;

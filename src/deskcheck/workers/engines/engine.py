@@ -91,7 +91,7 @@ class Crashed(Exception):
 class Engine(ABC):
     """One replica's model. Keep its module light: the driver imports it too.
 
-    A replica calls `fetch` and `preload` while it holds no GPU; then `start`, `for_entry` once for
+    `fetch` is called before any GPU is taken. A replica then calls `start`, `for_entry` once for
     each of `entries`, `complete` on what that returned, and at last `close` on this engine alone.
     """
 
@@ -131,10 +131,6 @@ class Engine(ABC):
 
         Blocks. It only saves time: `start` must work without it.
         """
-
-    @classmethod  # noqa: B027
-    def preload(cls) -> None:
-        """Import what `start` will need. Blocks, and runs before the process knows its GPUs."""
 
     @abstractmethod
     async def start(self) -> None:

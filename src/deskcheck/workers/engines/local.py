@@ -50,6 +50,11 @@ class LocalEngine(Engine):
 
     @classmethod
     @abstractmethod
+    def preload(cls) -> None:
+        """Import the library, with the settings that it reads as it is imported."""
+
+    @classmethod
+    @abstractmethod
     def _files(cls, model: Model, revision: str | None) -> list[Path]:
         """The files that `_load` reads, downloaded if need be."""
 

@@ -1,0 +1,113 @@
+"""Names the stored answers that an earlier release spoiled, and has a run ask them again.
+
+Nothing is deleted. The responses to replace are listed in `retakes`, which hides them from this
+run's `_answered`. Each counts until its successor is stored, as the later response always counts.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from shlex import quote
+from typing import Any
+from uuid import uuid4
+
+from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.store.database import fetch, write_query
+
+# From a model's identity and some of its replies: why all of them are spoiled, or None.
+Garbled = Callable[[Mapping[str, Any], Iterable[str]], str | None]
+
+_THEIRS = "FROM _table('responses') WHERE model_id = $model AND finish <> 'failed'"
+# Release 0.1.0 stored no finish reason.
+_FROM_THE_RELEASE = """
+SELECT DISTINCT model_id FROM _table('responses') WHERE finish <> 'failed' AND finish_reason IS NULL
+"""
+_REPLIES = (
+    f"SELECT concat(reasoning, response) AS text {_THEIRS} AND finish_reason IS NULL LIMIT 50"
+)
+_EMPTY = """finish = 'stop' AND (concat(reasoning, response) = ''
+                                 OR contains(earlier_turns, '"reasoning": "", "text": ""'))"""
+_SPOILED = f"""
+SELECT prompt_id, sample_index, serial {_THEIRS} AND finish_reason IS NULL AND ({{test}})
+AND serial IN (SELECT max(serial) {_THEIRS} GROUP BY prompt_id, sample_index)
+"""
+# Before a run has listed its plans, any of the model's answers may be among its own.
+_COUNT = """
+WITH plans AS (SELECT plan FROM _run_plans WHERE run = $run)
+SELECT count(DISTINCT serial) AS n FROM ({spoiled})
+WHERE sample_index < $samples AND (NOT EXISTS (FROM plans) OR prompt_id IN (
+    SELECT prompt_id FROM _table('questions') SEMI JOIN plans USING (plan)))
+"""
+_SAME_REQUESTS = f"FROM ({_THEIRS}) SEMI JOIN ({{spoiled}}) USING (prompt_id, sample_index)"
+_UNFINISHED = """
+SELECT run, time FROM (FROM _table('retakes') WHERE model_id = $model ORDER BY time DESC LIMIT 1) t
+WHERE NOT EXISTS (FROM _table('runs') r
+                  WHERE r.run = t.run AND r.status = 'finished' AND r.time > t.time)
+"""
+_LISTED = "FROM _table('retakes') WHERE model_id = $model AND run = $earlier"
+
+
+@dataclass(frozen=True)
+class _Spoiled:
+    count: int
+    cause: str
+    sql: str
+
+
+def spoiled(run: Run, garbled: Garbled) -> list[str]:
+    """A line for each model that has spoiled answers in this run."""
+    return [
+        f"{name}: {found.count:,} stored answers are spoiled ({found.cause}), and still count. "
+        f"`--ask-again {quote(name)}` asks them again."
+        for name, found in _recognised(run, run.subjects.values(), garbled)
+    ]
+
+
+def list_retakes(
+    run: Run, names: Sequence[str], garbled: Garbled, log: Callable[[str], None]
+) -> None:
+    """Lists these models' spoiled answers or, where none is recognised, all their answers.
+
+    Until a run with such a list has finished, asking for it again only resumes it.
+    """
+    location = run.store.location
+    for subject in {run.subjects[name].id: run.subjects[name] for name in names}.values():
+        if unfinished := fetch(location, _UNFINISHED, model=subject.id):
+            [earlier] = unfinished
+            log(f"{subject.name}: going on with the --ask-again of {earlier['time']:%Y-%m-%d}")
+            if earlier["run"] != run.id:
+                _list(run, subject, _LISTED, earlier=earlier["run"])
+        elif found := dict(_recognised(run, [subject], garbled)).get(subject.name):
+            log(f"{subject.name}: asking {found.count:,} answers again ({found.cause})")
+            _list(run, subject, _SAME_REQUESTS.format(spoiled=found.sql))
+        else:
+            log(f"{subject.name}: no answer is recognised as spoiled, so all are asked again")
+            _list(run, subject, _THEIRS)
+
+
+def _recognised(
+    run: Run, subjects: Iterable[Subject], garbled: Garbled
+) -> Iterator[tuple[str, _Spoiled]]:
+    location = run.store.location
+    suspects = {row["model_id"] for row in fetch(location, _FROM_THE_RELEASE)}
+    for subject in subjects:
+        if subject.id not in suspects:
+            continue
+        if subject.engine == "openai":
+            cause, test = "the server's empty reply was taken for an answer", _EMPTY
+        else:
+            replies = (row["text"] for row in fetch(location, _REPLIES, model=subject.id))
+            cause, test = garbled(subject.identity, replies) or "", "true"
+        if cause:
+            sql = _SPOILED.format(test=test)
+            given = {"run": run.id, "model": subject.id, "samples": subject.samples}
+            if count := fetch(location, _COUNT.format(spoiled=sql), **given)[0]["n"]:
+                yield subject.name, _Spoiled(count, cause, sql)
+
+
+def _list(run: Run, subject: Subject, responses: str, **given: str) -> None:
+    """In one file, so that a list is whole or absent. The NULL keeps an empty list on record."""
+    sql = f"""SELECT $run AS run, $time::TIMESTAMPTZ AS time, $model AS model_id, serial
+              FROM (SELECT serial FROM ({responses}) UNION SELECT NULL)"""
+    facts = {"run": run.id, "time": datetime.now(UTC), "model": subject.id}
+    write_query(run.store, "retakes", uuid4().hex, sql, **facts, **given)

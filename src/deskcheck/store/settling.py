@@ -1,0 +1,90 @@
+"""Keeps a copy of a large store's results with all the joins made, so that views answer at once.
+
+A copy holds one model's answers, however many runs share them. Each run adds only its answers' ids.
+The copies are a cache: `views/_asked.sql` passes over one that is outdated or gone.
+"""
+
+import secrets
+import time
+from collections.abc import Collection
+from typing import Any
+
+from deskcheck.store.database import fetch, write_query
+from deskcheck.store.files import EMPTY, GRACE_SECONDS, Store
+
+TABLES = ("settlements", "settled_ids", "settled")
+_LEAST_GRADES = 200_000  # with fewer, the views are quick as they are
+_SIZE = "SELECT count(*) AS grades FROM _table('grades')"
+_STANDING = """
+SELECT run, model, stamp, any_value(ids) AS ids,
+       max(any_value(copy)) OVER (PARTITION BY stamp) AS copy
+FROM _asked GROUP BY run, model, stamp
+"""
+_ANSWERS = """
+WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp)
+SELECT $copy AS copy, $first + row_number() OVER () AS number, * EXCLUDE (stamp)
+FROM _with_responses('asked')
+"""
+_IDS = """
+SELECT $ids AS ids, number, _answer_id($run, $model, question_id, sample_index) AS id
+FROM _table('settled', stem := $copy)
+WHERE plan IN (SELECT plan FROM _run_plans WHERE run = $run AND about IS NULL)
+"""
+
+
+def stamps(store: Store) -> set[str]:
+    """A model whose stamp stays the same is getting no new grades."""
+    return {row["stamp"] for row in fetch(store.location, _STANDING)}
+
+
+def settle(
+    store: Store,
+    only: Collection[str] | None = None,
+    least_grades: int = _LEAST_GRADES,
+    grace_seconds: float = GRACE_SECONDS,
+) -> None:
+    """Writes the copies that are missing, or `only` those of some stamps, and drops old ones."""
+    if fetch(store.location, _SIZE)[0]["grades"] < least_grades:
+        return
+    standing = fetch(store.location, _STANDING)
+    _drop(store, keeping={row["stamp"] for row in standing})
+    copies = {row["stamp"]: row["copy"] for row in standing}
+    made = []
+    for row in standing:
+        stamp = row["stamp"]
+        if not row["ids"] and (only is None or stamp in only):
+            copies[stamp] = copies[stamp] or _copy(store, stamp)
+            made.append(_with_ids(store, {**row, "copy": copies[stamp]}))
+    if made:
+        time.sleep(grace_seconds)  # a query that finds the settlement must have listed its files
+    for row in made:
+        store.write_rows("settlements", row["ids"], [row])
+
+
+def unsettle(store: Store) -> None:
+    _drop(store, keeping=())
+
+
+def _copy(store: Store, stamp: str) -> str:
+    copy, first = _name(stamp), secrets.randbits(62)
+    write_query(store, "settled", copy, _ANSWERS, stamp=stamp, copy=copy, first=first)
+    return copy
+
+
+def _with_ids(store: Store, row: dict[str, Any]) -> dict[str, Any]:
+    ids = _name(row["stamp"])
+    given = {key: row[key] for key in ("run", "model", "copy")}
+    write_query(store, "settled_ids", ids, _IDS, ids=ids, **given)
+    return {**row, "ids": ids}
+
+
+def _name(stamp: str) -> str:
+    return f"{stamp}-{secrets.token_hex(4)}"
+
+
+def _drop(store: Store, keeping: Collection[str]) -> None:
+    for table in TABLES:
+        for info in store.files(table):
+            stem = info.base_name.removesuffix(".parquet")
+            if stem != EMPTY and stem.partition("-")[0] not in keeping:
+                store.delete(store.name_of(table, stem))
