@@ -67,7 +67,7 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
     """
     store = Store(folder)
     recipe = Recipe(dataset, digest(repr(made)), study, STUDIES[study].options(), seed)
-    plan = recipe.plan(ENVIRONMENT)
+    plan = recipe.plan(ENVIRONMENT, store)
     write_plan(store, plan, made)
     subjects = [Subject(name, {"scripted": name}, samples, seed) for name in models]
     run = Run(store, "test", [recipe], subjects, {}, ENVIRONMENT)
@@ -83,9 +83,9 @@ def ask_scripted(run, subject, plan, model, execute, control=None, room=512):
     map = serial(execute)
     queue = ModelQueue(run, subject, map, control or Control())
     queue.add(plan, Priority.FIRST_ANSWERS)
-    requests = [*to_restate(run.store, plan, subject, map), *Missing(run, subject, plan)]
+    requests = [*to_restate(run, plan, subject, map), *Missing(run, subject, plan)]
     ask(queue, ScriptedAsker(model, subject, requests, room))
-    grade_stored(run.store, plan, subject.id, subject.samples, map, subject.reading)
+    grade_stored(run.store, plan, subject.id, subject.samples, map, queue.terms)
 
 
 def rows(connection, sql):

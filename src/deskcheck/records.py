@@ -62,6 +62,12 @@ class Exclusion:
     input: str | None = None
 
 
+@dataclass(frozen=True)
+class Fault(Exclusion):
+    """Left out through an error of ours or a plug-in's. The run is incomplete, and the next one
+    tries again."""
+
+
 class Message(TypedDict):
     role: Literal["system", "user", "assistant"]
     content: str

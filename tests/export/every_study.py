@@ -110,14 +110,14 @@ def build(folder, execute):
     run = Run(store, "test", recipes, subjects, sweep.model_dump(mode="json"), ENVIRONMENT)
     run.start()
     for part in parts:
-        plan = part.recipe.plan(ENVIRONMENT)
+        plan = part.recipe.plan(ENVIRONMENT, store)
         write_plan(store, plan, part.make(Lab(0, map)))
         run.list_plan(plan)
         for subject in subjects:
             ask_scripted(run, subject, plan, models[subject.name], execute)
         if plan.study == "output":  # the first; diagnosing every study's mistakes would be slow
             trace_plan(store, plan, map, sweep.limits.to_limits())
-            diagnose_stored(store, run.id, "parrot", map)
+            diagnose_stored(run, "parrot", map)
         if plan.study in ("output", "consistency"):
             measure_plan(store, plan, map)
     plan = plan_about(store, run.id, "parrot", ":repair", repair.attempts)

@@ -2,7 +2,7 @@ import pytest
 
 from deskcheck.lab import serial
 from deskcheck.pipeline import ask_again
-from deskcheck.pipeline.grading import grade_stored
+from deskcheck.pipeline.grading import Terms, grade_stored
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.rows import Key, response_row
 from deskcheck.pipeline.runs import Run, Subject
@@ -52,7 +52,7 @@ def sweep(tmp_path, execute):
         for row, response in zip(wanted, replies, strict=False):
             key = Key(subject.id, row["question_id"], row["prompt_id"], 0)
             store.append("responses", [response_row(key, response, run.attempt)])
-        grade_stored(store, PLAN, subject.id, 1, serial(execute))
+        grade_stored(store, PLAN, subject.id, 1, serial(execute), Terms())
         run.mark("finished" if len(replies) >= len(wanted) else "interrupted")
         return run, "".join(row["problem"] for row in wanted[: len(replies)])
 

@@ -31,9 +31,9 @@ def follow_up(folder, execute, stage, questions, model):
     store, subject = Store(folder), Subject("m", {"scripted": "m"})
     run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
     [(run.id,)] = views.sql("SELECT run FROM runs").fetchall()
-    assert len(list(undiagnosed(store, run.id, "m"))) == len(PROBLEMS)
-    diagnose_stored(store, run.id, "m", serial(execute))
-    assert len(list(undiagnosed(store, run.id, "m"))) == 0
+    assert len(list(undiagnosed(run, "m"))) == len(PROBLEMS)
+    diagnose_stored(run, "m", serial(execute))
+    assert len(list(undiagnosed(run, "m"))) == 0
     plan = plan_about(store, run.id, "m", stage, questions)
     run.list_plan(plan)
     ask_scripted(run, subject, plan, model, execute)

@@ -41,7 +41,7 @@ def sweep(folder, execute, problems, studies, models, name="demonstration", diag
         options = parse(STUDIES[study].options, given, study)
         dataset, asked = ("generated", []) if study == "vm" else ("ours", problems)
         recipes.append(Recipe(dataset, digest(repr(asked)), study, options, 0))
-        plans.append(recipes[-1].plan(ENVIRONMENT))
+        plans.append(recipes[-1].plan(ENVIRONMENT, store))
         write_plan(
             store, plans[-1], STUDIES[study].questions(asked, options, Lab(0, serial(execute)))
         )
@@ -53,7 +53,7 @@ def sweep(folder, execute, problems, studies, models, name="demonstration", diag
         for subject in subjects:
             ask_scripted(run, subject, plan, models[subject.name], execute)
     for subject in subjects if diagnose else ():
-        diagnose_stored(store, run.id, subject.name, serial(execute))
+        diagnose_stored(run, subject.name, serial(execute))
         plan = plan_about(store, run.id, subject.name, ":repair", repair.attempts)
         run.list_plan(plan)
         ask_scripted(run, subject, plan, models[subject.name], execute)

@@ -6,7 +6,7 @@ import pytest
 
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.inputs import mutated_cases
-from deskcheck.records import Case, Example, Exclusion, Program
+from deskcheck.records import Case, Example, Exclusion, Fault, Program
 from deskcheck.rewrites import BUILT_IN, Rewrite, proof, proved
 from deskcheck.truth import own_cases, settle
 
@@ -36,7 +36,7 @@ def test_a_faulty_rewrite_is_dropped_with_its_reason(monkeypatch, execute, body,
 
 def test_a_rewrite_that_crashes_costs_one_program(monkeypatch, execute):
     made = prove(monkeypatch, execute, lambda source, random: 1 // 0)
-    assert (made.reason, made.detail[:17]) == (proof.CRASHED, "ZeroDivisionError")
+    assert (type(made), made.detail[:17]) == (Fault, "ZeroDivisionError")
 
 
 def test_nothing_is_proved_on_no_inputs(execute):

@@ -90,7 +90,7 @@ def sweep(folder, execute):
             for plan in listed[:3] if subject.name == "stopped" else listed:
                 run.list_plan(plan)
                 ask_scripted(run, subject, plan, answer, execute)
-            diagnose_stored(store, run.id, subject.name, serial(execute))
+            diagnose_stored(run, subject.name, serial(execute))
             stages = [(":repair", repair.attempts, subject)]
             stages.append((":judge", partial(judge.questions, "a"), subjects[0]))
             for stage, questions, answerer in stages:

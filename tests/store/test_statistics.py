@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 
 import deskcheck
 from deskcheck.lab import serial
-from deskcheck.pipeline.consulting import Consultation
+from deskcheck.pipeline.consulting import plan_for
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.runs import Run, Subject
@@ -138,8 +138,8 @@ def test_costs_add_up_to_what_was_really_spent(tmp_path, execute):
     for subject, stage, details in (ours, ":repair", {}), (judge, ":judge", {"judge": "judge"}):
         made = [replace(question(5, prompt=f"about {stage} again"), details=details)]
         ask(run, subject, Plan(stage[1:], "", stage, about="ours"), made, oracle, execute)
-    authoring = Consultation(run.store, [[{"role": "user", "content": "write"}]])
-    ask_scripted(run, ours, authoring.plan, lambda asked: "def f(): pass", execute)
+    authoring = plan_for(run.store, [[{"role": "user", "content": "write"}]])
+    ask_scripted(run, ours, authoring, lambda asked: "def f(): pass", execute)
 
     views = deskcheck.connect(tmp_path)
     columns = "model, study, n, responses, prompt_tokens, completion_tokens, seconds, cost"

@@ -1,6 +1,5 @@
 """Runs the program, gathers the findings and settles on one diagnosis."""
 
-import logging
 from dataclasses import replace
 
 from deskcheck.diagnosis.checking.run import Run
@@ -10,16 +9,15 @@ from deskcheck.diagnosis.reading.claims import shortened
 from deskcheck.diagnosis.records import Diagnosis, unknown
 from deskcheck.diagnosis.source import Source
 from deskcheck.diagnosis.weighing.verdict import verdict
+from deskcheck.faults import is_beyond_python
 from deskcheck.records import Program
-from deskcheck.sandbox.protocol import Execute, Outcome, Request, SandboxError, Trace
+from deskcheck.sandbox.protocol import Execute, Outcome, Request, Trace
 
-DIAGNOSER_VERSION = 2
+DIAGNOSER_VERSION = 3
 """Raise it when a diagnosis can come out differently: stored answers are diagnosed again."""
 
 MAX_REASONING_CHARS = 200_000
 _MAX_TRACED_STEPS = 10_000
-
-_log = logging.getLogger(__name__)
 
 
 def diagnose(
@@ -27,7 +25,7 @@ def diagnose(
 ) -> Diagnosis:
     """`reasoning` is all that the model wrote; without `answer`, the answer is read from it.
 
-    Raises only SandboxError: whatever is odd about the arguments gives `unknown`.
+    Whatever is odd about the arguments gives `unknown`.
     """
     return settle(examine(program, input, reasoning, answer, execute))
 
@@ -54,11 +52,9 @@ def examine(
         return unknown("The reasoning is empty.")
     try:
         return _examine(program, input, reasoning, answer, execute, printed)
-    except SandboxError:
-        raise
     except Exception as error:
-        # One odd text among a sweep's thousands must not end it, nor pass for a finding.
-        _log.debug("could not diagnose an answer to %s", program.problem, exc_info=True)
+        if not is_beyond_python(error):
+            raise
         return unknown(f"The reasoning could not be analysed: {shortened(repr(error))}")
 
 

@@ -49,7 +49,7 @@ def dry_run(job: Job, log: Callable[[str], None]) -> str:
         real = Store(job.location.root) if _holds_a_store(job.location) else scratch
         plans = []
         for part in rig.parts:
-            plans.append(plan := part.recipe.plan(rig.environment))
+            plans.append(plan := part.recipe.plan(rig.environment, real))
             if plan.exists(real):
                 for table in "exclusions", "questions":
                     name = real.name_of(table, plan.id)

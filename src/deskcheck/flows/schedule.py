@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from deskcheck import repair
 from deskcheck.diagnosis import judge
+from deskcheck.errors import BrokeOff
 from deskcheck.flows.progress import Progress
 from deskcheck.flows.rig import Rig
 from deskcheck.flows.tasks import Tasks
@@ -116,7 +117,7 @@ class Schedule:
 
     def _prepare(self, future: Future[Plan | None], consultant: Consultant, map: Map) -> None:
         store, log, part = self._run.store, self._control.log, self._plans[future]
-        plan = part.recipe.plan(self._rig.environment)
+        plan = part.recipe.plan(self._rig.environment, store)
         if not plan.exists(store):
             log(f"{part.label}: making the questions")
             made = part.make(Lab(part.recipe.seed, map, consultant))
@@ -130,6 +131,8 @@ class Schedule:
         excluded = plan.size(store, "exclusions")
         log(f"{part.label}: {plan.size(store):,} questions, {excluded:,} excluded")
         future.set_result(plan)
+        if fault := plan.fault(store):
+            raise BrokeOff(fault)
 
     def _feed(self, queue: ModelQueue, after: Iterable[threading.Event]) -> None:
         self._control.wait_until(lambda: all(event.is_set() for event in after))

@@ -90,7 +90,7 @@ def _score(
             if diagnose:
                 from deskcheck.pipeline.diagnosing import diagnose_stored  # slow to import
 
-                diagnose_stored(run.store, run.id, name, pool.map)
+                diagnose_stored(run, name, pool.map)
         if answers.other_models:
             _say(f"not scored: the rows of {matching.listed(answers.other_models)}")
         failed = any(sheet.failed for sheet in answers.sheets.values())

@@ -13,6 +13,7 @@ from deskcheck.records import Case, Grade, Message, Program, Question, Response,
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.settings import Settings
 from deskcheck.store.database import stream
+from deskcheck.store.files import Store
 from deskcheck.studies.study import Study
 
 STAGE = Study(Settings, lambda *_: (), lambda *_: Grade(Verdict.UNPARSED))  # nothing is right here
@@ -40,11 +41,8 @@ class Consultant:
 
     def __call__(self, model: str, conversations: Sequence[Sequence[Message]]) -> list[Response]:
         queue, store = self._queues[model], self._queues[model].run.store
-        questions = [_question(tuple(messages)) for messages in conversations]
-        plan = Plan(digest(":consult", conversations), "", ":consult")
         with _among(self._asking, model):
-            if not plan.exists(store):
-                write_plan(store, plan, questions)
+            plan = plan_for(store, conversations)
             feed = queue.add(plan, Priority.AUTHORING)
             with _among(self._waiting_for, model):
                 queue.control.wait_until(lambda: queue.is_through(feed))
@@ -53,7 +51,7 @@ class Consultant:
             raise BrokeOff(f"its questions need answers from {model}, which has stopped")
         rows = stream(store.location, _LATEST, plan=plan.id, model=queue.subject.id)
         found = {row["prompt_id"]: read_response(row) for row in rows}
-        wanted = (question_row(question, "", "")["prompt_id"] for question in questions)
+        wanted = (question_row(_question(one), "", "")["prompt_id"] for one in conversations)
         responses = [found.get(prompt_id, _NOT_ASKED) for prompt_id in wanted]
         self.failures += sum(response.finish == "failed" for response in responses)
         return responses
@@ -66,6 +64,13 @@ class Consultant:
         return model in self._asking or (model in self._unasked and not self._waiting_for)
 
 
+def plan_for(store: Store, conversations: Sequence[Sequence[Message]]) -> Plan:
+    plan = Plan(digest(":consult", conversations), "", ":consult")
+    if not plan.exists(store):
+        write_plan(store, plan, map(_question, conversations))
+    return plan
+
+
 @contextmanager
 def _among(names: list[str], name: str) -> Iterator[None]:
     names.append(name)
@@ -75,6 +80,7 @@ def _among(names: list[str], name: str) -> Iterator[None]:
         names.remove(name)
 
 
-def _question(messages: tuple[Message, ...]) -> Question:
+def _question(conversation: Sequence[Message]) -> Question:
+    messages = tuple(conversation)
     name = digest(messages)
     return Question(Case(Program(name, "", "", name), "", Outcome()), "consult", "", messages, "")

@@ -4,16 +4,19 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 from deskcheck.diagnosis import DIAGNOSER_VERSION, Diagnosis, diagnose
 from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
 from deskcheck.lab import Map
+from deskcheck.pipeline.limits import STANDS, LimitWatch, limits_id
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.rows import Row, read_question, read_response
+from deskcheck.pipeline.runs import Run
 from deskcheck.records import Question, Response
-from deskcheck.sandbox.protocol import Execute, SandboxError
+from deskcheck.sandbox.protocol import Execute, Limits, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
@@ -33,10 +36,14 @@ SELECT w.*, question_details AS details, reasoning, response, last_prompt, earli
        error
 FROM wrong w JOIN _responses r USING (serial, prompt_id)
 """
-_STALE = " WHERE diagnoser IS DISTINCT FROM $diagnoser"
+_STALE = f"""
+ANTI JOIN (FROM _table('diagnoses') WHERE diagnoser = $diagnoser AND {STANDS})
+    USING (model_id, question_id, sample_index, serial, answer)
+WHERE $plans IS NULL OR list_contains($plans, plan)
+"""
 _FINGERPRINT = """
-SELECT bit_xor(md5_number(concat_ws('/', question_id, sample_index, serial, answer, diagnoser)))
-       AS fingerprint
+SELECT bit_xor(md5_number(concat_ws('/', question_id, sample_index, serial, answer, diagnoser,
+                                    evidence))) AS fingerprint
 FROM wrong WHERE diagnoser IS NOT NULL
 """
 
@@ -62,20 +69,24 @@ def written(response: Response) -> str:
     return f"{last.reasoning}\n{last.text}" if last.reasoning else last.text
 
 
-def diagnose_stored(store: Store, run: str, model: str, map: Map) -> None:
-    for _ in diagnose_rows(store, undiagnosed(store, run, model), map):
+def diagnose_stored(run: Run, model: str, map: Map) -> None:
+    for _ in diagnose_rows(run, undiagnosed(run, model), map):
         pass
 
 
-def undiagnosed(
-    store: Store, run: str, model: str, plans: Sequence[Plan] | None = None
-) -> Iterator[Row]:
-    sql = f"{_WRONG} {_WITH_TEXT} {_STALE} AND ($plans IS NULL OR list_contains($plans, w.plan))"
-    ids = None if plans is None else [plan.id for plan in plans]
-    return stream(store.location, sql, run=run, model=model, diagnoser=DIAGNOSER_VERSION, plans=ids)
+def undiagnosed(run: Run, model: str, plans: Sequence[Plan] | None = None) -> Iterator[Row]:
+    return stream(
+        run.store.location,
+        f"{_WRONG} FROM ({_WITH_TEXT}) {_STALE}",
+        run=run.id,
+        model=model,
+        diagnoser=DIAGNOSER_VERSION,
+        limits=limits_id(run.limits),
+        plans=None if plans is None else [plan.id for plan in plans],
+    )
 
 
-def diagnose_rows(store: Store, rows: Iterable[Row], map: Map) -> Iterator[list[Mistake]]:
+def diagnose_rows(run: Run, rows: Iterable[Row], map: Map) -> Iterator[list[Mistake]]:
     """Yields the mistakes as their diagnoses are stored."""
     rows, sent = itertools.tee(rows)
     part: list[tuple[Row, Row]] = []
@@ -83,10 +94,10 @@ def diagnose_rows(store: Store, rows: Iterable[Row], map: Map) -> Iterator[list[
     began = time.monotonic()
 
     def stored() -> list[Mistake]:
-        store.append("diagnoses", [diagnosis for _, diagnosis in part])
+        run.store.append("diagnoses", [diagnosis for _, diagnosis in part])
         return [_mistake({**row, **diagnosis}) for row, diagnosis in part]
 
-    for row, outcome in zip(rows, map(_diagnosed, sent), strict=True):
+    for row, outcome in zip(rows, map(partial(_diagnosed, run.limits), sent), strict=True):
         if isinstance(outcome, str):
             faults.append(outcome)
         else:
@@ -121,24 +132,24 @@ def plan_about(
     return plan
 
 
-def _diagnosed(row: Row, execute: Execute) -> dict[str, Any] | str:
+def _diagnosed(limits: Limits, row: Row, execute: Execute) -> dict[str, Any] | str:
     case, text = read_question(row).case, written(read_response(row))
+    watch = LimitWatch(execute, limits)
     try:
-        found = diagnose(case.program, case.input, text, row["answer"], execute)
+        found = diagnose(case.program, case.input, text, row["answer"], watch)
     except SandboxError:
         raise
     except Exception as error:  # our fault must not be kept as a finding, nor stop the rest
         return f"{error!r:.300} on question {row['question_id']}"
     start, end = found.span or (None, None)
     keys = {k: row[k] for k in ("model_id", "question_id", "sample_index", "serial", "answer")}
-    return (
-        keys | vars(found) | {"diagnoser": DIAGNOSER_VERSION, "span_start": start, "span_end": end}
-    )
+    made_under = {"diagnoser": DIAGNOSER_VERSION, "met_limits": watch.met_limits}
+    return keys | vars(found) | made_under | {"span_start": start, "span_end": end}
 
 
 def _mistake(row: Row) -> Mistake:
     span = None if row["span_start"] is None else (row["span_start"], row["span_end"])
-    stored = {field.name: row[field.name] for field in fields(Diagnosis) if field.name in row}
+    stored = {field.name: row[field.name] for field in fields(Diagnosis) if field.name != "span"}
     return Mistake(
         read_question(row),
         read_response(row),

@@ -8,15 +8,14 @@ from typing import NoReturn, Protocol
 from deskcheck.grading import restating
 from deskcheck.grading.grade import grade, grader_version
 from deskcheck.lab import Map
-from deskcheck.pipeline.grading import JudgeFault, grade_stored
+from deskcheck.pipeline.grading import JudgeFault, Terms, grade_stored
 from deskcheck.pipeline.missing import Request
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import read_question, read_response
-from deskcheck.pipeline.runs import Subject
+from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.records import USUAL, Finish, Message, Question, Reading, Response, Turn, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.store.database import stream
-from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
 
 _UNREAD = """
@@ -121,13 +120,13 @@ class Dialogue:
         return judged.verdict is Verdict.UNPARSED
 
 
-def to_restate(store: Store, plan: Plan, subject: Subject, map: Map) -> Iterator[Request]:
+def to_restate(run: Run, plan: Plan, subject: Subject, map: Map) -> Iterator[Request]:
     """A request for each stored response that lacks only the further turn of `restate`."""
-    reading = subject.reading
+    store, reading = run.store, subject.reading
     if not reading.restate or plan.study.startswith(":"):
         return
     with suppress(JudgeFault):  # the stage that grades will report it
-        grade_stored(store, plan, subject.id, subject.samples, map, reading)
+        grade_stored(store, plan, subject.id, subject.samples, map, Terms(reading, run.limits))
     for row in stream(
         store.location,
         _UNREAD,

@@ -2,22 +2,24 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from deskcheck.errors import BrokeOff
 from deskcheck.grading.grade import grade, grader_version
 from deskcheck.lab import Map
+from deskcheck.pipeline.limits import STANDS, LimitWatch, limits_id
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import Row, grade_row, read_question, read_response
 from deskcheck.records import USUAL, Reading
-from deskcheck.sandbox.protocol import Execute, SandboxError
+from deskcheck.sandbox.protocol import Execute, Limits, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
 
 _ROWS_IN_A_FILE = 20_000
-_UNGRADED = """
+_UNGRADED = f"""
 WITH latest AS (
     SELECT prompt_id, sample_index,
            coalesce(max(serial) FILTER (finish <> 'failed'), max(serial)) AS serial
@@ -28,7 +30,8 @@ WITH latest AS (
     SELECT question_id, prompt_id, serial
     FROM _table('questions', stem := $plan) JOIN latest USING (prompt_id)
     ANTI JOIN (SELECT question_id, serial FROM _table('grades')
-               WHERE model_id = $model AND reading = $reading AND grader >= $grader)
+               WHERE model_id = $model AND reading = $reading AND grader >= $grader
+                 AND {STANDS})
         USING (question_id, serial)
 )
 """
@@ -44,32 +47,42 @@ class JudgeFault(BrokeOff):
     """A study's judge raised."""
 
 
+@dataclass(frozen=True)
+class Terms:
+    """What a grade depends on, besides the response, its question and the grader."""
+
+    reading: Reading = USUAL
+    limits: Limits = Limits()  # noqa: RUF009  # frozen
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return {"reading": self.reading.id, "limits": limits_id(self.limits)}
+
+
 def grade_stored(
-    store: Store, plan: Plan, model_id: str, samples: int, map: Map, reading: Reading = USUAL
+    store: Store, plan: Plan, model_id: str, samples: int, map: Map, terms: Terms
 ) -> int:
     """Grades the responses that have no grade from today's grader, and says how many."""
     parameters = {
         "plan": plan.id,
         "model": model_id,
         "samples": samples,
-        "reading": reading.id,
         "grader": grader_version(study_behind(plan.study)),
+        **terms.parameters,
     }
     [found] = fetch(store.location, _UNGRADED + "SELECT count(*) AS n FROM ungraded", **parameters)
     if found["n"]:
         rows = stream(store.location, _UNGRADED + _WITH_TEXT, **parameters)
-        record_grades(store, ((plan.study, row) for row in rows), map, reading)
+        record_grades(store, ((plan.study, row) for row in rows), map, terms)
     return int(found["n"])
 
 
-def record_grades(
-    store: Store, answers: Iterable[tuple[str, Row]], map: Map, reading: Reading = USUAL
-) -> None:
+def record_grades(store: Store, answers: Iterable[tuple[str, Row]], map: Map, terms: Terms) -> None:
     """Each answer is its study's name, and a row with its question's and its response's columns."""
     faults: list[str] = []
 
     def graded() -> Iterator[dict[str, Any]]:
-        for outcome in map(partial(_graded, reading), answers):
+        for outcome in map(partial(_graded, terms), answers):
             if isinstance(outcome, str):
                 faults.append(outcome)
             else:
@@ -85,14 +98,15 @@ def record_grades(
         )
 
 
-def _graded(reading: Reading, answer: tuple[str, Row], execute: Execute) -> dict[str, Any] | str:
+def _graded(terms: Terms, answer: tuple[str, Row], execute: Execute) -> dict[str, Any] | str:
     name, row = answer
     study = study_behind(name)
-    response = read_response(row)
+    response, watch = read_response(row), LimitWatch(execute, terms.limits)
     try:
-        judged = grade(study, read_question(row), response, execute, reading)
+        judged = grade(study, read_question(row), response, watch, terms.reading)
     except SandboxError:
         raise
     except Exception as error:  # our fault must not become the model's verdict, nor stop the rest
         return f"{error!r} on question {row['question_id']}"
-    return grade_row(row, response, judged, grader_version(study)) | {"reading": reading.id}
+    made_under = {"reading": terms.reading.id, "met_limits": watch.met_limits}
+    return grade_row(row, response, judged, grader_version(study)) | made_under

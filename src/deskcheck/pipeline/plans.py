@@ -3,7 +3,7 @@
 import glob
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from deskcheck.identity import digest
 from deskcheck.lab import Environment
 from deskcheck.pipeline.rows import question_row
-from deskcheck.records import Exclusion, Question
+from deskcheck.records import Exclusion, Fault, Question
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.settings import Settings
 from deskcheck.store.files import EMPTY, Store, to_arrow
@@ -44,6 +44,18 @@ class Plan:
     def size(self, store: Store, table: str = "questions") -> int:
         with store.parquet(store.name_of(table, self.id)) as file:
             return int(file.metadata.num_rows)
+
+    def fault(self, store: Store) -> str | None:
+        """What to tell the user, if faults cost it some of its questions."""
+        if not (store.exists(name := store.name_of("faults", self.id)) and self.exists(store)):
+            return None
+        with store.parquet(name) as file:
+            first, *others = file.read().to_pylist()
+        return (
+            f"a fault in deskcheck or a plug-in cost the questions of {first['problem']}"
+            f"{f' and {len(others):,} more' * bool(others)}, and the next run tries again: "
+            f"{first['detail']}"
+        )
 
     def batches(self, store: Store) -> Iterator[pa.RecordBatch]:
         with store.parquet(store.name_of("questions", self.id)) as file:
@@ -78,8 +90,12 @@ class Recipe:
             self.model_ids,
         )
 
-    def plan(self, environment: Environment) -> Plan:
-        return Plan(digest(self.id, environment.fingerprint), self.dataset, self.study)
+    def plan(self, environment: Environment, store: Store) -> Plan:
+        """A plan that met a fault is passed over, so that it is made again."""
+        plan = Plan(digest(self.id, environment.fingerprint), self.dataset, self.study)
+        while plan.fault(store):
+            plan = replace(plan, id=digest(plan.id))
+        return plan
 
 
 class _Seen:
@@ -102,13 +118,15 @@ class _Seen:
 def write_plan(store: Store, plan: Plan, made: Iterable[Question | Exclusion]) -> None:
     """Two files, each named by the plan's id. With both there, the plan is whole."""
     exclusions: list[dict[str, Any]] = []
+    faults: list[dict[str, Any]] = []
     seen = _Seen()
 
     def rows() -> Iterator[dict[str, Any]]:
         positions = itertools.count()
         for item in made:
             if isinstance(item, Exclusion):
-                exclusions.append({"plan": plan.id, **vars(item)})
+                kept = faults if isinstance(item, Fault) else exclusions
+                kept.append({"plan": plan.id, **vars(item)})
                 continue
             row = question_row(item, plan.dataset, plan.study)
             if seen.is_new(row["problem"], row["question_id"]):
@@ -118,6 +136,10 @@ def write_plan(store: Store, plan: Plan, made: Iterable[Question | Exclusion]) -
         remaining = rows()
         while part := list(itertools.islice(remaining, _ROW_GROUP)):
             yield to_arrow("questions", part)
+        if faults:
+            store.write("faults", plan.id, [to_arrow("faults", faults)])
+        elif store.exists(earlier := store.name_of("faults", plan.id)):
+            store.delete(earlier)  # of an attempt that was stopped before the plan was whole
         store.write("exclusions", plan.id, [to_arrow("exclusions", exclusions)])
 
     store.write("questions", plan.id, parts())

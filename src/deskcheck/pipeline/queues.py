@@ -12,6 +12,7 @@ from deskcheck.lab import Map
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.demand import Demand, Role
 from deskcheck.pipeline.dialogue import to_restate
+from deskcheck.pipeline.grading import Terms
 from deskcheck.pipeline.missing import Missing, Request
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.runs import Run, Subject
@@ -66,6 +67,7 @@ class ModelQueue:
         self, run: Run, subject: Subject, map: Map, control: Control, known: Known | None = None
     ) -> None:
         self.run, self.subject, self.map, self.control = run, subject, map, control
+        self.terms = Terms(subject.reading, run.limits)
         self.known = known or Known()
         self.failed = self.tokens = 0
         self.abandoned = False  # its model can answer no more
@@ -212,5 +214,5 @@ class ModelQueue:
 
     def _opened(self, feed: Feed) -> Iterator[Request]:
         """A query has run by the time its first row is taken, so its faults show here."""
-        parts = [to_restate(self.run.store, feed.plan, self.subject, self.map), iter(feed.missing)]
+        parts = [to_restate(self.run, feed.plan, self.subject, self.map), iter(feed.missing)]
         return itertools.chain(*[itertools.chain(list(itertools.islice(p, 1)), p) for p in parts])

@@ -66,7 +66,7 @@ class Recorder:
         queue = self._queue
         try:
             answers = ((request.plan.study, {**request.question, **row}) for request, row in batch)
-            record_grades(self._store, answers, queue.map, queue.subject.reading)
+            record_grades(self._store, answers, queue.map, queue.terms)
         finally:
             queue.note_stored(request for request, _ in batch)
 

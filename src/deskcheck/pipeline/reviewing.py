@@ -123,12 +123,12 @@ class Review:
 
     def _diagnose_new(self, map: Map) -> float:
         """Says how long the search for them took."""
-        store, began = self._run.store, time.monotonic()
+        began = time.monotonic()
         reviewed = sum(feed.stored for feed in self.queue.feeds(Priority.FIRST_ANSWERS))
-        rows = undiagnosed(store, self._run.id, self.queue.subject.name, list(self._current))
+        rows = undiagnosed(self._run, self.queue.subject.name, list(self._current))
         first = list(itertools.islice(rows, 1))
         seconds = time.monotonic() - began
-        for mistakes in diagnose_rows(store, itertools.chain(first, rows), map):
+        for mistakes in diagnose_rows(self._run, itertools.chain(first, rows), map):
             self._control.check()
             self.diagnosed += len(mistakes)
             self._held += mistakes if self.follow_ups else []
@@ -157,5 +157,4 @@ class Review:
 
 
 def _grade(queue: ModelQueue, plan: Plan, samples: int) -> None:
-    subject = queue.subject
-    grade_stored(queue.run.store, plan, subject.id, samples, queue.map, subject.reading)
+    grade_stored(queue.run.store, plan, queue.subject.id, samples, queue.map, queue.terms)

@@ -12,6 +12,7 @@ from deskcheck.identity import digest
 from deskcheck.lab import Environment
 from deskcheck.pipeline.plans import Plan, Recipe
 from deskcheck.records import USUAL, Reading
+from deskcheck.sandbox.protocol import Limits
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 
@@ -70,6 +71,7 @@ class Run:
         environment: Environment,
     ) -> None:
         self.store = store
+        self.limits = limits_of(sweep)
         self.subjects = {subject.name: subject for subject in subjects}
         self.id = digest(
             sorted(recipe.id for recipe in recipes),
@@ -117,6 +119,10 @@ class Run:
     def append(self, table: str, rows: list[dict[str, Any]]) -> None:
         now = datetime.now(UTC)
         self.store.append(table, [{"run": self.id, "time": now, **row} for row in rows])
+
+
+def limits_of(sweep: Mapping[str, Any]) -> Limits:
+    return Limits(**(sweep.get("limits") or {}))
 
 
 def _model_row(subject: Subject) -> dict[str, Any]:

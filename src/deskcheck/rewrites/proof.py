@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from libcst import ParserSyntaxError
+
+from deskcheck.faults import left_out
 from deskcheck.identity import rng
 from deskcheck.records import Case, Exclusion, Program
 from deskcheck.rewrites.rewrite import REWRITES
@@ -31,24 +34,28 @@ def proved(
     return [d if isinstance(d, Exclusion) else _checked(d, cases, execute) for d in drafts]
 
 
+def crashed(program: Program, name: str, error: Exception) -> Exclusion:
+    """LibCST refuses a little of what Python accepts, which is no fault in the rewrite."""
+    if isinstance(error, ParserSyntaxError):
+        return Exclusion(program.problem, CRASHED, f"{error!s:.200}", name)
+    return left_out(error, program.problem, CRASHED, name)
+
+
 def _drafts(
     program: Program, inputs: Sequence[str], names: Sequence[str], seed: int
 ) -> list[Program | Exclusion]:
-    def crashed(name: str, error: Exception) -> Exclusion:
-        return Exclusion(program.problem, CRASHED, f"{type(error).__name__}: {error!s:.200}", name)
-
     rewrites = [REWRITES[name] for name in names]
     # Any fault, in the parser or in another package's rewrite, costs one program and no more.
     try:
         source = Source.of(program, inputs)
     except Exception as error:
-        return [crashed(name, error) for name in names]
+        return [crashed(program, name, error) for name in names]
     drafts: list[Program | Exclusion] = []
     for name, rewrite in zip(names, rewrites, strict=True):
         try:
             code = rewrite.apply(source, rng(seed, "rewrite", name, program.code))
         except Exception as error:
-            drafts.append(crashed(name, error))
+            drafts.append(crashed(program, name, error))
             continue
         if code == program.code:
             drafts.append(Exclusion(program.problem, UNCHANGED, variant=name))

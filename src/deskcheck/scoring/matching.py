@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from deskcheck.datasets import Dataset
-from deskcheck.errors import BadInput
+from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.lab import Environment, Lab, Map
 from deskcheck.pipeline.plans import Plan, Recipe, write_plan
 from deskcheck.pipeline.rows import Row
@@ -76,9 +76,11 @@ def by_problem(
     environment: Environment,
     map: Map,
 ) -> Matched:
-    plan = recipe.plan(environment)
+    plan = recipe.plan(environment, store)
     if not plan.exists(store):
         write_plan(store, plan, _made(data, recipe, map))
+    if fault := plan.fault(store):
+        raise BrokeOff(fault)
     targets = {(target.id, text): target for target, text in inputs.items()}
     matched = Matched([plan], {}, [])
     for row in _rows(store, plan):

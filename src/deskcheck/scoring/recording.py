@@ -8,7 +8,8 @@ from typing import Any
 from deskcheck.grading.grade import grader_version
 from deskcheck.identity import digest
 from deskcheck.lab import Map
-from deskcheck.pipeline.grading import record_grades
+from deskcheck.pipeline.grading import Terms, record_grades
+from deskcheck.pipeline.limits import STANDS
 from deskcheck.pipeline.rows import Key, Row, response_row
 from deskcheck.pipeline.runs import Run, Subject
 from deskcheck.records import Reading
@@ -20,8 +21,9 @@ from deskcheck.studies import study_behind
 ENGINE = "external"
 _BATCH_CHARACTERS = 50_000_000
 _BATCH_ROWS = 20_000
-_GRADED = """
-SELECT question_id, sample_index, coalesce(max(grader) FILTER (reading = $reading), -1) AS grader
+_GRADED = f"""
+SELECT question_id, sample_index,
+       coalesce(max(grader) FILTER (reading = $reading AND {STANDS}), -1) AS grader
 FROM _table('grades') WHERE model_id = $model GROUP BY ALL
 """
 _DECIDES_A_GRADE = (
@@ -51,9 +53,10 @@ def subjects_for(answers: AnswerFile, answer_pattern: str | None) -> list[Subjec
 def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, map: Map) -> int:
     """Adds what the store lacks, and says how many answers that was."""
     store, model_id, added = run.store, subject.id, 0
+    terms = Terms(subject.reading, run.limits)
     graders = {
         (row["question_id"], row["sample_index"]): row["grader"]
-        for row in stream(store.location, _GRADED, model=model_id, reading=subject.reading.id)
+        for row in stream(store.location, _GRADED, model=model_id, **terms.parameters)
     }
     today = {plan.study: grader_version(study_behind(plan.study)) for plan in matched.plans}
 
@@ -73,7 +76,7 @@ def record(run: Run, subject: Subject, answers: AnswerFile, matched: Matched, ma
     for batch in _batches(ungraded()):
         new = [row for _, row in batch if (row["question_id"], row["sample_index"]) not in graders]
         store.append("responses", new)
-        record_grades(store, batch, partial(_each_distinct_once, map), subject.reading)
+        record_grades(store, batch, partial(_each_distinct_once, map), terms)
         added += len(new)
     return added
 

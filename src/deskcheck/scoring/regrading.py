@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from deskcheck.grading.grade import grader_version
 from deskcheck.lab import Map
-from deskcheck.pipeline.grading import grade_stored, record_grades
+from deskcheck.pipeline.grading import Terms, grade_stored, record_grades
 from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.runs import limits_of
 from deskcheck.records import Reading
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.scoring.recording import ENGINE
@@ -44,14 +45,13 @@ class Answered:
     model_id: str
     samples: int
     external: bool
-    reading: Reading
+    terms: Terms
 
 
 def limits_by_run(store: Store) -> dict[str, Limits]:
     """An input is judged by running it, so under the limits of the run that asked for it."""
     return {
-        row["run"]: Limits(**(json.loads(row["sweep"]).get("limits") or {}))
-        for row in fetch(store.location, _SWEEPS)
+        row["run"]: limits_of(json.loads(row["sweep"])) for row in fetch(store.location, _SWEEPS)
     }
 
 
@@ -60,17 +60,18 @@ def answered_by_limits(store: Store) -> dict[Limits, list[Answered]]:
     found: dict[Limits, dict[Answered, None]] = {}
     for row in fetch(store.location, _ANSWERED):
         plan = Plan(row["plan"], row["dataset"], row["study"], row["about"])
-        external, reading = row["engine"] == ENGINE, Reading.of(row["reading"])
-        answered = Answered(plan, row["model_id"], row["samples"], external, reading)
-        found.setdefault(limits[row["run"]], {})[answered] = None
+        external = row["engine"] == ENGINE
+        terms = Terms(Reading.of(row["reading"]), limits[row["run"]])
+        answered = Answered(plan, row["model_id"], row["samples"], external, terms)
+        found.setdefault(terms.limits, {})[answered] = None
     return {key: list(distinct) for key, distinct in found.items()}
 
 
 def regrade(store: Store, answered: Answered, map: Map) -> int:
     """Says how many responses it graded."""
-    plan, reading, count = answered.plan, answered.reading, 0
+    plan, terms, count = answered.plan, answered.terms, 0
     if not answered.external:
-        return grade_stored(store, plan, answered.model_id, answered.samples, map, reading)
+        return grade_stored(store, plan, answered.model_id, answered.samples, map, terms)
     grader = grader_version(study_behind(plan.study))
 
     def stale() -> Iterable[tuple[str, dict[str, object]]]:
@@ -81,10 +82,10 @@ def regrade(store: Store, answered: Answered, map: Map) -> int:
             model=answered.model_id,
             grader=grader,
             plan=plan.id,
-            reading=reading.id,
+            reading=terms.reading.id,
         ):
             count += 1
             yield plan.study, row
 
-    record_grades(store, stale(), map, reading)
+    record_grades(store, stale(), map, terms)
     return count

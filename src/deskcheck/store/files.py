@@ -141,7 +141,7 @@ def completed(table: str, part: pa.Table) -> pa.Table:
     schema = TABLES[table]
     if unknown := set(part.column_names) - set(schema.names):
         raise ValueError(f"{table} has no column {min(unknown)}")
-    columns = dict(zip(part.column_names, part.columns, strict=True))
+    columns: dict[str, pa.ChunkedArray] = {name: part[name] for name in part.column_names}
     for field in schema:
         column = columns.setdefault(field.name, pa.nulls(len(part), field.type))
         if field.name in DEFAULTS and column.null_count:

@@ -86,6 +86,7 @@ TABLES: dict[str, pa.Schema] = {
             "reading": _TEXT,  # names the settings that it was read with; empty for the defaults
             "read_by": _TEXT,  # the rule that read the answer
             "strict": pa.bool_(),  # correct, marked and evaluated
+            "met_limits": _TEXT,  # names the sandbox's limits, if one of them was met
             # Copied from the response, so that no metric has to read the largest table.
             "prompt_tokens": pa.int64(),
             "completion_tokens": pa.int64(),
@@ -115,6 +116,7 @@ TABLES: dict[str, pa.Schema] = {
             "step": pa.int64(),
             "correction": _TEXT,
             "true_value": _TEXT,
+            "met_limits": _TEXT,  # as in `grades`
         }
     ),
     # A row for each step. Like responses, traces belong to no run.
@@ -214,13 +216,18 @@ TABLES: dict[str, pa.Schema] = {
     ),
 }
 
+# What a plan lacks through an error of ours or a plug-in's. A plan with such a file is not reused.
+TABLES["faults"] = TABLES["exclusions"]
+
 # The rest is derived from the tables above, to make the views fast; `settling.py` writes it.
 TABLES["settled"] = pa.schema(
     {
         "copy": _TEXT,  # the file's name
         "number": pa.int64(),  # names this row among all copies
         **{
-            f.name: f.type for f in [*TABLES["questions"], *TABLES["grades"]] if f.name != "details"
+            field.name: field.type
+            for field in [*TABLES["questions"], *TABLES["grades"]]
+            if field.name not in ("details", "met_limits")
         },
         **dict.fromkeys(("reasoning", "response", "last_prompt", "earlier_turns", "error"), _TEXT),
         **dict.fromkeys(("finish_reason", "served_model"), _TEXT),

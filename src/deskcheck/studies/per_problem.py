@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
+from deskcheck.faults import left_out
 from deskcheck.lab import Lab
 from deskcheck.records import Exclusion, Problem
 from deskcheck.sandbox.protocol import Execute
@@ -21,10 +22,8 @@ def per_problem(work: Work[T], problems: Iterable[Problem], lab: Lab) -> Iterato
 def or_excluded(problem: Problem, make: Callable[[], T]) -> T | Exclusion:
     try:
         return make()
-    except (RecursionError, MemoryError, OverflowError, ValueError) as error:
-        # Python runs some code that it cannot walk or write: a long chain, a huge number.
-        reason = "its questions could not be made"
-        return Exclusion(problem.program.problem, reason, f"{error!r:.200}")
+    except Exception as error:
+        return left_out(error, problem.program.problem, "its questions could not be made")
 
 
 def _all_or_excluded(work: Work[T], problem: Problem, execute: Execute) -> list[T | Exclusion]:

@@ -71,7 +71,7 @@ def available_gpus_by_node() -> dict[str, float]:
         return {node: float(free.get("GPU", 0)) for node, free in read().items()}
     alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     sizes = {node["NodeID"]: float(node["Resources"].get("GPU", 0)) for node in alive}
-    left = float(ray.available_resources().get("GPU", 0))  # type: ignore[no-untyped-call]
+    left = float(ray.available_resources().get("GPU", 0))
     shares = {}
     for done, node in enumerate(sorted(sizes, key=sizes.__getitem__)):
         shares[node] = min(sizes[node], left // (len(sizes) - done))

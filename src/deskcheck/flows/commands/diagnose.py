@@ -19,7 +19,7 @@ from deskcheck.diagnosis import Diagnosis, diagnose_script
 from deskcheck.diagnosis.records import unknown
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.protocol import SandboxKind
+from deskcheck.sandbox.protocol import SandboxError, SandboxKind
 
 _MAX_WORKERS = 16
 _ROWS_AHEAD = 64  # for each worker, so that one slow program idles none of the others
@@ -31,18 +31,28 @@ def run(arguments: argparse.Namespace) -> int:
     size = min(cores or 1, _MAX_WORKERS)
     # Processes, not threads: reading the reasoning takes as long as running the programs.
     pool = ProcessPoolExecutor(size, multiprocessing.get_context("fork"))
-    window: deque[Future[str]] = deque()
+    window: deque[Future[tuple[str, bool]]] = deque()
+    faults = 0
+
+    def print_next() -> None:
+        nonlocal faults
+        line, fault = window.popleft().result()
+        faults += fault
+        print(line, flush=True)
+
     try:
         for where, line in _lines(arguments.traces):
             window.append(pool.submit(_diagnosed, where, line, arguments.sandbox))
             while window and (window[0].done() or len(window) > size * _ROWS_AHEAD):
-                print(window.popleft().result(), flush=True)
+                print_next()
         while window:
-            print(window.popleft().result(), flush=True)
+            print_next()
     except BrokenProcessPool:
         raise BrokeOff("a worker process was killed; the lines printed so far stand") from None
     finally:
         pool.shutdown(cancel_futures=True)
+    if faults:
+        raise BrokeOff(f"{faults:,} lines are `unknown` through a fault in deskcheck")
     return 0
 
 
@@ -71,19 +81,27 @@ def _sandbox(kind: SandboxKind) -> Sandbox:
     return sandbox
 
 
-def _diagnosed(where: str, line: str, kind: SandboxKind) -> str:
+def _diagnosed(where: str, line: str, kind: SandboxKind) -> tuple[str, bool]:
+    """The line to print, and whether a fault of ours is behind it."""
     try:
         row = json.loads(line.lstrip("\ufeff"), strict=False, parse_constant=str)
     except (ValueError, RecursionError) as error:
-        return _output(None, unknown(f"{where}: not valid JSON ({error})."))
+        return _output(None, unknown(f"{where}: not valid JSON ({error}).")), False
     if not isinstance(row, dict):
-        return _output(None, unknown(f"{where}: expected an object with id, code and trace."))
+        return _output(
+            None, unknown(f"{where}: expected an object with id, code and trace.")
+        ), False
     for field in ("code", "trace"):
         if not isinstance(row.get(field), str):
-            return _output(row.get("id"), unknown(f'{where}: "{field}" is missing or is not text.'))
-    return _output(
-        row.get("id"), diagnose_script(row["code"], row["trace"], _sandbox(kind).execute)
-    )
+            cause = f'{where}: "{field}" is missing or is not text.'
+            return _output(row.get("id"), unknown(cause)), False
+    execute = _sandbox(kind).execute
+    try:
+        return _output(row.get("id"), diagnose_script(row["code"], row["trace"], execute)), False
+    except SandboxError:
+        raise
+    except Exception as error:  # it must not cost the other lines
+        return _output(row.get("id"), unknown(f"A fault in deskcheck: {error!r:.200}")), True
 
 
 def _output(id: object, diagnosis: Diagnosis) -> str:

@@ -1,11 +1,11 @@
 -- The grades that count, each with its question, for a table with some of the rows of `_asked`.
 --
--- An answer counts over a failure, then the later response, then the newer grader. `weight` makes
--- questions count equally in a rate: it is 1 where a question has all its samples, more where it
--- lacks some, and 0 for a failed request.
+-- An answer counts over a failure, then the later response, then the newer grader, then a grade that
+-- met no limit. `weight` makes questions count equally in a rate: it is 1 where a question has all
+-- its samples, more where it lacks some, and 0 for a failed request.
 CREATE OR REPLACE MACRO _counted(asked) AS TABLE
 WITH latest AS (
-    SELECT * EXCLUDE (filename, details, strict), details AS grade_details,
+    SELECT * EXCLUDE (filename, details, strict, met_limits), details AS grade_details,
            CASE WHEN verdict <> 'failed' THEN verdict = 'correct' END AS correct,
            CASE WHEN correct THEN strict ELSE correct END AS strict
     FROM _table('grades')
@@ -13,7 +13,8 @@ WITH latest AS (
         USING (model_id, reading)
     WHERE sample_index < samples
     QUALIFY row_number() OVER (PARTITION BY model_id, stamp, question_id, sample_index
-                               ORDER BY verdict = 'failed', serial DESC, grader DESC) = 1
+                               ORDER BY verdict = 'failed', serial DESC, grader DESC,
+                                        met_limits NULLS FIRST) = 1
 ), weighed AS (
     SELECT * EXCLUDE (samples),
            CASE WHEN correct IS NULL THEN 0

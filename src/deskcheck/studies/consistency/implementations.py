@@ -7,9 +7,9 @@ from dataclasses import replace
 from deskcheck.datasets.rows import Unusable
 from deskcheck.identity import rng
 from deskcheck.inputs import edge_cases, regular_cases
-from deskcheck.records import Case, Example, Exclusion, Problem, Program
+from deskcheck.records import Case, Example, Exclusion, Fault, Problem, Program
 from deskcheck.rewrites import REWRITES, Source
-from deskcheck.rewrites.proof import CRASHED, UNCHANGED
+from deskcheck.rewrites.proof import UNCHANGED, crashed
 from deskcheck.rewrites.renaming import renamable, renamed
 from deskcheck.rewrites.source import FreshNames
 from deskcheck.sandbox.protocol import Execute
@@ -144,7 +144,10 @@ class Selection:
             try:
                 draft = self._draft(name, base.program)
             except Exception as error:  # a fault in a rewrite costs one variant and no more
-                draft = replace(refusal, reason=CRASHED, detail=f"{error!r:.200}")
+                draft = crashed(base.program, name, error)
+            if isinstance(draft, Fault):
+                self.dropped.append(draft)
+                return
             if isinstance(draft, Measured):
                 if not (wrong := fault(draft.implementation, self.cases, self._execute)):
                     self._kept.append(draft)

@@ -64,6 +64,7 @@ class Vllm(LocalEngine):
             *("distributed_executor_backend", "disable_custom_all_reduce", "disable_log_stats"),
         }
     )
+    _stop: list[str]  # the stop strings that vLLM is given
 
     @classmethod
     def check(cls, model: Model) -> None:
