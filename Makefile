@@ -53,6 +53,7 @@ bench: install
 	$(UV) venv --quiet --allow-existing .venv-inspect
 	$(UV) pip install --quiet --no-config --python .venv-inspect inspect-ai openai
 	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.scheduling
 	$(BIN)/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.prefix_cache ../shared/data/cruxeval/cruxeval.jsonl
 	$(BIN)/python benchmarks/sandbox.py

@@ -27,12 +27,13 @@ class OnGpus(OpenAI):
 
 
 def install(folder):
-    """As an outside package would. Gives the PYTHONPATH under which the engine is found."""
+    """As an outside package would. Gives the PYTHONPATH under which the engines are found."""
     metadata = Path(folder, "on_gpus-1.dist-info")
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: on-gpus\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text(
         f"[deskcheck.engines]\non-gpus = {__name__}:OnGpus\n"
+        "sleeping = tests.sleeping_engine:Sleeping\n"
     )
     return f"{folder}{os.pathsep}{Path(__file__).parents[1]}"
 

@@ -180,4 +180,4 @@ def test_rays_autoscaler_reads_the_cluster_as_we_mean_it():
     assert kinds["sandbox"]["min_workers"] > 0  # or sandboxes would start where there is no Docker
     most = kinds["gpu"]["max_workers"] * 8
     for path in SWEEPS:
-        assert all((m.gpus or 0) * m.replicas <= most for m in read_sweep(path).models)
+        assert all((m.gpus or 0) * (m.replicas or 1) <= most for m in read_sweep(path).models)
