@@ -1,5 +1,5 @@
-# The six DeepSeek-R1 distillations with their recommended sampling, each filling eight 80 GB GPUs in
-# its turn. docs/cluster.md has the memory arithmetic behind `gpus` and `concurrency`.
+# The six DeepSeek-R1 distillations with their recommended sampling, for one or more nodes of eight
+# 80 GB GPUs. docs/cluster.md has the memory arithmetic behind `gpus`.
 name: r1-distillations
 datasets: [cruxeval, humanevalplus, livecodebench]
 studies: [output, input, tiers, robustness, exceptions, vm]
@@ -10,8 +10,6 @@ models:
     engine: vllm
     model: deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B
     gpus: 1
-    replicas: 8
-    concurrency: 2048
     samples: 4
     temperature: 0.6
     top_p: 0.95
@@ -20,24 +18,17 @@ models:
   - <<: *r1
     name: r1-qwen-7b
     model: deepseek-ai/DeepSeek-R1-Distill-Qwen-7B
-    concurrency: 1792
   - <<: *r1
     name: r1-llama-8b
     model: deepseek-ai/DeepSeek-R1-Distill-Llama-8B
-    concurrency: 768
   - <<: *r1
     name: r1-qwen-14b
     model: deepseek-ai/DeepSeek-R1-Distill-Qwen-14B
-    concurrency: 384
   - <<: *r1
     name: r1-qwen-32b
     model: deepseek-ai/DeepSeek-R1-Distill-Qwen-32B
     gpus: 4
-    replicas: 2
-    concurrency: 384
   - <<: *r1
     name: r1-llama-70b
     model: deepseek-ai/DeepSeek-R1-Distill-Llama-70B
     gpus: 8
-    replicas: 1
-    concurrency: 256

@@ -10,7 +10,6 @@ models:
     model: deepseek-ai/DeepSeek-R1
     gpus: 16
     pipeline_parallel: 2
-    concurrency: 160
     temperature: 0.6
     top_p: 0.95
     max_tokens: 16384
