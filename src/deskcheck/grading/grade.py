@@ -11,7 +11,7 @@ from deskcheck.records import USUAL, Grade, Question, Reading, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.study import Study
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise it when the shared reader or comparison changes: stored responses are graded again."""
 
 

@@ -4,10 +4,18 @@ import re
 
 from deskcheck.grading.quoting import QUOTED, QUOTED_IN_LINE
 
-_NAME = r"(?i:(?:seed:)?think(?:ing)?|thought|reasoning)"
-_OPENER = rf"<{_NAME}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis<\|message\|>"
-_CLOSER = rf"</{_NAME}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
-_OPENS = re.compile(rf"\s*+(?:{_OPENER})")
+_NAME = r"(?i:(?:\w++:)?think(?:ing)?|thought|reasoning)"
+_TURN = r"(?:(?:<\|end\|>)?<\|start\|>assistant)?<\|channel\|>"  # gpt-oss
+_OPENER = (
+    rf"<{_NAME}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
+    rf"|{_TURN}analysis<\|message\|>"
+)
+_CLOSER = (
+    rf"</{_NAME}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
+    rf"|{_TURN}final(?: ?<\|constrain\|>| )?\w*+<\|message\|>|assistantfinal"
+)
+# With its special tokens dropped, gpt-oss runs the channel's name into the first word.
+_OPENS = re.compile(rf"\s*+(?:{_OPENER}|analysis(?=[A-Z]|(?s:.*)assistantfinal))")
 _REOPENS = re.compile(rf"(?:^|(?<=\[/ANSWER\])) *+(?:{_OPENER})", re.MULTILINE)
 _CLOSES = re.compile(_CLOSER)
 # A string can span lines only within an answer block: elsewhere a stray `"""` would hide the rest.

@@ -4,19 +4,19 @@ import re
 
 from deskcheck.grading.quoting import QUOTED_IN_LINE
 
-# Two marked answers with this between them are one hedge, and not a change of mind.
-OR = re.compile(r"[\s`*$,]*+(?:\\\))? ?or(?: maybe| perhaps| possibly)?[\s`*$]*+(?:\\\( ?)?")
 _FENCE = re.compile(r"(`{3,}+)(?:[\w+-]*+[ \t\r]*+\n|python3? )?")
-_MARKDOWN = (("**", "**"), ("`", "`"), ("*", "*"), ("<code>", "</code>"))
-OUTPUT_TAGS = ("<output>", "</output>")
+_MARKDOWN = (("**", "**"), ("`", "`"), ("*", "*"))
+_ELEMENT = re.compile(r"(?si)[<\[](code|output|result|solution|final)[>\]](.*)[<\[]/\1[>\]]")
+_EMOJI = re.compile(r"\A[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]++|(?<= )[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]++\Z")
 _MATH = (("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"))
 _ESCAPED_LIST = re.compile(r"\\\[[\w'\"-][^,\n]*+,")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _IN_BOX = re.compile(rf"{_BOX.pattern}|{QUOTED_IN_LINE}|\\[{{}}]|(?P<open>\{{)|(?P<close>\}})")
 _OUT_OF_BOX = re.compile(rf"(?P<box>{_BOX.pattern})|{QUOTED_IN_LINE}")
+_STYLE = r"\\(?:text(?:tt|bf|it|rm|sf)?|math(?:tt|bf|it|rm|sf)|mbox|operatorname) ?\{"
+_NESTED = re.compile(rf"{_STYLE}({_STYLE}(?:[^{{}}\\]++|\\.)*+\}})\}}")
 _COMMAND = re.compile(
-    r"\\(?:text(?:tt|bf|it|rm|sf)?|math(?:tt|bf|it|rm|sf)|mbox|operatorname) ?\{"
-    r"(?P<words>(?:[^{}\\]++|\\[{}_%#&$ \\]|\\[nt](?!e|i))*+)\}"
+    _STYLE + r"(?P<words>(?:[^{}\\]++|\\[{}_%#&$ \\]|\\[nt](?!e|i))*+)\}"
     r"|\\[dt]?frac\{(?P<over>-?\d++)\}\{(?P<under>\d++)\}"
     r"|\^\{(?P<power>-?\d++)\}|(?P<times>\\times|\\cdot)|(?P<grouping>(?<=\d)\\,(?=\d{3}\b))"
     r"|\{(?P<comma>,)\}|(?P<empty>\\emptyset|\\varnothing)|(?P<infinite>\\infty)"
@@ -24,7 +24,17 @@ _COMMAND = re.compile(
     rf"|(?P<string>{QUOTED_IN_LINE})"
 )
 _ESCAPED = re.compile(r"(?<!\\)\\([{}_%#&$ ])")
-_TYPESET = str.maketrans("‘’“”−–\u202f", "''\"\"-- ", "\u200b\ufeff") | {ord("∞"): "inf"}
+_TYPESET = str.maketrans("‘’“”−–\u202f。", "''\"\"-- .", "\u200b\ufeff") | {ord("∞"): "inf"}
+_TYPESET |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # the full-width forms of ASCII
+_NOT_ASCII = re.compile(
+    rf"{QUOTED_IN_LINE}|[“‘](?P<typeset>[^“‘”’\n]*+)[”’]|(?P<sign>[^\x00-\x7f])"
+)
+_LATEX_QUOTES = re.compile(r"``([^`\n]*?)''|(?<![`\w])`([^`'\n]*+)'")
+# What a server leaves in when it is told to keep special tokens, and the reply's own wrapper.
+_CHAT_TOKEN = re.compile(
+    rf"({QUOTED_IN_LINE}|<\|(?:begin|end)_of_box\|>)|<[|\uff5c][\w▁]++[|\uff5c]>|<turn\|>"
+    r"|</?(?:s|response)>|<(?:(?:seed:)?eos|pad|end_of_turn)>"
+)
 _SYMBOLS = {"empty": "set()", "infinite": "inf", "space": " ", "times": "*"}
 _MAX_LAYERS = 8
 
@@ -46,14 +56,24 @@ def unfenced(text: str) -> str | None:
 
 
 def retyped(text: str) -> str:
-    """With a typesetter's quotes and minus signs as a programmer's."""
-    return text.translate(_TYPESET)
+    """With a typesetter's quotes and signs as a programmer's. What a string holds is kept."""
+
+    def plain(found: re.Match[str]) -> str:
+        if found["typeset"] is not None:
+            return found["typeset"].join(2 * found[0][0].translate(_TYPESET))
+        return found[0].translate(_TYPESET) if found["sign"] else found[0]
+
+    return text if text.isascii() else _NOT_ASCII.sub(plain, text)
 
 
-def boxes(text: str) -> list[tuple[int, int, str]]:
+def without_chat_tokens(text: str) -> str:
+    return _CHAT_TOKEN.sub(lambda token: token[1] or "", text) if "<" in text else text
+
+
+def boxed(text: str) -> list[tuple[int, int, str]]:
     """Where each `\\boxed{}` starts and ends, and what it holds, with the LaTeX taken out."""
     found, position = [], 0
-    while box := _OUT_OF_BOX.search(text, position):
+    while _BOX.search(text, position) and (box := _OUT_OF_BOX.search(text, position)):
         position = box.end()
         if not box["box"]:
             continue
@@ -67,9 +87,6 @@ def boxes(text: str) -> list[tuple[int, int, str]]:
                 break
         else:
             break
-    if len(found) > 1 and OR.fullmatch(text, found[-2][1], found[-1][0]):
-        (start, _, first), (_, end, last) = found[-2:]
-        found[-2:] = [(start, end, f"{first} or {last}")]
     return found
 
 
@@ -78,12 +95,16 @@ def _peeled(text: str) -> str | None:
         return inner
     if _ESCAPED_LIST.match(text) and text.endswith("\\]"):  # Markdown's escapes, and no formula
         return text[1:-2] + "]"
-    for pair in (*_MARKDOWN, OUTPUT_TAGS, *_MATH):
+    for pair in (*_MARKDOWN, *_MATH):
         opening, closing = pair
         if len(text) > 2 * len(opening) and text.startswith(opening) and text.endswith(closing):
             inner = text[len(opening) : -len(closing)]
             return _plain(inner) if pair in _MATH and not _BOX.search(inner) else inner
-    if _BOX.match(text) and (found := boxes(text)) and found[0][:2] == (0, len(text)):
+    if element := _ELEMENT.fullmatch(text):
+        return element[2]
+    if not text.isascii() and (plain := _EMOJI.sub("", text)) != text:
+        return plain
+    if _BOX.match(text) and (found := boxed(text)) and found[0][:2] == (0, len(text)):
         return found[0][2]
     if text.endswith((".", ";")) and not text.endswith(".."):
         return text[:-1]
@@ -95,7 +116,9 @@ def _peeled(text: str) -> str | None:
 
 
 def _plain(latex: str) -> str:
-    return _COMMAND.sub(_meaning, latex)
+    for _ in range(_MAX_LAYERS if _NESTED.search(latex) else 0):
+        latex = _NESTED.sub(r"\1", latex)
+    return _COMMAND.sub(_meaning, _LATEX_QUOTES.sub(r'"\1\2"', latex))
 
 
 def _meaning(command: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ operators, which draw on a fixed allowance.
 import math
 import operator
 import re
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -80,7 +80,7 @@ def _bytes(value: Any = b"") -> bytes:
     return bytes(_checked(value, bytes, list))
 
 
-# The subclasses of dict are read as plain dicts, which is how the sandbox writes them.
+# The sandbox writes the subclasses of dict as plain dicts. Only OrderedDict has an `==` of its own.
 CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "list": lambda items=(): list(_checked(items, list, tuple)),
     "tuple": lambda items=(): tuple(_checked(items, list, tuple)),
@@ -88,7 +88,7 @@ CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "frozenset": lambda items=(): frozenset(_items(items or ())),
     "deque": lambda items=(), maxlen=None: deque(_checked(items, list, tuple), maxlen),
     "dict": _mapping,
-    "OrderedDict": _mapping,
+    "OrderedDict": lambda pairs=(), /, **named: OrderedDict(_mapping(pairs, **named)),
     "Counter": lambda counts=None, /, **named: _mapping(_checked(counts or {}, dict), **named),
     "defaultdict": lambda factory=None, pairs=(): _mapping(pairs),
     **dict.fromkeys(("dict_keys", "odict_keys"), lambda keys: dict.fromkeys(_items(keys)).keys()),

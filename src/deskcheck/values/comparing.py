@@ -1,6 +1,6 @@
 """When two values are the same: Python's `==`, with NaN equal to NaN and a tolerance."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import ItemsView, Set, ValuesView
 from typing import Any
 
@@ -12,12 +12,20 @@ _MAX_UNMATCHED = 1000  # members that hashing cannot pair are tried each against
 Pairs = list[tuple[Any, Any]]
 
 
-def same_value(a: object, b: object, atol: float = 0.0, *, exact: bool = False) -> bool:
-    """`atol` applies where either number is a float. `exact` also demands the same types."""
+def same_value(
+    a: object, b: object, atol: float = 0.0, *, exact: bool = False, ordered: bool = False
+) -> bool:
+    """`atol` applies where either number is a float. `exact` also demands the same types.
+
+    `ordered` says that a dict in `b` may be an OrderedDict, which the sandbox writes as a dict.
+    """
     waiting: Pairs = [(a, b)]
     while waiting:
         x, y = waiting.pop()
-        if exact and type(x) is not type(y):
+        if isinstance(x, dict) and isinstance(y, dict):
+            if type(x) is OrderedDict and (ordered or type(y) is OrderedDict):
+                waiting.append((list(x), list(y)))
+        elif exact and type(x) is not type(y):
             return False
         inner = _inner_pairs(x, y, atol)
         if inner is None:

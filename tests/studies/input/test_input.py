@@ -66,8 +66,9 @@ def test_statements_before_the_call_are_followed_or_the_answer_is_unread(execute
     assert judged(execute, tag(answer), code, "[0, 3]").verdict == verdict
 
 
-def test_every_hard_case_gets_its_verdict(execute, shared):
-    cases = [json.loads(line) for line in (shared / "cases/answers.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("file", ["answers.jsonl", "real-answers.jsonl"])
+def test_every_hard_case_gets_its_verdict(execute, shared, file):
+    cases = [json.loads(line) for line in (shared / "cases" / file).read_text().splitlines()]
     got = {
         c["id"]: judged(execute, c["response"], c["code"], c["input"], task=c["task"]).verdict
         for c in cases

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from deskcheck.diagnosis.likeness import NO_VALUE, value_of
-from deskcheck.grading.predictions import Asked
-from deskcheck.grading.reader import Passage, final_answer
+from deskcheck.grading.marks import Passage
+from deskcheck.grading.predictions import Call
+from deskcheck.grading.reader import final_answer
 from deskcheck.grading.wrapping import unwrapped
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import SCRIPT, Outcome
@@ -59,18 +60,18 @@ def read_answer(
     program: Program, input: str, reasoning: str, given: str | None, truth: Outcome, printed: bool
 ) -> Answer | None:
     """`given` is the answer as it was graded; without it, the reasoning's last is taken."""
-    asked = Asked(program.code, program.entry_point, input)
+    asked = Call(program.code, program.entry_point, input)
     printed = printed or program.entry_point == SCRIPT
     found = _last_passage(reasoning, asked, "\n" in (truth.stdout + shown(truth)).strip())
     if given is not None:
-        passage = Passage(given, 0, declared=True, tagged=True)
+        passage = Passage(given, "tags")
     elif found is not None:
         passage = found
-        printed = printed or not found.tagged  # outside the tags, strings go unquoted
+        printed = printed or found.rule != "tags"  # outside the tags, strings go unquoted
     else:
         return None
-    prediction, text = asked.predicted(passage), passage.text.strip()
-    if given is None and prediction and not passage.declared:
+    prediction, text = asked.read(passage), passage.text.strip()
+    if given is None and prediction and passage.rule not in ("tags", "box", "label"):
         text = prediction.text
     elif given is None and (prediction or text.startswith(("`", "**"))):
         text = unwrapped(text)
@@ -89,7 +90,7 @@ def _error_in(text: str) -> str | None:
     return names[-1] if names else None
 
 
-def _last_passage(reasoning: str, asked: Asked, several_lines: bool) -> Passage | None:
+def _last_passage(reasoning: str, asked: Call, several_lines: bool) -> Passage | None:
     response = reasoning.rpartition("</think>")[2]
     is_variable = re.search(r"\b[Oo]utput\b", asked.code)
     labels = list((_STRICT_LABEL if is_variable else _LABEL).finditer(response))
@@ -97,8 +98,8 @@ def _last_passage(reasoning: str, asked: Asked, several_lines: bool) -> Passage 
         rest = response[labels[-1].end() :].partition("```")[0]
         block = re.split(r"\n[ \t]*\n", rest, maxsplit=1)[0].strip()
         whole = several_lines or block.startswith(("[", "(", "{", "Traceback"))
-        return Passage(block if whole else block.partition("\n")[0], 0, declared=True)
-    reading = final_answer(response, asked.predicted)
+        return Passage(block if whole else block.partition("\n")[0], "label")
+    reading = final_answer(response, asked)
     return reading.passage if reading else None
 
 

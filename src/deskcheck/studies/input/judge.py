@@ -2,19 +2,26 @@
 
 import ast
 import re
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
-from deskcheck.grading.predictions import statements
-from deskcheck.grading.quoting import outer_marks
-from deskcheck.grading.reader import Passage, clauses, final_answer
+from deskcheck.grading.marks import Passage
+from deskcheck.grading.quoting import outer_marks, statements
+from deskcheck.grading.reader import final_answer
 from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
 from deskcheck.parsing import PARSE_ERRORS, parse_expression
-from deskcheck.records import Grade, Program, Question, Response, Verdict
+from deskcheck.records import Case, Grade, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Request
 from deskcheck.studies.input.guard import Refused, checked_arguments
 from deskcheck.studies.input.lead_up import TooInvolved, with_lead_up
-from deskcheck.values import Unreadable, outcome_text, read_value, same_outcome, same_value
+from deskcheck.values import (
+    Unreadable,
+    agrees_with_claim,
+    outcome_text,
+    read_value,
+    same_outcome,
+    same_value,
+)
+from deskcheck.values.building import CONSTANTS
 
 _MAX_STATEMENTS = 20
 _LEAD = re.compile(r"\A(?:>>> *)?(?:assert |(?i:input|answer|call): *)?")
@@ -28,13 +35,32 @@ class _Proposal:
     call: ast.Call | None = None  # None where the text is the question's own `expected`
 
 
+@dataclass
+class _Target:
+    question: Question
+    code: str
+    entry_point: str
+    wanted = "input"
+
+    def read(self, passage: Passage) -> _Proposal | None:
+        return (_stdin if self.entry_point == SCRIPT else _proposal)(self.question, passage)
+
+    def is_asked(self, arguments: str, result: str | None) -> bool:
+        case = self.question.case
+        return not result or agrees_with_claim(case.outcome, unwrapped(result), case.program.atol)
+
+
 def judge_input(question: Question, response: Response, execute: Execute) -> Grade:
-    case, program = question.case, question.case.program
+    program = question.case.program
+    found = final_answer(response.text, _Target(question, program.code, program.entry_point))
+    if found is None or found.answer is None:
+        return Grade(Verdict.UNPARSED, (found and unwrapped(found.passage.text)) or None)
+    return replace(_tried(question.case, found.answer, execute), read_by=found.passage.rule)
+
+
+def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
+    program = case.program
     script = program.entry_point == SCRIPT
-    reading = final_answer(response.text, partial(_stdin if script else _proposal, question))
-    if reading is None or reading.answer is None:
-        return Grade(Verdict.UNPARSED, (reading and unwrapped(reading.passage.text)) or None)
-    proposal = reading.answer
     if proposal.call is None:
         return Grade(Verdict.CORRECT, proposal.text, exact=True)
     try:
@@ -61,18 +87,20 @@ def _same_types(got: str, target: str, program: Program) -> bool:
 
 def _proposal(question: Question, passage: Passage) -> _Proposal | None:
     """A call of the function, alone or in an assertion; or else a bare argument list."""
-    text, entry_point = unwrapped(passage.text), question.case.program.entry_point
-    own_input = question.case.input.strip()
-    if text == question.expected.strip() or (text and text == own_input and passage.tagged):
+    text = unwrapped(passage.text)
+    own_input, tagged = question.case.input.strip(), passage.rule == "tags"
+    if text == question.expected.strip() or (text and text == own_input and tagged):
         return _Proposal(text)
-    for form in dict.fromkeys((text, retyped(text), *clauses(passage))):
+    for form in dict.fromkeys((text, retyped(text))):
         lines = statements(unwrapped(form))[-_MAX_STATEMENTS:]
         for index in reversed(range(len(lines))):
-            if found := _stated_call(lines[index], entry_point, passage.tagged):
-                return _after(lines[:index], found)
+            if found := _stated_call(lines[index], question.case.program.entry_point, tagged):
+                # In prose, `f(x)` speaks of any argument.
+                vague = not (tagged or index) and found.call and not _is_plain(found.call)
+                return None if vague else _after(lines[:index], found)
     for form in dict.fromkeys((text, retyped(text))):
         call = _call(f"f({form}\n)", "f") if form else None
-        if call and (passage.tagged or ((passage.declared or passage.whole) and _is_plain(call))):
+        if call and (tagged or (passage.rule != "sentence" and _is_plain(call))):
             return _Proposal(form, call)
     return None
 
@@ -84,7 +112,7 @@ def _after(earlier: list[str], proposal: _Proposal) -> _Proposal | None:
         lines, call = with_lead_up(earlier, proposal.call)
     except TooInvolved:
         return None
-    return _Proposal("; ".join([*lines, proposal.text]), call)
+    return replace(proposal, text="; ".join([*lines, proposal.text]), call=call)
 
 
 def _stated_call(statement: str, entry_point: str, tagged: bool) -> _Proposal | None:
@@ -93,8 +121,8 @@ def _stated_call(statement: str, entry_point: str, tagged: bool) -> _Proposal | 
     sides = (body[: join.start()], body[join.end() :]) if join else (body, "0")
     sides = unwrapped(sides[0].strip("` ")), unwrapped(sides[1])
     for side, result in (sides, sides[::-1]):
-        # The stated result is not used, since the target is the one that was asked for. But prose
-        # in its place, as in "f(4) == 26 fails", shows that this is no answer.
+        # The target is the one that was asked for, whatever result is stated. But prose in its
+        # place, as in "f(4) == 26 fails", shows that this is no answer.
         if (call := _call(side, entry_point)) and (tagged or parse_expression(result)):
             return _Proposal(side, call)
     return None
@@ -113,7 +141,8 @@ def _call(text: str, entry_point: str) -> ast.Call | None:
 
 def _is_plain(call: ast.Call) -> bool:
     """Outside the tags, a word or two of prose also parses as an argument list."""
-    return not any(isinstance(argument, ast.Name | ast.Compare) for argument in call.args)
+    words = [getattr(one, "id", "") for one in call.args if isinstance(one, ast.Name | ast.Compare)]
+    return all(word in CONSTANTS or word.isupper() for word in words)
 
 
 def _stdin(question: Question, passage: Passage) -> _Proposal | None:
@@ -126,7 +155,7 @@ def _stdin(question: Question, passage: Passage) -> _Proposal | None:
     except Unreadable:
         value = None
     if not isinstance(value, str):
-        if not (passage.declared or passage.tagged) or not text:
+        if passage.rule not in ("tags", "box", "label") or not text:
             return None
         value = (unfenced(passage.text.strip()) or passage.text).strip() + "\n"
     return _Proposal(repr(value), ast.Call(ast.Name("f"), [ast.Constant(value)], []))

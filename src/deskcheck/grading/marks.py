@@ -1,0 +1,150 @@
+"""The marks that a model puts on its answer: tags, a box or a label."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from deskcheck.grading.quoting import QUOTED, QUOTED_IN_LINE, first_statement, unquoted
+from deskcheck.grading.wrapping import boxed
+
+T_co = TypeVar("T_co", covariant=True)
+TRIES = 12  # of each kind of passage
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of a response that may be its answer."""
+
+    text: str
+    rule: str
+    start: int = 0
+    end: int = 0
+    binding: bool = True  # if it is no value, nothing else is read in its place
+    explicit: bool = True  # it is clearly meant as the answer, and not as a step towards it
+    mention: bool = False  # it only shows the form, as in "[ANSWER]value[/ANSWER]"
+
+
+class Asked(Protocol[T_co]):
+    """What the model was shown, which is all that reading its answer may depend on."""
+
+    code: str
+    entry_point: str
+    wanted: str  # "output" or "input"
+
+    def read(self, passage: Passage) -> T_co | None: ...
+    def is_asked(self, arguments: str, result: str | None) -> bool: ...
+
+
+_WORD = r"(?i:(?:final[ _])?answer)"
+# Models escape the brackets as Markdown, and typeset them as LaTeX.
+_GLM_BOX = "<|begin_of_box|>"
+_OPENER = (
+    rf"\\text\{{\[ANSWER\]\}}|\\\[ANSWER\\\]|[\[【［] ?{_WORD} ?[\]】］]|<{_WORD}>|<\|begin_of_box\|>"
+)
+_CLOSER = (
+    rf"\\text\{{\[/ANSWER\]\}}|\\\[/ANSWER\\\]|[\[【［] ?(?:[/\\／] ?|END ){_WORD} ?(?:[\]】］]|\Z)"
+    rf"|\[ANSWER/\]|</{_WORD}>|<\|end_of_box\|>"
+)
+_TAG = rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})"
+_OPENERS = re.compile(_OPENER)
+_ANY_TAG = re.compile(_TAG)
+_OUTSIDE = re.compile(rf"{QUOTED_IN_LINE}|{_TAG}")
+_INSIDE = re.compile(rf"{QUOTED}|{_TAG}")
+# `'...'` and `' and '` are values, unless those quotes belong to the tags.
+_BETWEEN = re.compile(r"""(?:(?<=['"]\[ANSWER\])|(?!\s*+['"]))[\s`*"']*+(?:and|\.\.\.|…)\W*+""")
+_PLACEHOLDER = re.compile(
+    r"[\s<{.]*+(?:\w++[ _]){0,3}(?:value|answer|result|output|literal|call|here|x)[\s>}.]*+", re.I
+)
+# Two marked answers with this between them are one hedge, and not a change of mind.
+_OR = re.compile(
+    rf"(?:{_CLOSER})?[\s`*$,]*+(?:\\\))? ?or(?: maybe| perhaps| possibly)?[\s`*$]*+(?:\\\( ?)?"
+    rf"(?:{_OPENER})?"
+)
+_GOES_ON = re.compile(" [a-z]")
+_SENTENCE_ENDS = re.compile(r"(?:[ *$]|\\[)\]])*+(?:[.!。\r\n]|\Z)")
+_LABEL = re.compile(
+    r"(?:^[ \t#*`>【]*+(?:the |my )?(?:correct |final |predicted |expected |actual )*+"
+    r"(?P<word>answer|output|input|答案|最终答案|输出)|\b(?P<final>final answer))"
+    r"(?:[ *]*+(?P<link>[:：】]|=(?!=))\**+|(?(final) (?:is|would be|will be|should be)\b\**+:?|(?!))"
+    r"|\**+[ \r]*+$)"
+    r"|(?P<element>(?=<(?P<name>output|result|solution|final)>(?:(?!</?(?P=name)>)[\s\S])*+</\w++>\s*+\Z))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TALK = re.compile(r"(?i:\b(?:the|this|that|is|are|of|as|you|me|we)\b)|^\W*+[A-Z][a-z]++\**+:|```")
+
+
+def tags(text: str) -> list[Passage]:
+    """Whatever the strings inside them hold. Tags in quotes count if there are no others."""
+    if not _ANY_TAG.search(text):
+        return []
+    for outside, inside in ((_OUTSIDE, _INSIDE), (_OUTSIDE, _ANY_TAG), (_ANY_TAG, _INSIDE)):
+        found = _scan(text, outside, inside)
+        if found := [p for p in found if not _BETWEEN.fullmatch(text, p.start, p.end)]:
+            break
+    return _hedged(found[:1] + found[1:][-TRIES:], text)
+
+
+def boxes(text: str) -> list[Passage]:
+    found = [
+        Passage(held, "box", start, end, explicit=bool(_SENTENCE_ENDS.match(text, end)))
+        for start, end, held in boxed(text)[-TRIES:]
+        if not _OPENERS.search(text, start, end)
+    ]
+    return _hedged(found, text)
+
+
+def labels(text: str, asked: Asked[Any]) -> list[Passage]:
+    """Each with the lines that follow it, up to a blank one or to talk."""
+    found, others = [], ("input",) if asked.wanted == "output" else ("output", "输出")
+    for label in unquoted(_LABEL, text)[-TRIES:]:
+        word, start = (label["word"] or "").lower(), label.end()
+        copied = (
+            label["link"] == "=" and re.search(rf"\b{word} ?=", asked.code) and " =" in label[0]
+        )
+        if word in others or (copied and "\n" in text[start:].strip()) or text.endswith(" or ", 0, start):
+            continue
+        said = first_statement(text[start:])
+        end = text.find(said, start) + len(said)
+        for line in text[end : end + 100_000].split("\n")[1:] if "```" not in said else ():
+            if not line.strip() or _TALK.search(line):
+                break
+            end += len(line) + 1
+        binding = label["link"] == "=" or bool(label["link"] and said and not _TALK.search(said))
+        explicit = bool(label["final"]) or word not in ("output", "input", "输出", "")
+        found.append(Passage(text[start:end].strip(), "label", start, end, binding, explicit))
+    return found
+
+
+def _scan(text: str, outside: re.Pattern[str], inside: re.Pattern[str]) -> list[Passage]:
+    found: list[Passage] = []
+    opener: re.Match[str] | None = None
+    position = settled = 0  # `settled` is the end of the last closing tag
+
+    def add(start: int, end: int, closed: bool) -> None:
+        held, rule = text[start:end], "box" if text.endswith(_GLM_BOX, 0, start) else "tags"
+        mention = not held.strip() or bool(_PLACEHOLDER.fullmatch(held))
+        found.append(Passage(held, rule, start, end, closed, not _GOES_ON.match(text, position), mention))
+
+    while tag := (inside if opener else outside).search(text, position):
+        position = tag.end()
+        if tag.lastgroup == "opener":
+            if opener and opener[0].isupper():
+                add(opener.end(), tag.start(), closed=False)
+            opener = tag
+        elif tag.lastgroup == "closer":
+            # With no opener, a stray quote hid it, or the prompt itself ended in one.
+            hidden = [opener] if opener else list(_OPENERS.finditer(text, settled, tag.start()))
+            if hidden or not (settled or outside is _ANY_TAG):
+                add(hidden[-1].end() if hidden else 0, tag.start(), closed=True)
+            opener, settled = None, position
+    # `[answer]` is as likely to be `seen[answer]`.
+    if opener and opener[0] != "[answer]" and outside is not _ANY_TAG:
+        add(opener.end(), len(text), closed=False)
+    return found
+
+
+def _hedged(found: list[Passage], text: str) -> list[Passage]:
+    if len(found) > 1 and _OR.fullmatch(text, found[-2].end, found[-1].start):
+        first, last = found[-2:]
+        found[-2:] = [replace(first, text=f"{first.text} or {last.text}", end=last.end)]
+    return found
