@@ -1,11 +1,13 @@
 """The marks that a model puts on its answer: tags, a box or a label."""
 
+import json
 import re
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Any, Protocol, TypeVar
 
 from deskcheck.grading.quoting import QUOTED, QUOTED_IN_LINE, first_statement, unquoted
-from deskcheck.grading.wrapping import boxed
+from deskcheck.grading.wrapping import EMOJI, boxed, unfenced
 
 T_co = TypeVar("T_co", covariant=True)
 TRIES = 12  # of each kind of passage
@@ -24,15 +26,24 @@ class Passage:
     mention: bool = False  # it only shows the form, as in "[ANSWER]value[/ANSWER]"
 
 
+class Likeness(IntEnum):
+    """How a call in a response compares with the one that was asked about."""
+
+    OTHER = 0
+    MISCOPIED = 1  # it differs only in the spaces inside a string, or as 1 does from 1.0
+    SAME = 2
+
+
 class Asked(Protocol[T_co]):
     """What the model was shown, which is all that reading its answer may depend on."""
 
     code: str
     entry_point: str
+    input: str  # empty where it is what is asked for
     wanted: str  # "output" or "input"
 
     def read(self, passage: Passage) -> T_co | None: ...
-    def is_asked(self, arguments: str, result: str | None) -> bool: ...
+    def likeness(self, arguments: str, result: str | None) -> Likeness: ...
 
 
 _WORD = r"(?i:(?:final[ _])?answer)"
@@ -62,18 +73,41 @@ _OR = re.compile(
 )
 _GOES_ON = re.compile(" [a-z]")
 _SENTENCE_ENDS = re.compile(r"(?:[ *$]|\\[)\]])*+(?:[.!。\r\n]|\Z)")
+_NAMES = re.compile(
+    r"(?i)\bthe (?:(?!answer|output|result|final|correct|return)\w++ ){1,2}(?:is|was) [$\\(\[]*+\Z"
+)
+_ANSWER = "answer|(?:最终)?答案|答え?|回答|정답|ответ|respuesta|resposta|risposta|réponse|antwort"
+_OUTPUT = "output|输出|出力|출력|вывод|salida|saída|sortie|ausgabe"
 _LABEL = re.compile(
-    r"(?:^[ \t#*`>【]*+(?:the |my )?(?:correct |final |predicted |expected |actual )*+"
-    r"(?P<word>answer|output|input|答案|最终答案|输出)|\b(?P<final>final answer))"
-    r"(?:[ *]*+(?P<link>[:：】]|=(?!=))\**+|(?(final) (?:is|would be|will be|should be)\b\**+:?|(?!))"
-    r"|\**+[ \r]*+$)"
-    r"|(?P<element>(?=<(?P<name>output|result|solution|final)>(?:(?!</?(?P=name)>)[\s\S])*+</\w++>\s*+\Z))",
+    rf"(?:^(?:[ \t#*`>【{EMOJI}]++|- (?=\*\*))*+(?:the |my )?"
+    r"(?:(?P<last>correct |final )|predicted |expected |actual )*+"
+    rf"(?:(?P<answer>{_ANSWER})|(?P<output>{_OUTPUT})|(?P<input>input))|\b(?P<final>final answer))"
+    r"(?:[ *]*+(?P<link>[:：】→—]|=>|-(?= )|=(?!=))\**+"
+    r"|(?(final) (?:is|would be|will be|should be)\b\**+:?|(?!))|\**+[ \r]*+$)(?:\s*\n[-*] (?=\S))?"
+    r"|(?=<(?P<name>output|result|solution|final)>(?:(?!</?(?P=name)>)[\s\S])*+</\w++>\s*+\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
 _TALK = re.compile(r"(?i:\b(?:the|this|that|is|are|of|as|you|me|we)\b)|^\W*+[A-Z][a-z]++\**+:|```")
 
 
-def tags(text: str) -> list[Passage]:
+def out_of_json(text: str) -> str:
+    """In JSON mode, the tags are in one of the reply's strings, and what they hold is escaped."""
+    body = unfenced(text.strip()) or text
+    if not (body.lstrip().startswith("{") and _ANY_TAG.search(body)):
+        return text
+    try:
+        fields = json.loads(body, strict=False).values()
+    except (ValueError, RecursionError):
+        return text
+    tagged = [field for field in fields if isinstance(field, str) and _ANY_TAG.search(field)]
+    return "\n\n".join(tagged) or text
+
+
+def tags(text: str, asked: Asked[Any]) -> list[Passage]:
+    return blocks(text)
+
+
+def blocks(text: str) -> list[Passage]:
     """Whatever the strings inside them hold. Tags in quotes count if there are no others."""
     if not _ANY_TAG.search(text):
         return []
@@ -84,9 +118,9 @@ def tags(text: str) -> list[Passage]:
     return _hedged(found[:1] + found[1:][-TRIES:], text)
 
 
-def boxes(text: str) -> list[Passage]:
+def boxes(text: str, asked: Asked[Any]) -> list[Passage]:
     found = [
-        Passage(held, "box", start, end, explicit=bool(_SENTENCE_ENDS.match(text, end)))
+        Passage(held, "box", start, end, explicit=_is_final(text, start, end))
         for start, end, held in boxed(text)[-TRIES:]
         if not _OPENERS.search(text, start, end)
     ]
@@ -95,13 +129,10 @@ def boxes(text: str) -> list[Passage]:
 
 def labels(text: str, asked: Asked[Any]) -> list[Passage]:
     """Each with the lines that follow it, up to a blank one or to talk."""
-    found, others = [], ("input",) if asked.wanted == "output" else ("output", "输出")
+    found, other = [], "input" if asked.wanted == "output" else "output"
     for label in unquoted(_LABEL, text)[-TRIES:]:
-        word, start = (label["word"] or "").lower(), label.end()
-        copied = (
-            label["link"] == "=" and re.search(rf"\b{word} ?=", asked.code) and " =" in label[0]
-        )
-        if word in others or (copied and "\n" in text[start:].strip()) or text.endswith(" or ", 0, start):
+        start = label.end()
+        if label[other] or text.endswith(" or ", 0, start) or _is_assignment(label, asked.code):
             continue
         said = first_statement(text[start:])
         end = text.find(said, start) + len(said)
@@ -110,9 +141,22 @@ def labels(text: str, asked: Asked[Any]) -> list[Passage]:
                 break
             end += len(line) + 1
         binding = label["link"] == "=" or bool(label["link"] and said and not _TALK.search(said))
-        explicit = bool(label["final"]) or word not in ("output", "input", "输出", "")
+        explicit = bool(label["final"] or label["answer"] or label["last"])
         found.append(Passage(text[start:end].strip(), "label", start, end, binding, explicit))
     return found
+
+
+def _is_assignment(label: re.Match[str], code: str) -> bool:
+    """Whether `output = []` is a line of the program, or a step of its run, with more to come."""
+    name = label[0].strip(" \t=")
+    assigned = label[0].endswith(" =") and re.search(rf"\b{re.escape(name)} ?=", code)
+    return bool(assigned) and "\n" in label.string[label.end() :].strip()
+
+
+def _is_final(text: str, start: int, end: int) -> bool:
+    """A box that ends its sentence, unless that is about something else: "The base is ..."."""
+    named = _NAMES.search(text, max(0, start - 60), start)
+    return bool(_SENTENCE_ENDS.match(text, end)) and not named
 
 
 def _scan(text: str, outside: re.Pattern[str], inside: re.Pattern[str]) -> list[Passage]:

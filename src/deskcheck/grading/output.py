@@ -6,7 +6,7 @@ from deskcheck.grading.marks import Passage
 from deskcheck.grading.predictions import Call, Prediction, grouped_number
 from deskcheck.grading.reader import Found, final_answer
 from deskcheck.grading.wrapping import unfenced, unwrapped
-from deskcheck.records import Grade, Program, Question, Response, Verdict
+from deskcheck.records import Case, Grade, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 from deskcheck.values import Unreadable, outcome_text, read_value, same_printed, same_value
 from deskcheck.values.outcomes import as_record
@@ -29,14 +29,14 @@ def judge_output(question: Question, response: Response, execute: Execute) -> Gr
     if script and isinstance(truth, str):
         grade = _printed(found, truth)
     else:
-        grade = _returned(found, expected, truth, program, script)
+        grade = _returned(found, expected, truth, case, script)
     return replace(grade, read_by=found.passage.rule)
 
 
 def _returned(
-    found: Found[Prediction], expected: str, truth: object, program: Program, script: bool
+    found: Found[Prediction], expected: str, truth: object, case: Case, script: bool
 ) -> Grade:
-    passage, prediction = found.passage, found.answer
+    passage, prediction, program = found.passage, found.answer, case.program
     if prediction is None and passage.rule == "bare":
         return Grade(Verdict.UNPARSED)
     text = unwrapped(passage.text)
@@ -52,7 +52,8 @@ def _returned(
     if prediction.raises or truth is _NO_VALUE:
         return Grade(Verdict.WRONG, prediction.text)
     value, evaluated = prediction.value, not prediction.computed
-    if same_value(value, truth, program.atol, ordered="OrderedDict" in program.code):
+    ordered = "OrderedDict" in program.code or "OrderedDict" in case.input
+    if same_value(value, truth, program.atol, ordered=ordered):
         exact = evaluated and same_value(value, truth, program.atol, exact=True)
         return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated)
     number = grouped_number(prediction.text)
@@ -73,7 +74,9 @@ def _printed(found: Found[Prediction], truth: str) -> Grade:
     marked = passage.binding or prediction is not None
     for form in forms:
         if same_printed(form, truth) and (marked or form.strip()):
-            return Grade(Verdict.CORRECT, prediction.text if prediction else form, exact=True)
+            evaluated = not (prediction and prediction.computed and form is prediction.value)
+            answer = prediction.text if prediction else form
+            return Grade(Verdict.CORRECT, answer, exact=evaluated, evaluated=evaluated)
     if not marked:
         return Grade(Verdict.UNPARSED)
     return Grade(Verdict.WRONG, prediction.text if prediction else forms[-1])

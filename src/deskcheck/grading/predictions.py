@@ -1,17 +1,18 @@
 """What a passage predicts of a call: a value, an exception, or the text that is printed."""
 
+import ast
 import builtins
 import re
 from dataclasses import dataclass
 
-from deskcheck.grading.marks import Passage
+from deskcheck.grading.marks import Likeness, Passage
 from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
-from deskcheck.parsing import squeezed
+from deskcheck.parsing import parse_expression, squeezed
 from deskcheck.values import Unreadable, read_value, same_value
 from deskcheck.values.building import Record
-from deskcheck.values.classes import as_named_tuple, bound, exception_named
+from deskcheck.values.classes import as_named_tuple, bound, exception_named, parameters
 
-_CLASS = r"""(?:<class )?[`*'"]*+(?:\w++\.)*+(?P<name>[^\W\d]\w*+)[`*'"]*+>?"""
+_CLASS = r"""(?:<class )?[`*'"]*+(?P<module>(?:\w++\.)*+)(?P<name>[^\W\d]\w*+)[`*'"]*+>?"""
 _REMARK = (
     r"(?: (?:exception|error))?(?: (?:is|will be|would be) (?:raised|thrown))?\.?"
     r"(?P<remark>\s*+[:(#,\n][\s\S]*+| (?:-|because|since|due to) .*+)?"
@@ -30,6 +31,7 @@ _HEDGE = re.compile(
 )
 _STAND_IN = re.compile(r"(?:(?:[a-z_]\w*+|\[?(?:\.\.\.|…)\]?)(?:, ?|\Z))++")
 _GOES_ON = re.compile(r"[`\"]? [a-z]")  # as in "the [ANSWER] tag"
+_MAX_PARSED_CHARS = 10_000  # a syntax tree takes some hundred times the room of its text
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Call:
 
     def _object(self, record: Record) -> object:
         """An object of a class is a value; a bare word, or a call of a function, is not."""
-        if record.name.startswith("<"):
+        if record.name.startswith("<") and " " in record.name:  # `<class 'int'>`, and not `<p>`
             return record
         is_function = re.search(rf"\bdef {re.escape(record.name)}\b", self.code)
         if is_function or not (record.fields or record.keywords):
@@ -85,28 +87,36 @@ class Call:
         if match is None or _HEDGE.search(match["remark"] or "") or _is_string(text):
             return None
         name = match["name"]
-        if said and name in ("exception", "error") and f".{name}" not in text and " a" in text:
+        if said and name in ("exception", "error") and not match["module"] and " a" in text:
             return "Error"  # "raises an error" predicts a failure, but names no class
-        return exception_named(name, self.code) or (name if said else None)
+        return exception_named(match["module"] + name, self.code) or (name if said else None)
 
-    def is_asked(self, arguments: str, result: str | None) -> bool:
-        """However they are spelt. A name or `...` stands for the asked arguments."""
-        if squeezed(arguments) == squeezed(self.input) or _STAND_IN.fullmatch(arguments):
-            return True
-        name = re.escape(self.entry_point.rpartition(".")[2])
-        signature = re.search(rf"def {name}\((.*)", self.code)
-        order = re.findall(r"\w+", signature[1]) if signature else []
+    def likeness(self, arguments: str, result: str | None) -> Likeness:
+        """Arguments are compared as values. A name or `...` stands for the asked ones."""
+        if arguments == self.input or _STAND_IN.fullmatch(arguments):
+            return Likeness.SAME
+        said, asked = (self._arguments(retyped(text)) for text in (arguments, self.input))
+        if same_value(said, asked, exact=True):
+            return Likeness.SAME
+        near = same_value(said, asked) or squeezed(arguments) == squeezed(self.input)
+        return Likeness.MISCOPIED if near else Likeness.OTHER
+
+    def _arguments(self, text: str) -> object:
+        """Their values in the order of the parameters; or their syntax, if they must be run."""
 
         def in_order(call: Record) -> object:
-            return bound(call, order) if call.name == "_" else call
+            if call.name != "_":
+                return call
+            return bound(call, parameters(self.code, self.entry_point) if call.keywords else ())
 
         try:
-            said, asked = (
-                read_value(f"_({one}\n)", other=in_order) for one in (arguments, self.input)
-            )
+            return read_value(f"_({text}\n)", fold=True, other=in_order)
         except Unreadable:
-            return False
-        return same_value(said, asked)
+            tree = parse_expression(f"_({text}\n)") if len(text) <= _MAX_PARSED_CHARS else None
+        try:
+            return ast.dump(tree) if tree else text
+        except (RecursionError, ValueError):
+            return text
 
 
 def grouped_number(text: str) -> object:

@@ -9,22 +9,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from deskcheck.grading import prose
-from deskcheck.grading.marks import TRIES, Asked, Passage, boxes, labels, tags
-from deskcheck.grading.quoting import first_statement, unquoted
-from deskcheck.grading.wrapping import unfenced, unwrapped, without_chat_tokens
-from deskcheck.parsing import squeezed
+from deskcheck.grading import calls, context, marks, prose, run_on
+from deskcheck.grading.marks import Asked, Likeness, Passage
+from deskcheck.grading.phrases import values_at
+from deskcheck.grading.quoting import first_statement
+from deskcheck.grading.wrapping import retyped, unfenced, unwrapped, without_chat_tokens
 
 T = TypeVar("T")
 
-_RANK = {"label": 0, "box": 1, "tags": 2}
-_NEW_QUESTION = re.compile(
-    r"<\|(?:im_end|eot_id|endoftext|user)\|>|\[INST\]|^(?:#++ )?(?:User|Human|Instruction):"
-    r"|^ *+(?P<blank>assert [^\n]*?\?\?.*+)"
-    r"|^(?P<maybe>(?P<function>def .*+\n[^\n#]*+)|[#* ]*+(?:Q|Question|Problem)(?: \d++)?:)",
-    re.MULTILINE,
-)
+# The rules, the highest first. Words are read only where no mark gives an answer.
+MARKS = {"tags": marks.tags, "box": marks.boxes, "label": marks.labels}
+WORDS = {"statement": prose.statements, "bare": prose.opening, "sentence": prose.sentences}
+
+_RANK = {rule: -place for place, rule in enumerate([*MARKS, *WORDS])}
 _DECORATION = re.compile(r"""[\s'"`()\[\]{},]""")
+# Inside a mark, what may lead up to the value: "returns 49", "result = 49", "7 * 7 = 49".
+_LEAD = re.compile(r"\A(?:[Rr]eturns?\b|(?i:result) ?=|[\d\s+*/%().-]*+==?)(?!=)")
 
 
 @dataclass(frozen=True)
@@ -35,91 +35,147 @@ class Found(Generic[T]):
 
 def tagged(text: str) -> str | None:
     """The text of the last answer block, unwrapped; for answers that are not Python values."""
-    if not (found := tags(text)):
+    if not (found := marks.blocks(marks.out_of_json(text))):
         return None
     inner = next((p for p in reversed(found) if p.binding), found[-1]).text.strip()
     return (unfenced(inner) or inner).strip()
 
 
 def final_answer(text: str, asked: Asked[T]) -> Found[T] | None:
-    """A model may run on to a question of its own. What it answered before that comes first."""
-    for sign in unquoted(_NEW_QUESTION, text)[:TRIES]:
-        copied = sign["function"] and squeezed(sign["function"]) in squeezed(asked.code)
-        if copied or (sign["blank"] and any(prose.calls_asked(sign["blank"], asked))):
+    """The answer to the question that was asked, though the response may hold others."""
+    text, start = marks.out_of_json(text), 0
+    for sign in run_on.signs(text, asked):
+        if sign.start < start:
             continue
-        own = without_chat_tokens(text[: sign.start()])
-        found = _ranked(own, asked)
-        if found and (found.answer or found.passage.rule == "tags"):
-            firm = found.passage.rule != "sentence" and not prose.REGRET.search(own)
-            if firm or not sign["maybe"]:
-                return found
-        if not sign["maybe"]:
-            break  # the response echoes its prompt, examples and all
-    return _ranked(without_chat_tokens(text), asked)
+        own = without_chat_tokens(text[start : sign.start])
+        found = _read(own, asked)
+        if found is None or not (found.answer or found.passage.binding):
+            start = max(start, sign.echo_ends)
+        elif sign.sure or _is_settled(found.passage, text[start : sign.end]):
+            return found
+    found = _read(without_chat_tokens(text[start:]), asked)
+    return found or (_read(without_chat_tokens(text), asked) if start else None)
+
+
+def _is_settled(passage: Passage, text: str) -> bool:
+    firm = passage.rule == "tags" or (passage.explicit and passage.rule != "sentence")
+    return firm and not context.reopens(text[passage.end :])
+
+
+def _read(text: str, asked: Asked[T]) -> Found[T] | None:
+    found = _ranked(text, asked)
+    return found if found or text.isascii() else _ranked(retyped(text), asked)
 
 
 def _ranked(text: str, asked: Asked[T], within: str | None = None) -> Found[T] | None:
     """`within` is the rule of the mark that holds the text, where only a lower mark can count."""
-    marks = ([] if within else tags(text)) + ([] if within == "box" else boxes(text))
-    whole = first_statement(text) == text.strip()
-    if whole and not marks and (bare := _first([Passage(text, "bare", 0, len(text))], asked)):
+    rules = [rule for rule in MARKS if within is None or _RANK[rule] < _RANK[within]]
+    marked = [passage for rule in rules for passage in MARKS[rule](text, asked)]
+    alone = not marked and first_statement(text) == text.strip()
+    if alone and (bare := _first([Passage(text, "bare", 0, len(text))], asked)):
         return bare
-    best, spare, reached = None, None, 0
-    marks += labels(text, asked) if within in (None, "tags") else []
-    for passage in sorted(marks, key=lambda passage: passage.start):
-        if passage.start >= reached:  # or else it is inside the mark before it
-            found = _marked(passage, asked)
-            if found.answer is None and not passage.binding:
-                spare = found
-            elif best is None or _replaces(found, best, text, asked):
-                best = found
-            reached = passage.end if passage.binding and passage.rule != "label" else 0
-    best = best or _first(prose.claims(text, asked), asked)
-    if best is None and (within or (whole and text.lstrip("` \n").startswith("assert"))):
-        best = _first(prose.of_calls(text, asked), asked)  # models miscopy long arguments
-    return _corrected(best, text, asked) if best else spare
+    best, unreadable = _last_standing(marked, text, asked)
+    best = (_said_before(best.passage, text, asked) or best) if best else _in_words(text, asked)
+    if best is None and (within or (alone and text.lstrip("` \n").startswith("assert"))):
+        best = _first(calls.results(text, asked), asked)  # models miscopy long arguments
+    return _corrected(best, text, asked) if best else unreadable
 
 
-def _marked(passage: Passage, asked: Asked[T]) -> Found[T]:
+def _last_standing(
+    marked: list[Passage], text: str, asked: Asked[T]
+) -> tuple[Found[T] | None, Found[T] | None]:
+    """The mark that counts; and the last that was passed over, since it may have been mere talk."""
+    best, unreadable, reached = None, None, 0
+    for passage in sorted(marked, key=lambda passage: passage.start):
+        if passage.start < reached:  # it is inside the mark before it
+            continue
+        found = _held_by(passage, asked)
+        if found.answer is None and not passage.binding:
+            unreadable = found
+        elif best is None or _replaces(found, best, text, asked):
+            best = found
+        reached = passage.end if passage.binding and passage.rule != "label" else 0
+    return best, unreadable
+
+
+def _held_by(mark: Passage, asked: Asked[T]) -> Found[T]:
     """What a mark holds: a value, or some words with a value among them."""
-    if (answer := asked.read(passage)) is not None:
-        return Found(passage, answer)
-    values = prose.values_at(passage.text, 0) if passage.rule == "label" else ()
-    inner = _first((replace(passage, text=value) for value, _ in values), asked)
-    inner = inner or _ranked(passage.text, asked, within=passage.rule)
+    if (answer := asked.read(mark)) is not None:
+        return Found(mark, answer)
+    values = [value for value, _ in values_at(mark.text, 0)] if mark.rule == "label" else []
+    values += _LEAD.split(unwrapped(mark.text))[1:]
+    inner = _first((replace(mark, text=value) for value in values), asked)
+    if inner is None:
+        # A tag that is never closed marks only what it opens with.
+        closed = mark.binding or mark.rule != "tags"
+        inner = _ranked(mark.text if closed else first_statement(mark.text), asked, mark.rule)
     if inner and not inner.answer and inner.passage.rule == "box":  # a string, with no quotes
-        passage = replace(passage, text=inner.passage.text, rule="box")
-    return Found(passage, inner.answer if inner else None)
+        mark = replace(mark, text=inner.passage.text, rule="box")
+    return Found(mark, inner.answer if inner else None)
 
 
 def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
-    """The last mark counts, if it is an answer to the same question."""
+    """A later mark counts if it is an explicit answer to the same question."""
     before, after = old.passage, new.passage
-    if prose.is_aside(text, after.start) or after.mention:
+    if after.mention or context.is_aside(text, after.start):
         return False
     if old.answer is None:
         return True
-    if new.answer is None:
-        in_passing = after.rule == "tags" and not after.explicit
-        return _RANK[after.rule] >= _RANK[before.rule] and not in_passing
-    lead = text[max(before.end, after.start - 200) : after.start] if before.rule == "tags" else ""
-    subject = after.text if prose.REGRET.search(lead) else f"{lead}\n{after.text}"
-    if prose.is_elsewhere(subject, asked) and not prose.is_elsewhere(before.text, asked):
+    between = text[before.end : after.start]
+    reopened = context.reopens(between)
+    lead = "" if reopened or before.rule != "tags" else between[-200:]
+    about = calls.likeness(f"{lead}\n{after.text}", asked)
+    if about < calls.likeness(before.text, asked, default=Likeness.MISCOPIED):
         return False
-    if _RANK[after.rule] < _RANK[before.rule]:
-        return (after.explicit or before.rule != "tags") and not _repeats(after, before)
-    return True
+    if not reopened and _is_supposed(after, text, asked):
+        return False
+    lower = _RANK[after.rule] < _RANK[before.rule]
+    closes = after.rule == "label" and not text[after.end :].strip("`* \r\n")
+    if new.answer is None:
+        meant = after.explicit or closes or after.rule == before.rule == "box"
+        return meant and not lower and not _repeats(after, before)
+    firm = before.rule == "tags" or (before.rule == "label" and before.explicit and not closes)
+    if firm and not (after.explicit or after.rule == "tags" or context.REGRET.search(between)):
+        return False
+    return not (lower and _repeats(after, before))
+
+
+def _is_supposed(mark: Passage, text: str, asked: Asked[T]) -> bool:
+    """As in "for 8, the answer would be ..."."""
+    would = " would " in context.sentence_before(text, mark.start)
+    return would and context.is_conditional(text, mark.start, asked.input)
+
+
+def _said_before(mark: Passage, text: str, asked: Asked[T]) -> Found[T] | None:
+    """The answer in words that precedes a mark, where the mark is for some other call."""
+    supposed = context.is_aside(text, mark.start) or _is_supposed(mark, text, asked)
+    if not supposed and calls.likeness(mark.text, asked) is not Likeness.OTHER:
+        return None
+    found = _in_words(text[: mark.start], asked)
+    if found is None or not found.passage.explicit or _repeats(found.passage, mark):
+        return None
+    return found if supposed or found.passage.rule == "statement" else None
+
+
+def _in_words(text: str, asked: Asked[T]) -> Found[T] | None:
+    return _first((passage for rule in WORDS.values() for passage in rule(text, asked)), asked)
 
 
 def _corrected(found: Found[T], text: str, asked: Asked[T]) -> Found[T]:
-    """Plain words replace an answer only where the model says that it erred."""
-    rest = text[found.passage.end :]
-    step = found.passage.rule == "label" and not found.passage.explicit  # "Output:", in a trace
-    turn = prose.REGRET.search(rest) or (prose.CONCLUDES.search(rest) if step else None)
-    later = _first(prose.claims(rest[turn.start() :], asked), asked) if turn else None
-    if later and later.passage.explicit and not _repeats(later.passage, found.passage):
-        return replace(later, passage=replace(later.passage, rule="correction"))
-    return found
+    """Words replace an answer where the model says that it erred, or a mark that was only a step."""
+    passage, rest = found.passage, text[found.passage.end :]
+    regret = context.REGRET.search(rest)
+    if regret:
+        later = _in_words(rest[regret.start() :], asked)
+    elif passage.rule in ("box", "label") and not passage.explicit and rest.strip():
+        later = _in_words(rest, asked)
+    else:
+        return found
+    if later is None or not later.passage.explicit or _repeats(later.passage, passage):
+        return found
+    rule = "correction" if regret else later.passage.rule
+    end = passage.end + (regret.start() if regret else 0) + later.passage.end
+    return replace(later, passage=replace(later.passage, rule=rule, start=passage.end, end=end))
 
 
 def _first(passages: Iterable[Passage], asked: Asked[T]) -> Found[T] | None:

@@ -12,10 +12,12 @@ _OPENER = (
 )
 _CLOSER = (
     rf"</{_NAME}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
-    rf"|{_TURN}final(?: ?<\|constrain\|>| )?\w*+<\|message\|>|assistantfinal"
+    rf"|{_TURN}final(?: ?<\|constrain\|>| )?\w*+<\|message\|>|assistantfinal(?: ?json)?"
+    r"|\[BEGIN FINAL RESPONSE\]"
 )
 # With its special tokens dropped, gpt-oss runs the channel's name into the first word.
-_OPENS = re.compile(rf"\s*+(?:{_OPENER}|analysis(?=[A-Z]|(?s:.*)assistantfinal))")
+_HEADER = r"(?:\s*+(?:<bos>|<s>|<\|\w++\|>(?:assistant)?|<(?:\|turn|start_of_turn)>model)){0,4}?"
+_OPENS = re.compile(rf"{_HEADER}\s*+(?:{_OPENER}|analysis(?=[A-Z]|(?s:.*)assistantfinal))")
 _REOPENS = re.compile(rf"(?:^|(?<=\[/ANSWER\])) *+(?:{_OPENER})", re.MULTILINE)
 _CLOSES = re.compile(_CLOSER)
 # A string can span lines only within an answer block: elsewhere a stray `"""` would hide the rest.

@@ -4,27 +4,38 @@ import re
 
 from deskcheck.grading.quoting import QUOTED_IN_LINE
 
-_FENCE = re.compile(r"(`{3,}+)(?:[\w+-]*+[ \t\r]*+\n|python3? )?")
-_MARKDOWN = (("**", "**"), ("`", "`"), ("*", "*"))
-_ELEMENT = re.compile(r"(?si)[<\[](code|output|result|solution|final)[>\]](.*)[<\[]/\1[>\]]")
-_EMOJI = re.compile(r"\A[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]++|(?<= )[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]++\Z")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+(?=\w*+\n))(?:[\w+-]*+[ \t\r]*+\n|python3? )?")
+_MARKDOWN = (("**", "**"), ("`", "`"), ("*", "*"), ("「", "」"))
+_ELEMENT = re.compile(
+    r"(?si)[<\[](code|output|result|solution|final|python|pre|p|b|i|em|strong)[>\]](.*)[<\[]/\1[>\]]"
+)
+_UNDERLINED = re.compile(r"(_{1,2})([^A-Za-z_].*?|True|False|None)\1")
+EMOJI = r"\u2600-\u27bf\u2b50\U0001f300-\U0001faff\ufe0f"  # for a class of characters
+_EMOJI = re.compile(rf"\A[{EMOJI}]++|(?<= )[{EMOJI}]++\Z")
 _MATH = (("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"))
 _ESCAPED_LIST = re.compile(r"\\\[[\w'\"-][^,\n]*+,")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _IN_BOX = re.compile(rf"{_BOX.pattern}|{QUOTED_IN_LINE}|\\[{{}}]|(?P<open>\{{)|(?P<close>\}})")
 _OUT_OF_BOX = re.compile(rf"(?P<box>{_BOX.pattern})|{QUOTED_IN_LINE}")
-_STYLE = r"\\(?:text(?:tt|bf|it|rm|sf)?|math(?:tt|bf|it|rm|sf)|mbox|operatorname) ?\{"
+_STYLE = (
+    r"\\(?:text(?:tt|bf|it|rm|sf|normal)?|math(?:tt|bf|it|rm|sf)|mbox|operatorname|bm|boldsymbol"
+    r"|underline|emph|(?:text)?color\{\w++\}) ?\{"
+)
+_SPELT = {"textquotesingle": "'", "textquotedbl": '"', "lbrace": "\\{", "rbrace": "\\}"}
+_SPELT |= {"lbrack": "[", "rbrack": "]"}
+_SPELLING = re.compile(rf"\\({'|'.join(_SPELT)})(?:\{{\}}| )?")
 _NESTED = re.compile(rf"{_STYLE}({_STYLE}(?:[^{{}}\\]++|\\.)*+\}})\}}")
 _COMMAND = re.compile(
     _STYLE + r"(?P<words>(?:[^{}\\]++|\\[{}_%#&$ \\]|\\[nt](?!e|i))*+)\}"
     r"|\\[dt]?frac\{(?P<over>-?\d++)\}\{(?P<under>\d++)\}"
     r"|\^\{(?P<power>-?\d++)\}|(?P<times>\\times|\\cdot)|(?P<grouping>(?<=\d)\\,(?=\d{3}\b))"
     r"|\{(?P<comma>,)\}|(?P<empty>\\emptyset|\\varnothing)|(?P<infinite>\\infty)"
-    r"|\\(?P<escaped>[{}_%#&$])|(?P<space>\\[,;: ]|\\q?quad|~)|\\!|\\left|\\right|\\displaystyle"
+    r"|\\(?P<escaped>[{}_%#&$])|(?P<space>\\[,;: ]|\\q?quad|~)|\\!"
+    r"|\\(?:left|right|[Bb]igg?[lr]?|displaystyle)"
     rf"|(?P<string>{QUOTED_IN_LINE})"
 )
 _ESCAPED = re.compile(r"(?<!\\)\\([{}_%#&$ ])")
-_TYPESET = str.maketrans("‘’“”−–\u202f。", "''\"\"-- .", "\u200b\ufeff") | {ord("∞"): "inf"}
+_TYPESET = str.maketrans("‘’“”−–\u202f。、【】", "''\"\"-- .,[]", "\u200b\ufeff") | {ord("∞"): "inf"}
 _TYPESET |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # the full-width forms of ASCII
 _NOT_ASCII = re.compile(
     rf"{QUOTED_IN_LINE}|[“‘](?P<typeset>[^“‘”’\n]*+)[”’]|(?P<sign>[^\x00-\x7f])"
@@ -32,9 +43,12 @@ _NOT_ASCII = re.compile(
 _LATEX_QUOTES = re.compile(r"``([^`\n]*?)''|(?<![`\w])`([^`'\n]*+)'")
 # What a server leaves in when it is told to keep special tokens, and the reply's own wrapper.
 _CHAT_TOKEN = re.compile(
-    rf"({QUOTED_IN_LINE}|<\|(?:begin|end)_of_box\|>)|<[|\uff5c][\w▁]++[|\uff5c]>|<turn\|>"
-    r"|</?(?:s|response)>|<(?:(?:seed:)?eos|pad|end_of_turn)>"
+    rf"({QUOTED_IN_LINE}|<\|(?:begin|end)_of_box\|>"
+    r"|\[ANSWER\](?:(?!\[/?ANSWER\])[\s\S])*+\[/ANSWER\])"
+    r"|<[|\uff5c][\w▁]++[|\uff5c]>|<turn\|>|</?(?i:s|response|reply)>"
+    r"|<(?:(?:seed:)?[be]os|pad|unk|end_of_turn|EOS_TOKEN|PAD)>|\[(?:PAD|END[ A-Z_-]*RESPONSE)\]"
 )
+_MAY_HAVE_TOKEN = re.compile(r"<|\[PAD|\[END")
 _SYMBOLS = {"empty": "set()", "infinite": "inf", "space": " ", "times": "*"}
 _MAX_LAYERS = 8
 
@@ -67,7 +81,7 @@ def retyped(text: str) -> str:
 
 
 def without_chat_tokens(text: str) -> str:
-    return _CHAT_TOKEN.sub(lambda token: token[1] or "", text) if "<" in text else text
+    return _CHAT_TOKEN.sub(lambda token: token[1] or "", text) if _MAY_HAVE_TOKEN.search(text) else text
 
 
 def boxed(text: str) -> list[tuple[int, int, str]]:
@@ -100,7 +114,7 @@ def _peeled(text: str) -> str | None:
         if len(text) > 2 * len(opening) and text.startswith(opening) and text.endswith(closing):
             inner = text[len(opening) : -len(closing)]
             return _plain(inner) if pair in _MATH and not _BOX.search(inner) else inner
-    if element := _ELEMENT.fullmatch(text):
+    if element := _ELEMENT.fullmatch(text) or _UNDERLINED.fullmatch(text):
         return element[2]
     if not text.isascii() and (plain := _EMOJI.sub("", text)) != text:
         return plain
@@ -116,6 +130,7 @@ def _peeled(text: str) -> str | None:
 
 
 def _plain(latex: str) -> str:
+    latex = _SPELLING.sub(lambda command: _SPELT[command[1]], latex)
     for _ in range(_MAX_LAYERS if _NESTED.search(latex) else 0):
         latex = _NESTED.sub(r"\1", latex)
     return _COMMAND.sub(_meaning, _LATEX_QUOTES.sub(r'"\1\2"', latex))

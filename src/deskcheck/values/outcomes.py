@@ -7,6 +7,7 @@ from typing import Any
 
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.values.building import Record, Unreadable
+from deskcheck.values.classes import exception_named
 from deskcheck.values.comparing import same_printed, same_value
 from deskcheck.values.literals import number
 from deskcheck.values.reading import read_value
@@ -43,6 +44,8 @@ def agrees_with_claim(outcome: Outcome, claim: str, atol: float = 0.0) -> bool:
     truth, claim = outcome_text(outcome), claim.strip()
     if truth == claim:
         return True
+    if outcome.raises and claim.startswith("raises "):
+        return exception_named(claim.removeprefix("raises ")) == outcome.raises
     try:
         value = read_value(truth, other=as_record)
         if claim.startswith("json "):

@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass, replace
 
-from deskcheck.grading.marks import Passage
+from deskcheck.grading.marks import Likeness, Passage
 from deskcheck.grading.quoting import outer_marks, statements
 from deskcheck.grading.reader import final_answer
 from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
@@ -24,6 +24,8 @@ from deskcheck.values import (
 from deskcheck.values.building import CONSTANTS
 
 _MAX_STATEMENTS = 20
+# A syntax tree takes some hundred times the room of its text, so an answer is measured first.
+_MAX_ANSWER_CHARS = 100_000
 _LEAD = re.compile(r"\A(?:>>> *)?(?:assert |(?i:input|answer|call): *)?")
 _PRINTED = re.compile(r"\Aprint\((.*)\)(?: *#.*)?\Z", re.DOTALL)
 _JOINS = ("==", "->", "=>", "→", "=", "is", "returns")
@@ -33,6 +35,7 @@ _JOINS = ("==", "->", "=>", "→", "=", "is", "returns")
 class _Proposal:
     text: str  # as the model wrote it
     call: ast.Call | None = None  # None where the text is the question's own `expected`
+    refused: str | None = None  # why it was not parsed
 
 
 @dataclass
@@ -40,14 +43,17 @@ class _Target:
     question: Question
     code: str
     entry_point: str
+    input = ""
     wanted = "input"
 
     def read(self, passage: Passage) -> _Proposal | None:
         return (_stdin if self.entry_point == SCRIPT else _proposal)(self.question, passage)
 
-    def is_asked(self, arguments: str, result: str | None) -> bool:
+    def likeness(self, arguments: str, result: str | None) -> Likeness:
+        """Any arguments may be the answer, unless they are said to give some other result."""
         case = self.question.case
-        return not result or agrees_with_claim(case.outcome, unwrapped(result), case.program.atol)
+        aims = not result or agrees_with_claim(case.outcome, unwrapped(result), case.program.atol)
+        return Likeness.SAME if aims else Likeness.OTHER
 
 
 def judge_input(question: Question, response: Response, execute: Execute) -> Grade:
@@ -61,6 +67,8 @@ def judge_input(question: Question, response: Response, execute: Execute) -> Gra
 def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
     program = case.program
     script = program.entry_point == SCRIPT
+    if proposal.refused:
+        return Grade(Verdict.WRONG, proposal.text, details={"refused": proposal.refused})
     if proposal.call is None:
         return Grade(Verdict.CORRECT, proposal.text, exact=True)
     try:
@@ -91,6 +99,10 @@ def _proposal(question: Question, passage: Passage) -> _Proposal | None:
     own_input, tagged = question.case.input.strip(), passage.rule == "tags"
     if text == question.expected.strip() or (text and text == own_input and tagged):
         return _Proposal(text)
+    most = _MAX_ANSWER_CHARS + 2 * (len(own_input) + len(outcome_text(question.case.outcome)))
+    if len(text) > most:
+        reason = f"it has {len(text):,} characters, and the limit is {most:,}"
+        return _Proposal(text[:200], refused=reason) if passage.binding else None
     for form in dict.fromkeys((text, retyped(text))):
         lines = statements(unwrapped(form))[-_MAX_STATEMENTS:]
         for index in reversed(range(len(lines))):

@@ -1,0 +1,60 @@
+"""What a response says of calls of the function, and whether they are the call that was asked."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from deskcheck.grading import context
+from deskcheck.grading.marks import TRIES, Asked, Likeness, Passage
+from deskcheck.grading.phrases import GIVES, IS, ITEM, values_at
+from deskcheck.grading.quoting import bracket_end, first_statement, unquoted
+from deskcheck.values.literals import STRING
+
+_LINK = re.compile(
+    r"[`*$]*+ ?(?:==?|->|=>|→|\)? *+#(?: ?Output:| ?[-=]>)?|\n(?!>>>))"
+    rf"|[`*$,]*+(?:{IS}| {GIVES})"
+)
+_MESSAGE = re.compile(rf", ?{STRING}\Z")  # of an assertion
+_ASSERTS = re.compile(r"^assert \w++\(", re.MULTILINE)
+
+
+def results(text: str, asked: Asked[Any]) -> Iterator[Passage]:
+    """From `assert f(1) == 2`, "f(1) raises KeyError" and their like, the last first."""
+    for start, close, values in spoken_of(text, asked):
+        if not context.is_doubted(text, start):
+            for value, end in values:
+                held = text[start:close] if asked.wanted == "input" else value
+                yield Passage(held, "statement", start, end)
+
+
+def likeness(text: str, asked: Asked[Any], default: Likeness = Likeness.SAME) -> Likeness:
+    """How near the text comes to naming the call that was asked. `default` if it names none."""
+    each = (
+        asked.likeness(text[text.index("(", start) + 1 : close - 1], value)
+        for start, close, values in spoken_of(text, asked)
+        for value in [value for value, _ in values] or [None]
+    )
+    return max(each, default=Likeness.OTHER if _ASSERTS.search(text) else default)
+
+
+def spoken_of(text: str, asked: Asked[Any]) -> Iterator[tuple[int, int, list[tuple[str, int]]]]:
+    """Where each call starts and ends, the last first, with what may be said to be its result."""
+    name = asked.entry_point.rpartition(".")[2]
+    if f"{name}(" not in text:
+        return
+    for call in unquoted(re.compile(rf"(?<!\w)(?<!def ){re.escape(name)}\("), text)[: -2 * TRIES : -1]:
+        start, close = call.start(), bracket_end(text, call.end() - 1)
+        line = text[text.rfind("\n", 0, start) + 1 : start].strip()
+        link, values = _LINK.match(text, close), []
+        if link and (link[0] != "\n" or line == ">>>"):
+            said = first_statement(text[link.end() :])
+            end = text.find(said, link.end()) + len(said)
+            if line in ("", ">>>", "assert", "print(") and not ITEM.match(f"\n{said}"):
+                values = [(_MESSAGE.sub("", said) if line == "assert" else said, end)]
+            values += values_at(text, link.end())
+        elif line.startswith("assert ") and line.endswith("=="):
+            values = [(line[len("assert ") : -len("==")], close)]
+        elif line.endswith("assertEqual(") and text.startswith(",", close):
+            end = bracket_end(text, text.rindex("(", 0, start))
+            values = [(text[close + 1 : end - 1], end)]
+        yield start, close, values
