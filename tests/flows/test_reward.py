@@ -52,6 +52,16 @@ def test_grades_a_response_about_code_and_an_input(response, more, verdict, answ
     assert graded.correct is (verdict == "correct")
 
 
+def test_the_reward_does_not_pay_for_arithmetic_that_is_left_undone():
+    grades = [grade(said) for said in (tag(36), "It returns 36.", tag("6 * 6"), tag(35))]
+    assert [(one.correct, one.reward, one.strict, one.read_by) for one in grades] == [
+        (True, 1, True, "tags"),
+        (True, 1, False, "sentence"),
+        (True, 0, False, "tags"),
+        (False, 0, False, "tags"),
+    ]
+
+
 def test_gives_back_the_thinking_and_the_truth():
     graded = grade(f"<think>Six squared.</think>{tag(36.0)}")
     assert (graded.reasoning, graded.expected) == ("Six squared.", "36")

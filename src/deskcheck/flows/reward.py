@@ -27,6 +27,9 @@ class Graded:
     verdict: str  # correct, wrong, unparsed or truncated; failed if the fault is the judge's own
     correct: bool
     exact: bool  # correct, and of the same types too
+    strict: bool  # correct, marked as the answer, and with no arithmetic left to do
+    reward: float  # 1 if correct with no arithmetic left to do, marked or not; or else 0
+    read_by: str | None  # the rule that found the answer
     answer: str | None  # as it was read from the response
     expected: str
     reasoning: str  # the last turn's thinking, which was not graded
@@ -78,6 +81,9 @@ def grade(
         verdict=judged.verdict.value,
         correct=judged.verdict == Verdict.CORRECT,
         exact=judged.exact,
+        strict=judged.strict,
+        reward=float(judged.verdict == Verdict.CORRECT and judged.evaluated),
+        read_by=judged.read_by,
         answer=judged.answer,
         expected=key.question.expected,
         reasoning=turns[-1].reasoning,

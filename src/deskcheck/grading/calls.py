@@ -32,7 +32,7 @@ def likeness(text: str, asked: Asked[Any], default: Likeness = Likeness.SAME) ->
     each = (
         asked.likeness(text[text.index("(", start) + 1 : close - 1], value)
         for start, close, values in spoken_of(text, asked)
-        for value in [value for value, _ in values] or [None]
+        for value, _ in values or [(None, close)]
     )
     return max(each, default=Likeness.OTHER if _ASSERTS.search(text) else default)
 
@@ -42,7 +42,9 @@ def spoken_of(text: str, asked: Asked[Any]) -> Iterator[tuple[int, int, list[tup
     name = asked.entry_point.rpartition(".")[2]
     if f"{name}(" not in text:
         return
-    for call in unquoted(re.compile(rf"(?<!\w)(?<!def ){re.escape(name)}\("), text)[: -2 * TRIES : -1]:
+    for call in unquoted(re.compile(rf"(?<!\w)(?<!def ){re.escape(name)}\("), text)[
+        : -2 * TRIES : -1
+    ]:
         start, close = call.start(), bracket_end(text, call.end() - 1)
         line = text[text.rfind("\n", 0, start) + 1 : start].strip()
         link, values = _LINK.match(text, close), []

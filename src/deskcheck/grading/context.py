@@ -11,24 +11,31 @@ REGRET = re.compile(
     rf"{_STARTS}(?:(?:but|oh|hmm|no),? )?(?:wait|actually|no,|correction|oops|sorry|apologies"
     r"|hold on|scratch that|on (?:reflection|second thoughts?)|my (?:mistake|bad|apologies)"
     r"|I (?:made (?:a mistake|an error)|was wrong|mis\w++)|let me (?:correct|fix)"
-    rf"|the (?:correct|right) (?:answer|output|result) is|{_WRONG})(?!\w)",
+    rf"|the (?:correct|right) (?:answer|output|result) is|{_WRONG})(?!\w|,? what if)",
     re.IGNORECASE,
 )
-_RECHECKS = re.compile(r"(?i)\b(?:let(?: me|'s| us) (?:re|double|check|verify)|hmm\b|(?:is that|am I) (?:right|sure))")
+_RECHECKS = re.compile(
+    r"(?i)\b(?:let(?: me|'s| us) (?:re|double|check|verify)|hmm\b|(?:is that|am I) (?:right|sure))"
+)
 _CONCLUDES = re.compile(r"(?i)\W*+(?:so|therefore|thus|hence|finally|in the end|overall)\b(?! far)")
 _WITHDRAWN = re.compile(
     rf"(?i)\W*+(?:(?:but )?(?:wait|no|oops),? (?:that|this|I)\b|{_WRONG})"
     r"(?!.*\b(?:yes|right|correct)\b)"
 )
-_ASIDE = re.compile(rf"(?i)\b(?:(?:if|had) .{{0,80}}\b(?:were|was|been)|{OTHER_INPUT}|to think)\b")
+_ASIDE = re.compile(
+    rf"(?i)\b(?:(?:if|had) .{{0,80}}\b(?:were|was|been|I would|I'd)|{OTHER_INPUT}|to think)\b"
+)
 _CONDITION = re.compile(
-    r"(?i)(?:\A\W*+(?:with|without|for|on|given|passing|when|whenever)|\bfor(?= an? ))"
-    r" (?!(?:the )?(?:given|provided)|th(?:is|at|ese)\b|y?our\b|reflection|second thought|.*\b(?:you|we) (?:run|call))"
+    r"(?i)(?:\A\W*+(?:actually, |but )?(?:with|without|for|on|given|passing|when|whenever)"
+    r"|\bfor(?= an? ))"
+    r" (?!(?:the )?(?:given|provided)|th(?:is|at|ese)\b|y?our\b|reflection|second thought"
+    r"|.*\b(?:you|we) (?:run|call))"
     r"(?:(?!, the|, it).)*+"
 )
 _DOUBTS = re.compile(
     r"(?<![`\w])(?:if(?! (?:you|we) (?:run|call|execute|evaluate)| statement| block| condition)"
     rf"|unless|whether|suppose|otherwise|had|to think|{OTHER_INPUT})\b"
+    r"|\b(?:wrong|incorrect|tempting|naive) \Z"
     # A denial or a reason reaches only to the end of its clause.
     r"|(?:\b(?:never|not|might|could|may|because|since|initial\w*+|at first)|n't)\b"
     r"(?:(?!,| so | and |therefore).)*+\Z",
@@ -36,17 +43,22 @@ _DOUBTS = re.compile(
 )
 _STEP = re.compile(
     r"(?i)\b(?:(?:in|after|on|during) (?:the )?(?:first|second|third|each|this|next|that) "
-    r"(?:\w++ )?(?:iteration|pass|step|round|call)|so far|step 1|at this (?:point|stage)|intermediate"
+    r"(?:\w++ )?(?:iteration|pass|step|round|call)|so far|step 1|at this (?:point|stage)"
+    r"|intermediate"
     r"|partial|current|temporary)\b"
     r"|(?<!value) (?:of|in) the (?:final )?\Z"  # "the length of the result is 3"
 )
 _WORKS_ON = re.compile(
-    rf"(?i){_STARTS}(?:(?:then|next|finally|after th\w++)\b(?! time|,? (?:note|the \w++ (?:ends|exits|stops)))"
-    r"|now,? we|we then|(?:step|iteration) \d|\d++\. |(?!call|runn|pass)\w+ing (?:one|two|th(?:at|is|ese|em)|it|by|\d++)\b)"
+    rf"(?i){_STARTS}(?:(?:then|next|finally|after th\w++)\b(?! time"
+    r"|,? (?:note|the \w++ (?:ends|exits|stops)))"
+    r"|now,? we|we then|(?:step|iteration) \d|\d++\. "
+    r"|(?!call|runn|pass)\w+ing (?:one|two|th(?:at|is|ese|em)|it|by|\d++)\b)"
     r"|\b(?:now \w++|becomes) (?:\w++ ){0,2}[`\[({'\"\d]"
     r"|\b(?:is|are) (?:then (?!returned|printed)\w+ed|joined|converted)\b|`\.?join\b"
 )
-_EXPLAINS = re.compile(r"(?i)\W*+(?:th(?:is|at)(?! is then)|because|explanation|note|here|(?:step )?1)\b")
+_EXPLAINS = re.compile(
+    r"(?i)\W*+(?:th(?:is|at)(?! is then)|because|explanation|note|here|(?:step )?1)\b"
+)
 _MAX_REMARK_CHARS = 500
 _SENTENCE = re.compile(r"(?s:.*)(?:[.!?]\s|[\n。])")
 

@@ -50,13 +50,14 @@ _WORD = r"(?i:(?:final[ _])?answer)"
 # Models escape the brackets as Markdown, and typeset them as LaTeX.
 _GLM_BOX = "<|begin_of_box|>"
 _OPENER = (
-    rf"\\text\{{\[ANSWER\]\}}|\\\[ANSWER\\\]|[\[【［] ?{_WORD} ?[\]】］]|<{_WORD}>|<\|begin_of_box\|>"
+    rf"\\text\{{\[ANSWER\]\}}|\\\[ANSWER\\\]|[\[【［] ?{_WORD} ?[\]】］]|<{_WORD}>"
+    r"|<\|begin_of_box\|>"
 )
 _CLOSER = (
     rf"\\text\{{\[/ANSWER\]\}}|\\\[/ANSWER\\\]|[\[【［] ?(?:[/\\／] ?|END ){_WORD} ?(?:[\]】］]|\Z)"
     rf"|\[ANSWER/\]|</{_WORD}>|<\|end_of_box\|>"
 )
-_TAG = rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})"
+_TAG = rf"(?=[\\\[<【［])(?:(?P<opener>{_OPENER})|(?P<closer>{_CLOSER}))"
 _OPENERS = re.compile(_OPENER)
 _ANY_TAG = re.compile(_TAG)
 _OUTSIDE = re.compile(rf"{QUOTED_IN_LINE}|{_TAG}")
@@ -64,7 +65,9 @@ _INSIDE = re.compile(rf"{QUOTED}|{_TAG}")
 # `'...'` and `' and '` are values, unless those quotes belong to the tags.
 _BETWEEN = re.compile(r"""(?:(?<=['"]\[ANSWER\])|(?!\s*+['"]))[\s`*"']*+(?:and|\.\.\.|…)\W*+""")
 _PLACEHOLDER = re.compile(
-    r"[\s<{.]*+(?:\w++[ _]){0,3}(?:value|answer|result|output|literal|call|here|x)[\s>}.]*+", re.I
+    r"[\s<{.]*+(?:\w++[ _]){0,3}(?:value|answer|result|output|literal|call|here|x)"
+    r"(?: as a [\w ]++)?[\s>}.]*+",
+    re.I,
 )
 # Two marked answers with this between them are one hedge, and not a change of mind.
 _OR = re.compile(
@@ -76,17 +79,21 @@ _SENTENCE_ENDS = re.compile(r"(?:[ *$]|\\[)\]])*+(?:[.!。\r\n]|\Z)")
 _NAMES = re.compile(
     r"(?i)\bthe (?:(?!answer|output|result|final|correct|return)\w++ ){1,2}(?:is|was) [$\\(\[]*+\Z"
 )
+_OF_TARGET = re.compile(r"(?:(?:result|output) is|returns|gives) [$\\(\[]*+\Z")
 _ANSWER = "answer|(?:最终)?答案|答え?|回答|정답|ответ|respuesta|resposta|risposta|réponse|antwort"
 _OUTPUT = "output|输出|出力|출력|вывод|salida|saída|sortie|ausgabe"
 _LABEL = re.compile(
-    rf"(?:^(?:[ \t#*`>【{EMOJI}]++|- (?=\*\*))*+(?:the |my )?"
+    rf"(?:^|(?=[f<]))(?:(?:^(?:[ \t#*`>【{EMOJI}]++|- (?=\*\*))*+(?:the |my )?"
     r"(?:(?P<last>correct |final )|predicted |expected |actual )*+"
-    rf"(?:(?P<answer>{_ANSWER})|(?P<output>{_OUTPUT})|(?P<input>input))|\b(?P<final>final answer))"
+    rf"(?:(?P<answer>{_ANSWER})|(?P<output>{_OUTPUT})|(?P<input>input|输入))"
+    r"|\b(?P<final>final answer))"
     r"(?:[ *]*+(?P<link>[:：】→—]|=>|-(?= )|=(?!=))\**+"
-    r"|(?(final) (?:is|would be|will be|should be)\b\**+:?|(?!))|\**+[ \r]*+$)(?:\s*\n[-*] (?=\S))?"
-    r"|(?=<(?P<name>output|result|solution|final)>(?:(?!</?(?P=name)>)[\s\S])*+</\w++>\s*+\Z)",
+    r"|(?(final) (?:is|would be|will be|should be)\b\**+:?|(?!))"
+    r"|\**+[ \r]*+$)(?:\s*\n[-*] (?=\S)(?!.*+\n[-*] ))?"
+    r"|(?=<(?P<name>output|result|solution|final)>(?:(?!</?(?P=name)>)[\s\S])*+</\w++>\s*+\Z))",
     re.IGNORECASE | re.MULTILINE,
 )
+_LABEL_WORDS = (*_ANSWER.split("|"), *_OUTPUT.split("|"), "input", "</")
 _TALK = re.compile(r"(?i:\b(?:the|this|that|is|are|of|as|you|me|we)\b)|^\W*+[A-Z][a-z]++\**+:|```")
 
 
@@ -109,7 +116,7 @@ def tags(text: str, asked: Asked[Any]) -> list[Passage]:
 
 def blocks(text: str) -> list[Passage]:
     """Whatever the strings inside them hold. Tags in quotes count if there are no others."""
-    if not _ANY_TAG.search(text):
+    if "answer" not in text.lower() and "_of_box|>" not in text:
         return []
     for outside, inside in ((_OUTSIDE, _INSIDE), (_OUTSIDE, _ANY_TAG), (_ANY_TAG, _INSIDE)):
         found = _scan(text, outside, inside)
@@ -123,6 +130,7 @@ def boxes(text: str, asked: Asked[Any]) -> list[Passage]:
         Passage(held, "box", start, end, explicit=_is_final(text, start, end))
         for start, end, held in boxed(text)[-TRIES:]
         if not _OPENERS.search(text, start, end)
+        and not (asked.wanted == "input" and _OF_TARGET.search(text, max(0, start - 60), start))
     ]
     return _hedged(found, text)
 
@@ -130,7 +138,9 @@ def boxes(text: str, asked: Asked[Any]) -> list[Passage]:
 def labels(text: str, asked: Asked[Any]) -> list[Passage]:
     """Each with the lines that follow it, up to a blank one or to talk."""
     found, other = [], "input" if asked.wanted == "output" else "output"
-    for label in unquoted(_LABEL, text)[-TRIES:]:
+    lowered = text.lower()  # a search for plain words is many times as fast as for the pattern
+    may_have = not text.isascii() or any(word in lowered for word in _LABEL_WORDS)
+    for label in unquoted(_LABEL, text)[-TRIES:] if may_have else ():
         start = label.end()
         if label[other] or text.endswith(" or ", 0, start) or _is_assignment(label, asked.code):
             continue
@@ -167,7 +177,9 @@ def _scan(text: str, outside: re.Pattern[str], inside: re.Pattern[str]) -> list[
     def add(start: int, end: int, closed: bool) -> None:
         held, rule = text[start:end], "box" if text.endswith(_GLM_BOX, 0, start) else "tags"
         mention = not held.strip() or bool(_PLACEHOLDER.fullmatch(held))
-        found.append(Passage(held, rule, start, end, closed, not _GOES_ON.match(text, position), mention))
+        found.append(
+            Passage(held, rule, start, end, closed, not _GOES_ON.match(text, position), mention)
+        )
 
     while tag := (inside if opener else outside).search(text, position):
         position = tag.end()

@@ -15,17 +15,18 @@ GIVES = (
 )
 PIECE = rf"(?>{QUOTED_IN_LINE}|`[^`\n]*+`|[^\n.]|\.(?!\s|\Z))"  # of a sentence
 ITEM = re.compile(r"(?:\n|(?<=\n) ) *+\d++\. ++\S")  # of a numbered list
-OTHER_INPUT = (
-    r"(?:for|with|on|given) (?:an? )?(?:empty|negative|different|another|other|any)\b"
-)
+OTHER_INPUT = r"(?:for|with|on|given) (?:an? )?(?:empty|negative|different|another|other|any)\b"
 
 _EMPTY = {"list": "[]", "array": "[]", "string": "''", "dict": "{}", "tuple": "()", "set": "set()"}
 _VALUE = re.compile(
     r"[\s:：>]*+(?:\*\*\s++|`[^`'\"\n]*[^=!<>] = )?"
-    r"(?:(?:the|an?) (?!empty \w++(?:[,.]? [a-z]|[.!]|\s*+$))(?:\w++ ){0,2}?(?:value(?: of)?|number|integer|float"
+    r"(?:(?:the|an?) (?!empty \w++(?:[,.]? [a-z]|[.!]"
+    r"|\s*+$))(?:\w++ ){0,2}?(?:value(?: of)?|number|integer|float"
     rf"|boolean|dictionary|text|{'|'.join(_EMPTY)})\b,?[\s:]*+|an? (?=\W?[A-Z]))?"
-    rf"(?P<value>(?:an|the) empty (?P<empty>{'|'.join(_EMPTY)})\w*+|(?P<nothing>(?<=returns )nothing)"
-    rf"|{FENCED}|`[^`\n]++`|\*\*.+?\*\*|\$\$?[^$]++\$\$?|\\\(.+?\\\)|{PREFIX}{STRING}|[“‘「].*?[”’」]"
+    rf"(?P<value>(?:an|the) empty (?P<empty>{'|'.join(_EMPTY)})\w*+"
+    r"|(?P<nothing>(?<=returns )nothing)"
+    rf"|{FENCED}|`[^`\n]++`|\*\*.+?\*\*|\$\$?[^$]++\$\$?|\\\(.+?\\\)|{PREFIX}{STRING}"
+    r"|[“‘「].*?[”’」]"
     r"|(?:raises?|throws?) (?:an? |the )?[`*]*+[\w.]*\w[`*]*+|(?P<opens>[\w.]*+[\[({])"
     r"|[-−]?\d++(?:,\d{3})*+(?:\.\d++)?(?:e[-+]?\d++)?|(?!(?:the|an?) )[A-Za-z_]\w*+)"
 )
@@ -33,9 +34,10 @@ _VALUE = re.compile(
 _WHOLE = re.compile(
     r"(?:[*`$)]|\\[)\]])*+(?:[ \r]*+(?:\n|\Z|[.!;:](?![\w.])|</|#|[^\x00-\u2013\w]|です|异常)"
     r"| \((?!or\b)| - [a-z]"
-    r"|,? (?:and (?=[a-z]{2})|with no|(?:I|[A-Z][a-z]++)\b|(?:because|since|(?:as|in)(?! an? )|which|so"
+    r"|,? (?:and (?=[a-z]{2})|with no|(?:I|[A-Z][a-z]++)\b"
+    r"|(?:because|since|(?:as|in)(?! an? )|which|so"
     r"|for|without|after|when|here|unchanged|itself|instead|rather|due|given|error|exception)\b)"
-    r"|, (?!or\b|if\b)[a-z]{2})"
+    r"|, (?!or\b|if\b)(?:[a-z]{2}|a [a-z]))"
 )
 _UNLESS = re.compile(
     rf"[*`,]*+ (?:when(?! \w+ed\b| (?:you|we|given|the input is)\b)|{OTHER_INPUT}"
@@ -43,7 +45,8 @@ _UNLESS = re.compile(
 )
 _SPELT_OUT = re.compile(
     rf"{QUOTED_IN_LINE}|`[^`\n]*+`|\{{[^}}]*+"
-    r"|(?P<link>\b(?:which (?:in this case )?(?:is|are|will be|equals|gives|results in)(?: now| still)?"
+    r"|(?P<link>\b(?:which (?:in this case )?(?:is|are|will be|equals|gives"
+    r"|results in)(?: now| still)?"
     r"|resulting in|i\.e\.,?|namely)|:|(?<=[\d)\]]) =(?= ))"
 )
 _REST = re.compile(rf"{PIECE}{{0,400}}+")

@@ -58,6 +58,8 @@ class Call:
         return found or (_printed(passage) if self.prints else None)
 
     def _plain(self, text: str) -> Prediction | None:
+        if text.startswith("assert "):
+            return None
         if raises := self._exception(text):
             return Prediction(f"raises {raises}", raises=raises)
         for fold in (False, True):

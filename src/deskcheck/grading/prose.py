@@ -11,17 +11,19 @@ from deskcheck.grading.marks import TRIES, Asked, Likeness, Passage
 from deskcheck.grading.phrases import GIVES, IS, MODAL, PIECE, sentence_end, values_at
 from deskcheck.grading.quoting import FENCED, first_statement
 
-_CODE = r"(?:the|this|your) (?:(?:Python|given|provided|above) )?(?:function|code|call|program|script)"
+_CODE = (
+    r"(?:the|this|your) (?:(?:Python|given|provided|above) )?(?:function|code|call|program|script)"
+)
 _OF_IT_IS = (
     rf"(?:[ *]*+[:：]|{IS}| (?:of|for|to|from|when|after|with|returned by) (?:\w+ing )?"
     rf"(?:{_CODE}|(?:th\w++|your) (?:given )?(?:input|question)|`?\w\b|`\w++\()"
     rf"{PIECE}{{0,300}}?(?:{IS}|:(?=\s*[\n`])))"
 )
-_ANSWER = re.compile(
-    rf"\b(?=[afisw])(?:(?:answer|final (?:output|result|return value)){_OF_IT_IS}"
-    r"|I meant|(?:wrong|incorrect|sorry|wait)[.,] it(?: is|'s| should be))",
-    re.IGNORECASE,
-)
+_MEANT = r"I meant|(?:wrong|incorrect|sorry|wait)[.,] it(?: is|'s| should be)"
+_ANSWER = {
+    wanted: re.compile(rf"(?i)\b(?=[afisw])(?:(?:answer|{noun}){_OF_IT_IS}|{_MEANT})")
+    for wanted, noun in (("output", "final (?:output|result|return value)"), ("input", "input"))
+}
 # A cue is `strong` where it can only speak of the call's own result.
 _CUE = re.compile(
     rf"\b(?=[acefgimortvwy])(?:(?P<function>(?:{_CODE}(?: `[^`\n]*+`| \w\b)?|f`?) {GIVES}"
@@ -29,8 +31,7 @@ _CUE = re.compile(
     rf"|we {MODAL}end up with)"
     rf"|(?P<output>(?:output|return(?:ed)? value|value returned){_OF_IT_IS})"
     rf"|(?:result|resulting \w++|final(?: [\w`]++){{1,3}}?){_OF_IT_IS}"
-    r"|input (?:is|\w++ be)(?=[\s:`]*+\w++\()"
-    rf"|(?:it|and|then|this|that|which) {GIVES}|that leaves us with|returns:|(?<=so )it(?: is|'s)"
+    rf"|(?:it|and|then|this|that|which) {GIVES}|that leaves us with|returns?:|(?<=so )it(?: is|'s)"
     rf"|(?:we|you|I) {MODAL}(?:get|obtain|return|end up with|are left with)\b"
     r"|(?P<derived>giving(?: us)?|resulting in|to (?:get|give)|makes it|we have))"
     r"|(?P<blank>\?\?\W{0,3}(?:is|with|should be(?: replaced (?:with|by))?))"
@@ -38,31 +39,39 @@ _CUE = re.compile(
     re.IGNORECASE,
 )
 _STRONG = ("function", "output", "blank", "chinese")
-_NAMED = re.compile(r"(?i)(?:function|(?:of|by|from)(?: \w+ing)?(?= `[\w.]++\()) `(?:\w++\.)?(\w++)")
-_PART = re.compile(r"(?i)\W*+(?:the (?:helper|inner|recursive|method|condition|test)\b|`(?:\w*+\.)?(\w++)\()")
+_NAMED = re.compile(
+    r"(?i)(?:function|call|(?:of|by|from)(?: \w+ing)?(?= `[\w.]++\()) `(?:\w++\.)?(\w++)"
+)
+_PART = re.compile(
+    r"(?i)\W*+(?:the (?:helper|inner|recursive|method|condition|test)\b|`(?:\w*+\.)?(\w++)\()"
+)
+_CODE_BEFORE = re.compile(r"`(?:\w*+\.)?(\w++)(?:\([^`]*+)?` ?\Z")
 _VALUE_FIRST = re.compile(
-    r"(?:^|(?<=[.,!] )|\b(?i:so|thus|hence|therefore),? )(?:[Tt]he (?:\w++ ){1,2}?)?"
-    r"(?P<value>(?:[^\sA-Za-z]|(?=True|False|None))[^\n]{0,200}?) (?:is|will be) (?:returned|the (?:final )?(?:answer|output|result))"
+    r"(?:^|(?<=[.,!] )|(?<= is )|\b(?i:so|thus|hence|therefore),? )(?:[Tt]he (?:\w++ ){1,2}?)?"
+    r"(?P<value>(?:[^\sA-Za-z]|(?=True|False|None))[^\n]{0,200}?)"
+    r"(?:, which)? (?:is|will be) (?:returned|the (?:final )?(?:answer|output|result))"
     r"[.!]?\s*+\Z",
     re.MULTILINE,
 )
 _ENDS = re.compile(r"[^\w\n]*+\s*+\Z")
 _APART = re.compile(
     rf"^ *+(?P<fence>{FENCED})"
-    r"|(?:(?<=[\n:.!?。]\n)|(?<=```\n))(?=(?![A-Z]\w*+[ ,:]|\d++\. |[-*] ).++(?:\n\n|\n[A-Z]\w*+ |\Z))",
+    r"|(?:(?<=[\n:.!?。]\n)|(?<=```\n))(?=(?![A-Z]\w*+[ ,:]|\d++\. |[-*] ).++(?:\n\n"
+    r"|\n[A-Z]\w*+ |\Z))",
     re.MULTILINE,
 )
 _GIVEN = re.compile(r"(?i)\b(?:input|arguments?|given|starts? with)(?: \w++){0,2}\W*+\Z")
 _ANNOUNCES = re.compile(r"(?i)answer|output|result|return")
 _THEN_TALK = re.compile(
-    r"[.,!]? (?:because|since|as|\(|[A-Z][a-z]*+\b)|\s*\n(?:\W*+(?:[^\W\da-z_]|\Z|1\. )|\s*+\([a-z]++ [a-z])"
+    r"[.,!]? (?:because|since|as|\(|[A-Z][a-z]*+\b)"
+    r"|\s*\n(?:because |assert |def |\W*+(?:[^\W\da-z_]|\Z|1\. )|\s*+\([a-z]++ [a-z])"
 )
 
 
 def statements(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """`assert f(7) == 49`, "f(7) returns 49" and "the answer is 49"."""
     said = list(calls.results(text, asked))
-    for cue in _last(_ANSWER, text):
+    for cue in _last(_ANSWER[asked.wanted], text):
         if not context.is_step(text, cue.start()):
             said += _after_cue(text, cue, "statement", True, asked)
     if asked.wanted == "input":  # a fence holds the lines that lead up to the call, too
@@ -85,7 +94,7 @@ def opening(text: str, asked: Asked[Any]) -> Iterator[Passage]:
 
 
 def sentences(text: str, asked: Asked[Any]) -> Iterator[Passage]:
-    """ "The function returns 49", "we end up with 49", or a value that is set apart."""
+    """A sentence such as "the function returns 49", or a value that is set apart."""
     said = [*_cued(text, asked), *_set_apart(text)]
     closing = _VALUE_FIRST.search(text, max(0, len(text) - 300))
     if closing and not context.is_doubted(text, closing.start("value")):
@@ -106,7 +115,7 @@ def _cued(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     for cue in _last(_CUE, text):
         at, strong = cue.start(), cue.lastgroup in _STRONG
         before = context.sentence_before(text, at)
-        if _is_of_a_part(cue[0], "" if strong else before, asked):
+        if _is_of_a_part(cue, before, asked):
             continue
         if cue.lastgroup != "function" and context.is_step(text, at):
             continue
@@ -117,7 +126,9 @@ def _cued(text: str, asked: Asked[Any]) -> Iterator[Passage]:
                 continue
             if not (opens or concludes) and context.is_far_back(text, passage.end):
                 continue
-            if not context.works_on(text, passage.end, opens) and (strong or opens or not concluded):
+            if not context.works_on(text, passage.end, opens) and (
+                strong or opens or not concluded
+            ):
                 yield passage
             elif strong:
                 yield replace(passage, explicit=concludes)
@@ -138,9 +149,13 @@ def _after_cue(
             yield Passage(value, rule, start, stop, explicit=explicit)
 
 
-def _is_of_a_part(cue: str, before: str, asked: Asked[Any]) -> bool:
+def _is_of_a_part(cue: re.Match[str], before: str, asked: Asked[Any]) -> bool:
     """Whether the subject is a helper or a method, and not the function."""
-    subject = _NAMED.search(cue) or _PART.match(before)
+    subject = _NAMED.search(cue[0])
+    if cue.lastgroup == "chinese":
+        subject = _CODE_BEFORE.search(before)
+    elif cue.lastgroup not in _STRONG:
+        subject = subject or _PART.match(before)
     return bool(subject and subject[1] != asked.entry_point.rpartition(".")[2])
 
 
@@ -151,10 +166,16 @@ def _set_apart(text: str) -> Iterator[Passage]:
         end, lead_ends = text.find(held, start) + len(held), len(text[:start].rstrip())
         lead = context.sentence_before(text, lead_ends)
         led = not lead.endswith((".", "!", "?", "。", "```"))
-        if led and (_GIVEN.search(lead) or context.is_doubted(text, lead_ends) or context.is_step(text, lead_ends)):
+        if led and (
+            _GIVEN.search(lead)
+            or context.is_doubted(text, lead_ends)
+            or context.is_step(text, lead_ends)
+        ):
             continue
         concludes = led and context.concludes(text, lead_ends)
-        if context.works_on(text, end, opens=False) or (context.is_far_back(text, end) and not concludes):
+        if context.works_on(text, end, opens=False) or (
+            context.is_far_back(text, end) and not concludes
+        ):
             continue
         explicit = bool(concludes or _ANNOUNCES.search(lead)) if led else not block["fence"]
         yield Passage(held, "sentence", start, end, explicit=explicit)

@@ -8,7 +8,7 @@ from deskcheck.values.literals import PREFIX, STRING
 
 # In prose, most quotes are apostrophes. One counts as opening a string only if the string begins
 # and ends where a Python literal could.
-_BEGINS = rf"(?<![\w\\'\"]){PREFIX}"
+_BEGINS = rf"(?=['\"bBrRuU])(?<![\w\\'\"]){PREFIX}"
 _ENDS = r"""(?![\w'"])"""
 QUOTED = rf"{_BEGINS}{STRING}{_ENDS}"
 QUOTED_IN_LINE = rf"""{_BEGINS}(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"){_ENDS}"""

@@ -24,7 +24,7 @@ WORDS = {"statement": prose.statements, "bare": prose.opening, "sentence": prose
 _RANK = {rule: -place for place, rule in enumerate([*MARKS, *WORDS])}
 _DECORATION = re.compile(r"""[\s'"`()\[\]{},]""")
 # Inside a mark, what may lead up to the value: "returns 49", "result = 49", "7 * 7 = 49".
-_LEAD = re.compile(r"\A(?:[Rr]eturns?\b|(?i:result) ?=|[\d\s+*/%().-]*+==?)(?!=)")
+_LEAD = re.compile(r"\A(?:[Rr]eturns?\b|(?i:result) ?=|The [a-z ]+? is |[\d\s+*/%().-]*+==?)(?!=)")
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,16 @@ def final_answer(text: str, asked: Asked[T]) -> Found[T] | None:
         found = _read(own, asked)
         if found is None or not (found.answer or found.passage.binding):
             start = max(start, sign.echo_ends)
-        elif sign.sure or _is_settled(found.passage, text[start : sign.end]):
+        elif _is_settled(found.passage, sign, text[start : sign.end + 200]):
             return found
     found = _read(without_chat_tokens(text[start:]), asked)
     return found or (_read(without_chat_tokens(text), asked) if start else None)
 
 
-def _is_settled(passage: Passage, text: str) -> bool:
+def _is_settled(passage: Passage, sign: run_on.Sign, text: str) -> bool:
+    """The fainter the sign of another question, the firmer the answer before it must be."""
+    if sign.kind != "hint":
+        return sign.kind == "turn" or passage.explicit or passage.rule != "sentence"
     firm = passage.rule == "tags" or (passage.explicit and passage.rule != "sentence")
     return firm and not context.reopens(text[passage.end :])
 
@@ -69,15 +72,22 @@ def _read(text: str, asked: Asked[T]) -> Found[T] | None:
 
 def _ranked(text: str, asked: Asked[T], within: str | None = None) -> Found[T] | None:
     """`within` is the rule of the mark that holds the text, where only a lower mark can count."""
-    rules = [rule for rule in MARKS if within is None or _RANK[rule] < _RANK[within]]
-    marked = [passage for rule in rules for passage in MARKS[rule](text, asked)]
-    alone = not marked and first_statement(text) == text.strip()
-    if alone and (bare := _first([Passage(text, "bare", 0, len(text))], asked)):
-        return bare
+    marked: list[Passage] = []
+    for rule, find in MARKS.items():
+        if within is None or _RANK[rule] < _RANK[within]:
+            marked += find(text, asked)
+        if marked and not marked[-1].mention and text[marked[-1].end :].strip() == "[/ANSWER]":
+            break  # it ends as was asked, so no lower mark can have the last word
+    if not marked and first_statement(text) == text.strip():
+        whole: Iterable[Passage] = [Passage(text, "bare", 0, len(text))]
+        if text.lstrip("` \n").startswith("assert "):  # of any call: long arguments get miscopied
+            whole = calls.results(text, asked)
+        if found := _first(whole, asked):
+            return found
     best, unreadable = _last_standing(marked, text, asked)
     best = (_said_before(best.passage, text, asked) or best) if best else _in_words(text, asked)
-    if best is None and (within or (alone and text.lstrip("` \n").startswith("assert"))):
-        best = _first(calls.results(text, asked), asked)  # models miscopy long arguments
+    if best is None and within:
+        best = _first(calls.results(text, asked), asked)
     return _corrected(best, text, asked) if best else unreadable
 
 
@@ -142,12 +152,16 @@ def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
 
 def _is_supposed(mark: Passage, text: str, asked: Asked[T]) -> bool:
     """As in "for 8, the answer would be ..."."""
-    would = " would " in context.sentence_before(text, mark.start)
-    return would and context.is_conditional(text, mark.start, asked.input)
+    lead = context.sentence_before(text, mark.start)
+    if asked.wanted == "output" and lead.lstrip().startswith("For example"):
+        return True
+    return " would " in lead and context.is_conditional(text, mark.start, asked.input)
 
 
 def _said_before(mark: Passage, text: str, asked: Asked[T]) -> Found[T] | None:
     """The answer in words that precedes a mark, where the mark is for some other call."""
+    if " " not in text[: mark.start]:
+        return None
     supposed = context.is_aside(text, mark.start) or _is_supposed(mark, text, asked)
     if not supposed and calls.likeness(mark.text, asked) is not Likeness.OTHER:
         return None
@@ -162,7 +176,7 @@ def _in_words(text: str, asked: Asked[T]) -> Found[T] | None:
 
 
 def _corrected(found: Found[T], text: str, asked: Asked[T]) -> Found[T]:
-    """Words replace an answer where the model says that it erred, or a mark that was only a step."""
+    """Words replace an answer where the model says that it erred, or a mark that is only a step."""
     passage, rest = found.passage, text[found.passage.end :]
     regret = context.REGRET.search(rest)
     if regret:

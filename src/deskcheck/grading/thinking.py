@@ -28,13 +28,19 @@ _MARKS = re.compile(
 )
 
 
+def _may_have_marker(raw: str) -> bool:
+    return any(part in raw for part in ("<", "THINK]", "◁", "assistantfinal", "[BEGIN"))
+
+
 def split_thinking(raw: str, opened: bool = False) -> tuple[str, str]:
     """(reasoning, text). `opened` says that the chat template began the think block itself.
 
     A tag inside a quoted string is part of a value, and neither opens nor closes anything.
     """
     start = _OPENS.match(raw)
-    if not (opened or start or _CLOSES.search(raw) or _REOPENS.search(raw)):
+    if not (
+        opened or start or (_may_have_marker(raw) and (_CLOSES.search(raw) or _REOPENS.search(raw)))
+    ):
         return "", raw
     body = raw[start.end() :] if start else raw
     if opened or start:  # the usual case, which needs no slow search of the thinking for quotes

@@ -7,7 +7,8 @@ from deskcheck.grading.quoting import QUOTED_IN_LINE
 _FENCE = re.compile(r"(`{3,}+|~{3,}+(?=\w*+\n))(?:[\w+-]*+[ \t\r]*+\n|python3? )?")
 _MARKDOWN = (("**", "**"), ("`", "`"), ("*", "*"), ("「", "」"))
 _ELEMENT = re.compile(
-    r"(?si)[<\[](code|output|result|solution|final|python|pre|p|b|i|em|strong)[>\]](.*)[<\[]/\1[>\]]"
+    r"(?si)[<\[](code|output|result|solution|final|python|pre|p|b|i|em"
+    r"|strong)[>\]](.*)[<\[]/\1[>\]]"
 )
 _UNDERLINED = re.compile(r"(_{1,2})([^A-Za-z_].*?|True|False|None)\1")
 EMOJI = r"\u2600-\u27bf\u2b50\U0001f300-\U0001faff\ufe0f"  # for a class of characters
@@ -24,6 +25,7 @@ _STYLE = (
 _SPELT = {"textquotesingle": "'", "textquotedbl": '"', "lbrace": "\\{", "rbrace": "\\}"}
 _SPELT |= {"lbrack": "[", "rbrack": "]"}
 _SPELLING = re.compile(rf"\\({'|'.join(_SPELT)})(?:\{{\}}| )?")
+_SIZE = re.compile(r"\\(?:left|right|[Bb]igg?[lr]?)(?![a-z])")
 _NESTED = re.compile(rf"{_STYLE}({_STYLE}(?:[^{{}}\\]++|\\.)*+\}})\}}")
 _COMMAND = re.compile(
     _STYLE + r"(?P<words>(?:[^{}\\]++|\\[{}_%#&$ \\]|\\[nt](?!e|i))*+)\}"
@@ -31,11 +33,13 @@ _COMMAND = re.compile(
     r"|\^\{(?P<power>-?\d++)\}|(?P<times>\\times|\\cdot)|(?P<grouping>(?<=\d)\\,(?=\d{3}\b))"
     r"|\{(?P<comma>,)\}|(?P<empty>\\emptyset|\\varnothing)|(?P<infinite>\\infty)"
     r"|\\(?P<escaped>[{}_%#&$])|(?P<space>\\[,;: ]|\\q?quad|~)|\\!"
-    r"|\\(?:left|right|[Bb]igg?[lr]?|displaystyle)"
+    r"|\\displaystyle"
     rf"|(?P<string>{QUOTED_IN_LINE})"
 )
 _ESCAPED = re.compile(r"(?<!\\)\\([{}_%#&$ ])")
-_TYPESET = str.maketrans("‘’“”−–\u202f。、【】", "''\"\"-- .,[]", "\u200b\ufeff") | {ord("∞"): "inf"}
+_TYPESET = str.maketrans("‘’“”−–\u202f。、【】", "''\"\"-- .,[]", "\u200b\ufeff") | {
+    ord("∞"): "inf"
+}
 _TYPESET |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # the full-width forms of ASCII
 _NOT_ASCII = re.compile(
     rf"{QUOTED_IN_LINE}|[“‘](?P<typeset>[^“‘”’\n]*+)[”’]|(?P<sign>[^\x00-\x7f])"
@@ -43,12 +47,13 @@ _NOT_ASCII = re.compile(
 _LATEX_QUOTES = re.compile(r"``([^`\n]*?)''|(?<![`\w])`([^`'\n]*+)'")
 # What a server leaves in when it is told to keep special tokens, and the reply's own wrapper.
 _CHAT_TOKEN = re.compile(
-    rf"({QUOTED_IN_LINE}|<\|(?:begin|end)_of_box\|>"
-    r"|\[ANSWER\](?:(?!\[/?ANSWER\])[\s\S])*+\[/ANSWER\])"
-    r"|<[|\uff5c][\w▁]++[|\uff5c]>|<turn\|>|</?(?i:s|response|reply)>"
+    r"<[|\uff5c][\w▁]++[|\uff5c]>|<turn\|>|</?(?i:s|response|reply)>"
     r"|<(?:(?:seed:)?[be]os|pad|unk|end_of_turn|EOS_TOKEN|PAD)>|\[(?:PAD|END[ A-Z_-]*RESPONSE)\]"
 )
-_MAY_HAVE_TOKEN = re.compile(r"<|\[PAD|\[END")
+_KEPT_OR_TOKEN = re.compile(
+    rf"({QUOTED_IN_LINE}|<\|(?:begin|end)_of_box\|>"
+    rf"|\[ANSWER\](?:(?!\[/?ANSWER\])[\s\S])*+\[/ANSWER\])|{_CHAT_TOKEN.pattern}"
+)
 _SYMBOLS = {"empty": "set()", "infinite": "inf", "space": " ", "times": "*"}
 _MAX_LAYERS = 8
 
@@ -81,7 +86,7 @@ def retyped(text: str) -> str:
 
 
 def without_chat_tokens(text: str) -> str:
-    return _CHAT_TOKEN.sub(lambda token: token[1] or "", text) if _MAY_HAVE_TOKEN.search(text) else text
+    return _KEPT_OR_TOKEN.sub(r"\1", text) if _CHAT_TOKEN.search(text) else text
 
 
 def boxed(text: str) -> list[tuple[int, int, str]]:
@@ -130,7 +135,7 @@ def _peeled(text: str) -> str | None:
 
 
 def _plain(latex: str) -> str:
-    latex = _SPELLING.sub(lambda command: _SPELT[command[1]], latex)
+    latex = _SPELLING.sub(lambda command: _SPELT[command[1]], _SIZE.sub("", latex))
     for _ in range(_MAX_LAYERS if _NESTED.search(latex) else 0):
         latex = _NESTED.sub(r"\1", latex)
     return _COMMAND.sub(_meaning, _LATEX_QUOTES.sub(r'"\1\2"', latex))

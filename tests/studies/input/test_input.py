@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 
@@ -179,3 +180,22 @@ def test_an_answer_may_build_the_kind_of_object_that_the_data_sets_input_does(ex
     for answer, verdict in (("re.compile('(b)')", "correct"), ("re.enum.sys", "wrong")):
         grade = judged(execute, tag(f"f({answer})"), code, "re.compile('(a)')")
         assert (grade.verdict, "refused" in grade.details) == (verdict, verdict == "wrong")
+
+
+@pytest.mark.parametrize("then", ["So the final output is 42.", "The result is \\boxed{42}."])
+@pytest.mark.parametrize("answer", [tag("f(1.0)"), "The input is 1.0.", "So f(1.0) returns 42."])
+def test_a_remark_about_the_target_is_not_taken_for_an_input(execute, answer, then):
+    assert judged(execute, f"{answer}\n\n{then}").verdict == "correct"
+
+
+def test_a_huge_answer_is_measured_and_never_parsed(execute):
+    answer = tag(f"f([{'1,' * 250_000}])")
+    tracemalloc.start()
+    try:
+        grade = judged(execute, answer)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert grade.verdict == "wrong"
+    assert "the limit is" in grade.details["refused"]
+    assert peak < 40 * len(answer)  # its syntax tree takes hundreds of times its length
