@@ -30,9 +30,9 @@ def results(text: str, asked: Asked[Any]) -> Iterator[Passage]:
 def likeness(text: str, asked: Asked[Any], default: Likeness = Likeness.SAME) -> Likeness:
     """How near the text comes to naming the call that was asked. `default` if it names none."""
     each = (
-        asked.likeness(text[text.index("(", start) + 1 : close - 1], value)
+        asked.likeness(text[text.index("(", start) + 1 : close - 1], value or None)
         for start, close, values in spoken_of(text, asked)
-        for value, _ in values or [(None, close)]
+        for value, _ in values or [("", close)]
     )
     return max(each, default=Likeness.OTHER if _ASSERTS.search(text) else default)
 
