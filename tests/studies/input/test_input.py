@@ -199,3 +199,10 @@ def test_a_huge_answer_is_measured_and_never_parsed(execute):
     assert grade.verdict == "wrong"
     assert "the limit is" in grade.details["refused"]
     assert peak < 40 * len(answer)  # its syntax tree takes hundreds of times its length
+
+
+def test_an_input_that_reaches_the_target_only_by_chance_is_always_wrong(execute):
+    code = "import random\ndef f(x):\n    return 1 if x == 0 else random.randint(0, 1)\n"
+    grades = [judged(execute, tag("f(5)"), code, "0") for _ in range(8)]
+    assert {grade.verdict for grade in grades} == {"wrong"}
+    assert judged(execute, tag("f(False)"), code, "0").verdict == "correct"

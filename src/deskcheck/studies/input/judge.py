@@ -13,6 +13,7 @@ from deskcheck.records import Case, Grade, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Request
 from deskcheck.studies.input.guard import Refused, checked_arguments
 from deskcheck.studies.input.lead_up import TooInvolved, with_lead_up
+from deskcheck.truth import observe
 from deskcheck.values import (
     Unreadable,
     agrees_with_claim,
@@ -78,7 +79,7 @@ def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
     except PARSE_ERRORS:
         return Grade(Verdict.UNPARSED, proposal.text)
     # Compared out here: an answer that could see the target could simply return it.
-    [outcome] = execute([Request(program.code, program.entry_point, arguments)])
+    [outcome] = observe([Request(program.code, program.entry_point, arguments)], execute)
     if not same_outcome(outcome, case.outcome, program.atol, printed=script):
         gave = outcome.excluded or outcome_text(outcome)
         return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})
