@@ -234,3 +234,25 @@ def test_each_model_of_a_file_is_scored_and_diagnosed_and_odd_endings_are_named(
     found = query(tmp_path, "SELECT model, correct, finish_reason FROM results ORDER BY 1")
     assert found == [("a", True, "moon_phase"), ("b", False, None)]
     assert query(tmp_path, "SELECT model, line FROM diagnoses") == [("b", 2)]
+
+
+def test_a_slice_with_over_a_tenth_unread_is_named_with_its_likely_cure(tmp_path, capsys):
+    odd = {
+        "few": ({"response": "No idea."}, 1),
+        "long": ({"response": "So", "finish_reason": "length"}, 2),
+        "marked": ({"response": "@@ 8 @@"}, 3),
+        "thinker": ({"response": "", "reasoning_content": tag(8)}, 4),
+    }
+    answers = [
+        {"id": "double", "model": model} | (row if n < count else {"response": tag(8)})
+        for model, (row, count) in odd.items()
+        for n in range(10)
+    ]
+    data = f"programs:{jsonl(tmp_path / 'ours.jsonl', PROGRAMS[:1])}"
+    flags = ["--dataset", data, "--task", "output", "--sandbox", "local"]
+    file = jsonl(tmp_path / "a.jsonl", answers)
+    assert main(["score", str(file), *flags, "--store", str(tmp_path / "store")]) == 0
+    long, marked, thinker = (x for x in capsys.readouterr().out.splitlines() if "Warning" in x)
+    assert "long's" in long and "20% in ours/output/external" in long and "max_tokens" in long
+    assert "marked's" in marked and "30% in" in marked and "answer_pattern" in marked
+    assert "thinker's" in thinker and "40% in" in thinker and "reasoning_content" in thinker
