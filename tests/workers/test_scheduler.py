@@ -157,10 +157,12 @@ def test_a_lone_model_grows_into_a_free_gpu_and_shrinks_when_another_is_due():
         ThreadPoolExecutor(1) as thread,
     ):
         asking = thread.submit(lone, ["sleep 0.25"] * 100_000)
-        wait_until(lambda: lone.client._router.window > 30, 60)  # more than one replica's
-        assert len(where(late)["gpus"]) == 1
-        assert lone.gpu_time.loads == 2 and not asking.done()
-        lone.client.failure = BrokeOff("enough")
+        try:
+            wait_until(lambda: lone.client._router.window > 30, 60)  # more than one replica's
+            assert len(where(late)["gpus"]) == 1
+            assert lone.gpu_time.loads == 2 and not asking.done()
+        finally:
+            lone.client.failure = BrokeOff("enough")
 
 
 def test_entries_that_share_weights_share_an_engine_and_a_bad_one_fails_alone():
