@@ -41,8 +41,8 @@ def test_a_model_loads_once_and_an_author_or_a_judge_at_most_twice(tmp_path):
         repair=True,
     )
     planned = deskcheck(tmp_path, "run", sweep, "--dry-run", env=env).stdout
-    order = [line.split()[1] for line in planned.partition("\norder")[2].splitlines()[1:9]]
-    assert order[-7:] == [
+    table = planned.partition("| order")[2].partition("\n\n")[0]
+    assert [line.split("|")[2].strip() for line in table.splitlines()[2:]] == [
         *("large-author", "author"),
         *("plain", "large-author", "small", "author", "judge"),
     ]

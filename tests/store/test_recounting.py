@@ -141,7 +141,7 @@ def test_superseded_and_doubled_rows_change_no_view(folder, tmp_path):
     add(tmp_path / "store", SUPERSEDED)
     add(tmp_path / "store", MERGED)
     with deskcheck.connect(folder) as before, deskcheck.connect(tmp_path / "store") as after:
-        for view in sorted(PUBLIC - {"traces", "exclusions"}):  # which are empty here
+        for view in sorted(PUBLIC - {"traces", "exclusions", "gpu_time"}):  # which are empty here
             assert_same_rows(before.sql(f"FROM {view}"), after.sql(f"FROM {view}"))
 
 
@@ -263,9 +263,8 @@ PLAIN = {
     "repairs": (
         f"SELECT {GRAIN}, category, arm, n, fixed, gain, failed, unparsed, truncated FROM repairs",
         f"""SELECT {GRAIN}, category, arm, count(correct) FILTER (NOT gives_away),
-                   weighted_avg(correct::INT, part) FILTER (NOT gives_away),
-                   weighted_avg(correct::INT - chance, part)
-                       FILTER (NOT gives_away AND arm <> 'retry'),
+                   weighted_avg(if(gives_away, NULL, correct::INT), part),
+                   weighted_avg(if(gives_away OR arm = 'retry', NULL, correct::INT - chance), part),
                    count_if(verdict = 'failed'), count_if(verdict = 'unparsed'),
                    count_if(verdict = 'truncated')
             FROM repair_attempts

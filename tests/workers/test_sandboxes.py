@@ -42,11 +42,11 @@ def test_a_plan_whose_programs_stall_every_worker_holds_up_no_other(pool, tmp_pa
 
 def test_another_version_of_a_package_is_another_sandbox(tmp_path, monkeypatch):
     (tmp_path / "numpy").mkdir()
-    (tmp_path / "numpy.dist-info").mkdir()
+    (tmp_path / "numpy-1.dist-info").mkdir()
     monkeypatch.setattr("sys.path", [str(tmp_path)])
     found = []
     for version in ("1.26.4", "2.1.0"):
-        (tmp_path / "numpy.dist-info/METADATA").write_text(f"Name: numpy\nVersion: {version}\n")
+        (tmp_path / "numpy-1.dist-info/METADATA").write_text(f"Name: numpy\nVersion: {version}\n")
         found.append(Environment("docker", "3.12.1", tuple(supervisor._packages())))
     assert found[0].packages == ("numpy", "numpy==1.26.4")
     assert found[0].fingerprint != found[1].fingerprint

@@ -65,24 +65,21 @@ def mean(*values):
 
 def test_metrics_are_taken_for_each_sample_and_leave_out_a_failed_problem(views):
     down, row = rows(views, "FROM consistency ORDER BY model")
-    output_rate, probe_rate = 20 / 22, 6 / 7
+    # Problems a, b and c. The first two have two samples each, and c has one that is whole.
+    output_rate, probe_rate = (3.5 + 5.5 + 2) / 12, (1.5 + 1 + 1) / 4
     expected = {
-        "i": mean(2 / 3, 1 / 2),
-        "i_s": mean(mean(1, 5 / 6, 1), mean(3 / 4, 1)),
-        "w": mean(2 / 3, 1),
-        "w_s": mean(mean(1 / 2, 1, 1), 1),
-        "rcs": mean(mean(1 / 2, 0, 1), mean(0, 1)),
-        "i_without_rewrites": mean(1, 1 / 2),
-        "i_if_independent": mean(
-            mean(*(output_rate**k for k in (4, 6, 2))), mean(*(output_rate**k for k in (4, 6)))
-        ),
-        "w_if_independent": mean(
-            mean(probe_rate**2, probe_rate, probe_rate), mean(probe_rate**2, probe_rate)
-        ),
+        "i": mean(1 / 2, 1 / 2, 1),
+        "i_s": mean(mean(1, 3 / 4), mean(5 / 6, 1), 1),
+        "w": mean(1 / 2, 1, 1),
+        "w_s": mean(mean(1 / 2, 1), 1, 1),
+        "rcs": mean(mean(1 / 2, 0), mean(0, 1), 1),
+        "i_without_rewrites": mean(1 / 2, 1, 1),
+        "i_if_independent": mean(*(output_rate**k for k in (4, 6, 2))),
+        "w_if_independent": mean(probe_rate**2, probe_rate, probe_rate),
         "variants": 2,
-        "rewrites": mean(1 / 3, 1 / 2),
-        "outputs": mean(4, 5),
-        "probes": mean(4 / 3, 3 / 2),
+        "rewrites": 1 / 3,
+        "outputs": mean(4, 6, 2),
+        "probes": mean(2, 1, 1),
         "n": 29,
         "problems": 3,
         "left_out": 1,
@@ -111,15 +108,15 @@ def test_style_bias_pairs_authors_on_shared_problems_and_has_no_rewrites(views):
 
 def test_exposure_averages_over_every_choice_of_inputs_and_ends_at_i(views):
     assert table(views, "inputs, i, problems, left_out", "consistency_exposure") == [
-        (1, mean(mean(1, 2 / 3, 1), mean(1 / 2, 1)), 3, 1),
-        (2, mean(mean(1, 1 / 3, 1), mean(0, 1)), 3, 1),
-        (3, mean(2 / 3, 1 / 2), 3, 1),
+        (1, mean(mean(1, 1 / 2), mean(2 / 3, 1), 1), 3, 1),
+        (2, mean(mean(1, 0), mean(1 / 3, 1), 1), 3, 1),
+        (3, mean(1 / 2, 1 / 2, 1), 3, 1),
     ]
 
 
 def test_superficial_execution_pairs_an_output_with_the_probes_of_its_own_run(views):
     columns = "superficial, superficial_outputs, n"
-    assert table(views, columns, "consistency_superficial") == [(1 / 6, 1, 6)]
+    assert table(views, columns, "consistency_superficial") == [(0.5 / (1 + 0.5 + 1 + 1), 1, 6)]
 
 
 def test_an_output_with_a_failed_probe_is_not_called_sound(tmp_path, execute):

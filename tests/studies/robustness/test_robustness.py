@@ -81,23 +81,24 @@ def test_the_views_agree_with_a_table_worked_by_hand(tmp_path, execute):
 
     db = run_questions(tmp_path, execute, "robustness", made, {"m": model}, samples=2)
     inputs, mix = rows(db, "FROM robustness ORDER BY perturbation")
+    # Each perturbed question counts once, with the mean of the samples that make a pair.
     expected = {
         "n": 9,
-        "original": 6 / 9,
-        "perturbed": 5 / 9,
-        "delta": -1 / 9,
+        "original": 4 / 6,
+        "perturbed": 3 / 6,
+        "delta": -1 / 6,
         "returning_n": 5,
-        "returning_original": 3 / 5,
-        "returning_perturbed": 4 / 5,
-        "returning_delta": 1 / 5,
-        "all_correct": (1 / 2 + 0 / 2) / 2,
-        "returning_all_correct": (2 / 2 + 1 / 2) / 2,
+        "returning_original": 2 / 3,
+        "returning_perturbed": 2.5 / 3,
+        "returning_delta": 0.5 / 3,
+        "all_correct": (0.5 + 0 + 0) / 3,
+        "returning_all_correct": (1 + 1 + 0) / 3,
         "variants": 3,
-        "all_correct_if_independent": 3 / 4 * (4 / 8) ** 2,
+        "all_correct_if_independent": 2 / 3 * (2.5 / 6) ** 2,
         "left_out": 2,
     }
     assert {key: inputs[key] for key in expected} == pytest.approx(expected)
-    expected = {"n": 5, "delta": 1 / 5, "all_correct": (2 / 3 + 0 / 2) / 2, "left_out": 1}
+    expected = {"n": 5, "delta": 0.5 / 3, "all_correct": (0.5 + 1 + 0) / 3, "left_out": 1}
     assert {key: mix[key] for key in expected} == pytest.approx(expected)
     # Three families that disagree rule nothing out.
     assert (inputs["ci_low"], inputs["ci_high"]) == (-1, 1)
