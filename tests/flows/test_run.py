@@ -133,19 +133,20 @@ def test_an_ended_run_leaves_no_process_and_resumes_with_no_duplicate(tmp_path):
             wait_until(lambda: stored() == open_below[0])
             live = deskcheck(tmp_path, "status").stdout
             assert "its driver is alive" in live and "100.0%" in live
-            assert f"{open_below[0]} of 60 answers" in live
+            assert f"{open_below[0]} of 80 answers" in live
             family = psutil.Process(running.pid).children(recursive=True)
             (os.killpg if gentle else os.kill)(running.pid, end)  # as a terminal does
             assert finish(running).returncode == (1 if gentle else -9)
             wait_until(lambda family=family: not alive(family), seconds=90)
             status = "interrupted" if gentle else "started"
             assert sql(tmp_path, "SELECT status FROM runs") == [{"status": status}]
-            ended = "is interrupted" if end == signal.SIGINT else "its driver is gone"
+            ended = "is interrupted" if gentle else "its driver is gone"
             assert ended in deskcheck(tmp_path, "status").stdout
             open_below[0] += 20
         deskcheck(tmp_path, "run", sweep)
     asked_twice = {n for n, times in Counter(map(number_in, server.requests)).items() if times > 1}
-    assert asked_twice == {20 * end + n for end in (1, 2, 3) for n in range(4)}  # those in flight
+    in_flight = {order[20 * end + n] for end in (1, 2, 3) for n in range(4)}
+    assert asked_twice == in_flight
     assert sql(tmp_path, "SELECT accuracy, n FROM accuracy") == [{"accuracy": 1, "n": 80}]
 
 

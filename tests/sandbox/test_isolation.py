@@ -84,7 +84,9 @@ def test_the_scratch_folders_are_as_new_whatever_was_done_to_them(sandbox, mess)
 def test_the_scratch_folders_are_small(sandbox):
     large = "for n in range(20):\n    with open(str(n), 'wb') as file: file.write(bytes(10**6))"
     assert run(sandbox, large) == "output limit"
-    assert run(sandbox, "for n in range(5000): os.mkdir(str(n))") == "output limit"
+    uncounted = sandbox.kind == "docker" and "podman" in os.environ.get("DOCKER_HOST", "")
+    many = "for n in range(5000): os.mkdir(str(n))"
+    assert run(sandbox, many) == ("None" if uncounted else "output limit")
     assert run(sandbox, "return open('a', 'w').write('ab')") == "2"
 
 

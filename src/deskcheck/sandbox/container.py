@@ -87,11 +87,14 @@ class ContainerLink:
         memory = (
             f"{limits.memory_mb + _RUNNER_MB + (len(FOLDERS) * link.scratch_bytes(limits) >> 20)}m"
         )
+        # Podman refuses a limit on the number of files, which the one on memory then bounds.
+        podman = any("Podman" in part["Name"] for part in self._api.version().get("Components", ()))
+        scratch = link.scratch_options(limits, count_files=not podman)
         host = self._api.create_host_config(
             auto_remove=True,
             network_mode="none",
             ipc_mode="none",
-            tmpfs=dict.fromkeys(FOLDERS, link.scratch_options(limits)) | _PODMANS_FOLDERS,
+            tmpfs=dict.fromkeys(FOLDERS, scratch) | _PODMANS_FOLDERS,
             read_only=True,
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],

@@ -54,9 +54,9 @@ def scratch_bytes(limits: Limits) -> int:
     return 16 * limits.output_bytes
 
 
-def scratch_options(limits: Limits) -> str:
+def scratch_options(limits: Limits, count_files: bool = True) -> str:
     """For the tmpfs of each scratch folder."""
-    return f"size={scratch_bytes(limits)},nr_inodes=4096,mode=1777"
+    return f"size={scratch_bytes(limits)},mode=1777" + ",nr_inodes=4096" * count_files
 
 
 def arguments() -> list[str]:
