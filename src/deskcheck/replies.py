@@ -22,8 +22,8 @@ _ENDINGS = {word.replace("_", ""): end for end, all in _SPELLINGS.items() for wo
 # OpenAI's HTTP 400 for a model whose thinking took every token.
 OUT_OF_TOKENS = re.compile("could not finish the message", re.IGNORECASE)
 
-_PROMPT_TOKENS = ("prompt_tokens", "input_tokens")
-_COMPLETION_TOKENS = ("completion_tokens", "output_tokens")
+_PROMPT_TOKENS = ("prompt_tokens", "input_tokens", "prompt_eval_count")
+_COMPLETION_TOKENS = ("completion_tokens", "output_tokens", "eval_count")
 # Anthropic and Inspect count these beside `input_tokens`, and OpenAI within it.
 _CACHED_TOKENS = (
     *("cache_read_input_tokens", "cache_creation_input_tokens"),

@@ -1,6 +1,7 @@
 """Each layout of answers gives the right responses. No sandbox or store is needed for that."""
 
 import csv
+import io
 import json
 from pathlib import Path
 
@@ -195,3 +196,64 @@ def test_a_quote_in_tsv_swallows_no_rows(read, tmp_path, texts):
 def test_a_spreadsheets_words_and_code_page_are_read(read):
     answers = read("id;response\n0;TRUE\n1;'łza'\n", "a.csv", encoding="cp1250")
     assert [r.text for r in responses(answers)] == ["True", "'łza'"]
+
+
+def chat(key, asker, answerer, text="content"):
+    return [{text: "[ANSWER]0[/ANSWER]", key: asker}, {text: "1", key: answerer}]
+
+
+def as_csv(*rows):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        chat("role", "user", "model"),
+        chat("role", "HUMAN", "BOT"),
+        chat("type", "human", "ai"),
+        chat("from", "human", "gpt", "value"),
+        [{"role": "assistant", "channel": c, "content": "1"} for c in ("analysis", "final")],
+        [
+            {"type": "reasoning", "summary": []},
+            {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "1"}]},
+        ],
+        {"model": "m", "choices": [{"message": {"content": "1"}}]},
+    ],
+)
+def test_a_chat_is_one_sample_whoever_wrote_it_and_however_it_is_saved(read, response):
+    once = [("0", "1", "stop")]
+    assert said(read([{"id": "0", "response": response}])) == once
+    for spelt in (json.dumps(response), repr(response)):
+        assert said(read([{"id": "0", "response": spelt}])) == once
+        assert said(read(as_csv(["id", "response"], ["0", spelt]), "a.csv")) == once
+
+
+def test_a_list_in_a_cell_is_samples_only_if_it_holds_a_marked_answer(read):
+    texts = ["[ANSWER]1[/ANSWER]", "no idea"]
+    table = as_csv(["id", "response"], ["0", texts], ["1", ["a", "b"]], ["2", [{"role": 1}]])
+    found = [response.text for response in responses(read(table, "a.csv"))]
+    assert found == [*texts, "['a', 'b']", "[{'role': 1}]"]
+
+
+def test_models_are_kept_apart_wherever_a_row_names_them(read):
+    in_column = [{"id": "0", "response": "1", "model_name": name} for name in "ab"]
+    in_reply = [{"id": "0", "response": {"model": name, "content": "1"}} for name in "ab"]
+    for rows in (in_column, in_reply):
+        assert list(read(rows, model=None).sheets) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"usage": {"prompt_tokens": 3, "completion_tokens": 4}},
+        {"usage.prompt_tokens": 3, "usage.completion_tokens": 4},
+        {"prompt_eval_count": 3, "eval_count": 4},
+    ],
+)
+def test_token_counts_are_kept_from_a_flat_table(read, counts):
+    table = as_csv(["id", "response", *counts], ["0", "1", *counts.values()])
+    [response] = responses(read(table, "a.csv"))
+    assert (response.prompt_tokens, response.completion_tokens) == (3, 4)

@@ -22,7 +22,9 @@ from deskcheck.replies import (
     reason_in,
     token_counts,
 )
+from deskcheck.scoring.samples import decoded, from_text, samples
 
+_MODEL_COLUMNS = ("model", "model_name", "model_id")
 _UNSENT = ("canceled", "expired")
 _SWITCH = {"true", "false", "on", "off"}  # a `thinking` column may hold the setting
 
@@ -82,37 +84,18 @@ def _plain(row: Row, id_column: str) -> Entry:
         if exported:
             said, given = as_written(said), as_written(given)
         said, given = SPREADSHEET_WORDS.get(said.strip(), said), SPREADSHEET_WORDS.get(given, given)
-        if said.startswith('[{"role"'):
-            said = json.loads(said)
-    replies = [_with_columns(reply, fields, n) for n, reply in enumerate(_samples(said))]
+    if not exported:
+        said = from_text(said)
+    replies = [_with_columns(reply, fields, n) for n, reply in enumerate(samples(said))]
     if exported:  # its verdict says how it ended, also where the server's word did not
         [reply], verdict = replies, row.label("verdict")
         ended = verdict if verdict in ("truncated", "failed") else "stop"
         agrees = (ending_of(reply.reason or "") or "stop") == ending_of(ended)
         error = reply.error if ended == "failed" else None
         replies = [replace(reply, reason=reply.reason if agrees else ended, error=error)]
-    return Entry(name, replies, given, row.label("model"))
-
-
-def _samples(said: Any) -> list[Reply]:
-    """A `response` is text, a server's reply, a chat, or a list of any of these."""
-    if said is None or said != said:  # NaN is how a data frame holds a missing one
-        return [Reply()]
-    if isinstance(said, str):
-        return [Reply(said)]
-    if isinstance(said, int | float):  # a spreadsheet or a data frame made a number of `12`
-        return [Reply(repr(said))]
-    if isinstance(said, dict) and said.keys() & {"choices", "message", "content", "text", "output"}:
-        return read_replies(said)
-    if not isinstance(said, list) or not said or any(type(s) is int for s in said):
-        raise Unusable("the row's response is not text", f"it is {said!r:.60}")
-    if all(isinstance(item, dict) for item in said):
-        if any(item.get("role") in ("user", "system", "developer", "tool") for item in said):
-            # Only the last turn is the answer: earlier ones may be worked examples.
-            return read_replies(said[-1]) if said[-1]["role"] == "assistant" else [Reply()]
-        if all("type" in item and "role" not in item for item in said):
-            return read_replies({"content": said})
-    return [reply for item in said for reply in _samples(item)]
+    served = replies[0].model if replies else None
+    model = next(filter(None, map(row.label, _MODEL_COLUMNS)), served or "")
+    return Entry(name, replies, given, model)
 
 
 def _with_columns(reply: Reply, fields: Mapping[str, Any], sample: int) -> Reply:
@@ -121,8 +104,10 @@ def _with_columns(reply: Reply, fields: Mapping[str, Any], sample: int) -> Reply
         key: (value[sample:] or [None])[0] if isinstance(value, list) else value
         for key, value in fields.items()
     }
-    usage = own.get("usage")
-    prompt_tokens, completion_tokens = token_counts(usage if isinstance(usage, dict) else own)
+    usage = decoded(own.get("usage"))
+    if not isinstance(usage, dict):  # a data frame spreads it, as `usage.prompt_tokens`
+        usage = {key.removeprefix("usage_"): value for key, value in own.items()}
+    prompt_tokens, completion_tokens = token_counts(usage)
     thought = first_text(own, *REASONING_KEYS) or ""
     return Reply(
         reply.content,
@@ -141,13 +126,13 @@ def _lm_eval(row: Row, id_column: str) -> Entry:
     if not all(isinstance(text, str) for text in texts):
         raise Unusable("the log holds likelihoods", "only generated text can be scored")
     name = doc.label(id_column) or doc.label("task_id")
-    return Entry(name, _samples(texts), doc.label("input"), shown=doc.label("code"))
+    return Entry(name, samples(texts), doc.label("input"), shown=doc.label("code"))
 
 
 def _livecodebench(row: Row, id_column: str) -> Entry:
     name = row.label(id_column) or row.label("question_id")
     shown = f"{row.text('code')}\n{row.label('input')}"
-    return Entry(name, _samples(row.fields["output_list"]), shown=shown)
+    return Entry(name, samples(row.fields["output_list"]), shown=shown)
 
 
 def _opencompass(row: Row, id_column: str) -> Entry:
@@ -156,8 +141,8 @@ def _opencompass(row: Row, id_column: str) -> Entry:
         "prompt_tokens": fields.get("all_input_length"),
         "completion_tokens": fields.get("res_length"),
     }
-    samples = _samples(said.get("prediction", said) if isinstance(said, dict) else said)
-    replies = [_with_columns(reply, counts, n) for n, reply in enumerate(samples)]
+    given = samples(said.get("prediction", said) if isinstance(said, dict) else said)
+    replies = [_with_columns(reply, counts, n) for n, reply in enumerate(given)]
     position = int(row.label("idx") or row.label(id_column))
     return Entry("", replies, shown=_prompt(fields["origin_prompt"]), position=position)
 
