@@ -87,6 +87,7 @@ EXCLUDED = {
     "return Path(__file__).name": VARIES,
     "return os.environ['USER']": VARIES,
     "return os.cpu_count()": VARIES,
+    "return len(os.sched_getaffinity(0))": VARIES,
     "import platform\nreturn platform.machine()": VARIES,
     "return input()": FORBIDDEN,
     "return open('/home/someone/notes').read()": FORBIDDEN,

@@ -257,6 +257,7 @@ def _prepare() -> None:
     os.environ["PATH"] = f"/opt/bin:{os.environ.get('PATH')}"
     cores = (os.cpu_count() or 1) + 1
     os.cpu_count = lambda: cores
+    vars(os)["sched_getaffinity"] = lambda pid: set(range(cores))
 
 
 _prepare()
