@@ -63,6 +63,24 @@ def test_the_answer_to_a_question_of_the_models_own_does_not_count(answer, more)
     assert graded(answer + more).verdict == "correct"
 
 
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "Output: 49\n\nInput: 8\nOutput: 64",
+        "Output: 49\n\nExample usage:\n```python\nprint(f(3))\n```\nOutput: 9",
+        "\\boxed{49}\n\nWith input 3 we get \\boxed{9}.",
+    ],
+)
+def test_an_opening_mark_is_not_replaced_by_one_for_another_input(raw):
+    assert graded(raw).verdict == "correct"
+
+
+def test_a_pattern_stops_at_another_question_and_may_have_alternatives():
+    raw = "RESULT 49\n\nQuestion: what does f(3) return?\nRESULT 9"
+    assert graded(raw, pattern=r"RESULT (.*)").verdict == "correct"
+    assert graded("R: 49", pattern=r"RESULT (.*)|R: (.*)").verdict == "correct"
+
+
 def test_an_example_in_an_echoed_prompt_does_not_count():
     example = f'def f(s):\n    return s + "a"\nWhat is the result of f(7)?\n{tag(1)}\n\n'
     echo = f"{example}def f(x, y=2):\n    return g(x)\nWhat is the result of f(7)?\n"
@@ -87,6 +105,12 @@ def test_what_a_script_prints_is_never_taken_for_another_question():
         "My mistake, the output is 49.",
         "On second thought, the answer is 49.",
         "The correct answer is 49.",
+        "Sorry for the confusion, the function returns 49 for this input.",
+        "Wait, I miscounted. It returns 49. Hope that helps.",
+        f"For x = 7:\n{tag(49)}",
+        f"With x = 7, 7*7 is 49.\n{tag(49)}",
+        f"Input: f(7)\n{tag(49)}",
+        f"And for i = 3:\n{tag(49)}",
     ],
 )
 def test_a_tag_is_replaced_by_an_explicit_answer_to_the_same_question(then):
@@ -105,6 +129,10 @@ def test_a_tag_is_replaced_by_an_explicit_answer_to_the_same_question(then):
         f"(Format: {tag('the returned value as a Python literal')})",
         "The intermediate value was $\\boxed{14}$.",
         "Actually, `g(x)` is called first, and it returns 14.",
+        "Actually, the function returns 14 for zero.",
+        "Sorry for the long explanation. The result of 2*7 is 14.",
+        "Wait, let me check. s.count(2) is run. It returns 14. So we go on.",
+        f"Now for x = 3:\n{tag(14)}",
         "Wait, let me check. The result is 14. Scaling that gives the same as above.",
     ],
 )
@@ -119,6 +147,8 @@ def test_a_tag_is_not_replaced_by_anything_less(then):
         "After the first iteration, the result is 49. The second adds one, giving 50.",
         "The result is 49. Adding one makes it 50.",
         "So far the result is 49.",
+        "The result is 49, then we subtract 1.",
+        "The answer is 49, plus one.",
         "The function `g` returns 49.",
         "The helper is called, and it returns 49.",
         "The function returns 49 as a string.",
@@ -142,6 +172,8 @@ def test_a_value_from_the_middle_of_the_working_is_no_answer(raw):
         ("[0] * 3", "[0, 0, 0]", "(0, 0, 0)"),
         ("'a b'", "'a\\x20b'", "'ab'"),
         ("1", "0x1", "True"),
+        ("1", "1, 2", "1, 3"),
+        ("1, 2", "x=1", "x=2"),
         ("lambda v: v,", "lambda v:v", "lambda v: -v"),
     ],
 )

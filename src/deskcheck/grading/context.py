@@ -1,18 +1,24 @@
 """The words around a value that show it to be a supposition, a step or a mistake."""
 
+import ast
 import re
 
 from deskcheck.grading.phrases import OTHER_INPUT, sentence_end
-from deskcheck.parsing import squeezed
+from deskcheck.parsing import parse_expression, squeezed
 
 _STARTS = r"(?:\A\W*+|(?<=[.!?:;\]\n。])[ \t*#>-]*+)"
 _WRONG = r"(?:that|this)(?: is| was|'s) (?:wrong|incorrect|not (?:right|correct))"
 REGRET = re.compile(
-    rf"{_STARTS}(?:(?:but|oh|hmm|no),? )?(?:wait|actually|no,|correction|oops|sorry|apologies"
+    rf"{_STARTS}(?:(?:but|oh|hmm|no),? )?(?:wait|actually|no,|correction|oops"
+    r"|(?:sorry|apologies)(?! for (?![^.!\n]{0,30}(?:confus|mis|err|oversight|wrong|incorrect)))"
     r"|hold on|scratch that|on (?:reflection|second thoughts?)|my (?:mistake|bad|apologies)"
     r"|I (?:made (?:a mistake|an error)|was wrong|mis\w++)|let me (?:correct|fix)"
     rf"|the (?:correct|right) (?:answer|output|result) is|{_WRONG})(?!\w|,? what if)",
     re.IGNORECASE,
+)
+_ADMITS = re.compile(
+    r"(?i)\b(?:mis\w++|wrong|incorrect|an error|forgot|overlooked|oops|sorry|apolog|correction"
+    r"|my bad|scratch that|second thought|reflection)"
 )
 _RECHECKS = re.compile(
     r"(?i)\b(?:let(?: me|'s| us) (?:re|double|check|verify)|hmm\b|(?:is that|am I) (?:right|sure))"
@@ -54,11 +60,20 @@ _WORKS_ON = re.compile(
     r"|now,? we|we then|(?:step|iteration) \d|\d++\. "
     r"|(?!call|runn|pass)\w+ing (?:one|two|th(?:at|is|ese|em)|it|by|\d++)\b)"
     r"|\b(?:now \w++|becomes) (?:\w++ ){0,2}[`\[({'\"\d]"
+    r"|, (?:and )?then (?!(?:it |we )?(?:return|stop|exit|end))"
     r"|\b(?:is|are) (?:then (?!returned|printed)\w+ed|joined|converted)\b|`\.?join\b"
 )
 _EXPLAINS = re.compile(
     r"(?i)\W*+(?:th(?:is|at)(?! is then)|because|explanation|note|here|(?:step )?1)\b"
 )
+_GIVES_INPUT = re.compile(
+    r"(?:\b(?:for|with|on|given) (?:(?:the |an? )?input(?: of)? |(?=`?\w++ ?= ?))|^\W*+input\W*?: )"
+    r"`?(?P<arguments>[^\n`]{1,200}?)`?"
+    r"(?:[:,]?\s*+|,? (?:we|it|the|you)\b[a-z ]*+:?\s*+|\s++\W*+(?:output|answer)\W*+)"
+    r"(?:\[ANSWER\]|[$\\(\[]*+)\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OURS = re.compile(r"\b(?:th(?:e|is|at|ese)|y?our|sure)\b|\b(?:is|be|returns?) ")
 _MAX_REMARK_CHARS = 500
 _SENTENCE = re.compile(r"(?s:.*)(?:[.!?]\s|[\n。])")
 
@@ -78,6 +93,24 @@ def is_conditional(text: str, position: int, input: str) -> bool:
     sentence = sentence_before(text, position) + text[position : sentence_end(text, position)]
     condition = _CONDITION.search(sentence)
     return bool(condition and squeezed(input) not in squeezed(condition[0]))
+
+
+def closing_input(lead: str) -> str | None:
+    """The arguments that this ends on, as in "with input 3 we get" or "for n = 3:"."""
+    given = _GIVES_INPUT.search(lead[-250:])
+    call = given and parse_expression(f"_({given['arguments']})")
+    if not (given and isinstance(call, ast.Call)):
+        return None
+    nodes = (node for part in (*call.args, *call.keywords) for node in ast.walk(part))
+    is_talk = any(isinstance(node, ast.Name | ast.BinOp | ast.Compare) for node in nodes)
+    return None if is_talk else given["arguments"]
+
+
+def is_limited(text: str, start: int, end: int, input: str) -> bool:
+    """Whether this claim ends on some other case, as in "it returns 0 for zero"."""
+    _, said, case = text[start:end].rpartition(" for ")
+    ours = squeezed(input) in squeezed(case) or _OURS.search(case)
+    return bool(said and not ours and not re.search(r"['\"`]\Z", case))
 
 
 def is_doubted(text: str, position: int) -> bool:
@@ -116,6 +149,11 @@ def is_far_back(text: str, end: int) -> bool:
 
 def _explains(text: str, end: int) -> bool:
     return bool(_EXPLAINS.match(text, end))
+
+
+def admits(text: str) -> bool:
+    """Whether the model says that it erred, and does not just stop to think."""
+    return bool(_ADMITS.search(text))
 
 
 def reopens(since: str) -> bool:

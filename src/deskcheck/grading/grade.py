@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from deskcheck.grading import run_on
+from deskcheck.grading.predictions import Call
 from deskcheck.grading.reader import tagged
 from deskcheck.grading.restating import was_said
 from deskcheck.grading.thinking import split_thinking
@@ -11,7 +13,7 @@ from deskcheck.records import USUAL, Grade, Question, Reading, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.study import Study
 
-READER_VERSION = 4
+READER_VERSION = 5
 """Raise it when the shared reader or comparison changes: stored responses are graded again."""
 
 
@@ -46,10 +48,10 @@ def grade(
 
     # A stored response may hold thinking whose markers were not known when it was stored.
     text = split_thinking(response.text)[1]
-    matches = list(re.finditer(reading.answer_pattern, text)) if reading.answer_pattern else []
-    if matches:
+    held = _matched(reading.answer_pattern, text, question) if reading.answer_pattern else None
+    if held is not None:
         # As GLM's box: every study reads it as it does the tags, and a string needs no quotes.
-        first = judged(f"<|begin_of_box|>{matches[-1][1] or ''}<|end_of_box|>", "pattern")
+        first = judged(f"<|begin_of_box|>{held}<|end_of_box|>", "pattern")
     else:
         first = judged(text)
     if first.verdict is not Verdict.UNPARSED or not reading.restate:
@@ -60,3 +62,23 @@ def grade(
     if not (again.read_by and was_said(again.answer or "", text, question.case.program)):
         again = first
     return replace(again, details={**again.details, "restatement": response.restatement})
+
+
+def _matched(pattern: str, text: str, question: Question) -> str | None:
+    """What the last match holds, short of any question that the model goes on to make up."""
+    matches = list(re.finditer(pattern, text))
+    if len(matches) > 1:
+        case, program = question.case, question.case.program
+        signs = run_on.signs(text, Call(program.code, program.entry_point, case.input))
+        # A script may print what looks like a sign, and an echoed prompt has some of its own.
+        for sign in signs:
+            if sign.kind == "hint" or sign.start < matches[0].end():
+                continue
+            if sign.echo_ends > sign.end:
+                break
+            if not any(match.start() <= sign.start < match.end() for match in matches):
+                matches = [match for match in matches if match.start() < sign.start]
+                break
+    if not matches:
+        return None
+    return next((group for group in matches[-1].groups() if group is not None), "")

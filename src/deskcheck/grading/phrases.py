@@ -37,7 +37,7 @@ _WHOLE = re.compile(
     r"|,? (?:and (?=[a-z]{2})|with no|(?:I|[A-Z][a-z]++)\b"
     r"|(?:because|since|(?:as|in)(?! an? )|which|so"
     r"|for|without|after|when|here|unchanged|itself|instead|rather|due|given|error|exception)\b)"
-    r"|, (?!or\b|if\b)(?:[a-z]{2}|a [a-z]))"
+    r"|, (?!or\b|if\b|plus\b|minus\b|times\b)(?:[a-z]{2}|a [a-z]))"
 )
 _UNLESS = re.compile(
     rf"[*`,]*+ (?:when(?! \w+ed\b| (?:you|we|given|the input is)\b)|{OTHER_INPUT}"

@@ -10,7 +10,7 @@ from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
 from deskcheck.parsing import parse_expression, squeezed
 from deskcheck.values import Unreadable, read_value, same_value
 from deskcheck.values.building import Record
-from deskcheck.values.classes import as_named_tuple, bound, exception_named, parameters
+from deskcheck.values.classes import arguments_of, as_named_tuple, exception_named
 
 _CLASS = r"""(?:<class )?[`*'"]*+(?P<module>(?:\w++\.)*+)(?P<name>[^\W\d]\w*+)[`*'"]*+>?"""
 _REMARK = (
@@ -107,9 +107,7 @@ class Call:
         """Their values in the order of the parameters; or their syntax, if they must be run."""
 
         def in_order(call: Record) -> object:
-            if call.name != "_":
-                return call
-            return bound(call, parameters(self.code, self.entry_point) if call.keywords else ())
+            return arguments_of(call, self.code, self.entry_point) if call.name == "_" else call
 
         try:
             return read_value(f"_({text}\n)", fold=True, other=in_order)

@@ -14,6 +14,8 @@ from deskcheck.grading.marks import Asked, Likeness, Passage
 from deskcheck.grading.phrases import values_at
 from deskcheck.grading.quoting import first_statement
 from deskcheck.grading.wrapping import retyped, unfenced, unwrapped, without_chat_tokens
+from deskcheck.parsing import squeezed
+from deskcheck.values.classes import parameters
 
 T = TypeVar("T")
 
@@ -21,6 +23,7 @@ T = TypeVar("T")
 MARKS = {"tags": marks.tags, "box": marks.boxes, "label": marks.labels}
 WORDS = {"statement": prose.statements, "bare": prose.opening, "sentence": prose.sentences}
 
+_PRONOUN = re.compile(r"(?i)\W*+(?:it|this|that)\b(?! function| code| program)")
 _RANK = {rule: -place for place, rule in enumerate([*MARKS, *WORDS])}
 _DECORATION = re.compile(r"""[\s'"`()\[\]{},]""")
 # Inside a mark, what may lead up to the value: "returns 49", "result = 49", "7 * 7 = 49".
@@ -133,7 +136,11 @@ def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
         return True
     between = text[before.end : after.start]
     reopened = context.reopens(between)
-    lead = "" if reopened or before.rule != "tags" else between[-200:]
+    # A box or a label may be a step of the working, unless the response opens with it.
+    given = before.rule == "tags" or _opens(before, text)
+    lead = between[-200:] if given and not reopened else ""
+    if _gives_other_input(lead, asked):
+        return False
     about = calls.likeness(f"{lead}\n{after.text}", asked)
     if about < calls.likeness(before.text, asked, default=Likeness.MISCOPIED):
         return False
@@ -148,6 +155,23 @@ def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
     if firm and not (after.explicit or after.rule == "tags" or context.REGRET.search(between)):
         return False
     return not (lower and _repeats(after, before))
+
+
+def _opens(mark: Passage, text: str) -> bool:
+    return mark.start < 20 and "\n" not in text[: mark.start].strip()
+
+
+def _gives_other_input(lead: str, asked: Asked[T]) -> bool:
+    """A name must be a parameter's: "for i = 3" is a step of a loop."""
+    if asked.wanted != "output" or not (arguments := context.closing_input(lead)):
+        return False
+    name, named, _ = (part.strip() for part in arguments.partition("="))
+    known = parameters(asked.code, asked.entry_point)
+    if named and name.isidentifier() and name not in known:
+        return False
+    if len(known) > 1 and squeezed(arguments.rpartition("=")[2]) in squeezed(asked.input):
+        return False  # it names only some of them
+    return asked.likeness(arguments, None) is Likeness.OTHER
 
 
 def _is_supposed(mark: Passage, text: str, asked: Asked[T]) -> bool:
@@ -187,9 +211,26 @@ def _corrected(found: Found[T], text: str, asked: Asked[T]) -> Found[T]:
         return found
     if later is None or not later.passage.explicit or _repeats(later.passage, passage):
         return found
+    if regret and not _corrects(later.passage, passage, rest[regret.start() :], asked):
+        return found
+    if not regret and later.passage.rule == "sentence" and _opens(passage, text):
+        lead = rest[: later.passage.start][-200:]
+        if _gives_other_input(lead, asked) or calls.likeness(lead, asked) is Likeness.OTHER:
+            return found
     rule = "correction" if regret else later.passage.rule
     end = passage.end + (regret.start() if regret else 0) + later.passage.end
     return replace(later, passage=replace(later.passage, rule=rule, start=passage.end, end=end))
+
+
+def _corrects(later: Passage, earlier: Passage, text: str, asked: Asked[T]) -> bool:
+    """Whether words that follow a "wait" or a "sorry" answer the same question again."""
+    if later.rule != "sentence":
+        return True
+    if context.is_limited(text, later.start, later.end, asked.input):
+        return False
+    # "It returns False", with more to come, may be of any part of the check that is under way.
+    vague = _PRONOUN.match(text, later.start) and not context.admits(text[: later.end])
+    return not (earlier.rule == "tags" and vague and text[later.end :].strip(".!`* \r\n"))
 
 
 def _first(passages: Iterable[Passage], asked: Asked[T]) -> Found[T] | None:

@@ -76,7 +76,8 @@ def _signs(text: str, asked: Asked[Any]) -> Iterator[Sign]:
 def _is_another(talk: str, sign: str, asked: Asked[Any]) -> bool:
     label, _, arguments = sign.partition(":")
     if "input" in label.lower() and len(label) < 15:
-        return asked.likeness(arguments.strip("*` "), None) is Likeness.OTHER
+        as_arguments = asked.likeness(arguments.strip("*` "), None)
+        return calls.likeness(arguments, asked, as_arguments) is Likeness.OTHER
     musing = sign.startswith(("What", "How")) and not _POSES.search(sign)
     default = Likeness.SAME if musing else Likeness.OTHER  # where it names no call
     return calls.likeness(talk, asked, default) is Likeness.OTHER

@@ -4,7 +4,8 @@ import ast
 import builtins
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from importlib import import_module
 
@@ -30,6 +31,7 @@ class _Definitions:
     tuples: dict[str, list[str]] = field(default_factory=dict)
     exceptions: dict[str, str] = field(default_factory=dict)  # each name, and its class's own
     parameters: dict[str, list[str]] = field(default_factory=dict)
+    defaults: dict[str, dict[str, object]] = field(default_factory=dict)
 
 
 def as_named_tuple(record: Record, code: str) -> object:
@@ -49,6 +51,14 @@ def bound(record: Record, names: Sequence[str]) -> object:
 
 def parameters(code: str, entry_point: str) -> list[str]:
     return _defined_by(code).parameters.get(entry_point.rpartition(".")[2], [])
+
+
+def arguments_of(call: Record, code: str, entry_point: str) -> object:
+    """The values that the function's parameters take in this call, defaults included."""
+    names = parameters(code, entry_point)
+    defaults = _defined_by(code).defaults.get(entry_point.rpartition(".")[2], {})
+    left = {name: defaults[name] for name in names[len(call.fields) :] if name in defaults}
+    return bound(replace(call, keywords=tuple((left | dict(call.keywords)).items())), names)
 
 
 def exception_named(dotted: str, code: str = "") -> str | None:
@@ -89,6 +99,7 @@ def _defined_by(code: str) -> _Definitions:
             case ast.FunctionDef(name, given):
                 names = [one.arg for one in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
                 found.parameters.setdefault(name, [n for n in names if n not in ("self", "cls")])
+                found.defaults.setdefault(name, _defaults(given))
             case ast.Call(args=[ast.Constant(str(name)), *_]) if node in made:
                 tuples[name] = made[node]
             case ast.Assign([ast.Name(name)], value) if value in made:
@@ -105,6 +116,17 @@ def _defined_by(code: str) -> _Definitions:
                         tuples[name] = made[base] if base in made else tuples[parent]
                     elif exception(base):
                         exceptions[name] = name
+    return found
+
+
+def _defaults(given: ast.arguments) -> dict[str, object]:
+    """Those that are literals."""
+    last_first = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)
+    found = {}
+    for parameter, default in (*last_first, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
+        with suppress(ValueError, TypeError, RecursionError):
+            if default is not None:
+                found[parameter.arg] = ast.literal_eval(default)
     return found
 
 
