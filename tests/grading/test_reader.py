@@ -149,6 +149,8 @@ def test_a_tag_is_not_replaced_by_anything_less(then):
         "So far the result is 49.",
         "The result is 49, then we subtract 1.",
         "The answer is 49, plus one.",
+        "The sum is:\n\n49\n\nThe loop then halves it.",
+        "First the result is 49. One is taken off.",
         "The function `g` returns 49.",
         "The helper is called, and it returns 49.",
         "The function returns 49 as a string.",

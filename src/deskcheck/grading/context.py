@@ -52,11 +52,13 @@ _STEP = re.compile(
     r"(?:\w++ )?(?:iteration|pass|step|round|call)|so far|step 1|at this (?:point|stage)"
     r"|intermediate"
     r"|partial|current|temporary)\b"
+    r"|\A\W*+first,? (?:the )?\Z"
     r"|(?<!value) (?:of|in) the (?:final )?\Z"  # "the length of the result is 3"
 )
 _WORKS_ON = re.compile(
     rf"(?i){_STARTS}(?:(?:then|next|finally|after th\w++)\b(?! time"
     r"|,? (?:note|the \w++ (?:ends|exits|stops)))"
+    r"|the \w++ then (?!returns|prints|outputs|ends|exits|stops|passes|holds)"
     r"|now,? we|we then|(?:step|iteration) \d|\d++\. "
     r"|(?!call|runn|pass)\w+ing (?:one|two|th(?:at|is|ese|em)|it|by|\d++)\b)"
     r"|\b(?:now \w++|becomes) (?:\w++ ){0,2}[`\[({'\"\d]"
