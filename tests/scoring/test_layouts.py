@@ -257,3 +257,9 @@ def test_token_counts_are_kept_from_a_flat_table(read, counts):
     table = as_csv(["id", "response", *counts], ["0", "1", *counts.values()])
     [response] = responses(read(table, "a.csv"))
     assert (response.prompt_tokens, response.completion_tokens) == (3, 4)
+
+
+def test_an_export_tells_the_models_own_true_from_a_spreadsheets(read):
+    rows = [["r", "q", "0", verdict, "TRUE"] for verdict in ("unparsed", "correct")]
+    table = as_csv(["id", "question_id", "problem", "verdict", "response"], *rows)
+    assert [response.text for response in responses(read(table, "a.csv"))] == ["TRUE", "True"]

@@ -83,7 +83,9 @@ def _plain(row: Row, id_column: str) -> Entry:
     if not row.typed:
         if exported:
             said, given = as_written(said), as_written(given)
-        said, given = SPREADSHEET_WORDS.get(said.strip(), said), SPREADSHEET_WORDS.get(given, given)
+        given = SPREADSHEET_WORDS.get(given, given)
+        if not (exported and row.label("verdict") == "unparsed"):  # there the model wrote `TRUE`
+            said = SPREADSHEET_WORDS.get(said.strip(), said)
     if not exported:
         said = from_text(said)
     replies = [_with_columns(reply, fields, n) for n, reply in enumerate(samples(said))]
