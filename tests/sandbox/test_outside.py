@@ -90,6 +90,8 @@ EXCLUDED = {
     "return len(os.sched_getaffinity(0))": VARIES,
     "import platform\nreturn platform.machine()": VARIES,
     "return input()": FORBIDDEN,
+    "import multiprocessing\nwith multiprocessing.Pool(2) as p: return p.map(abs, [1])": FORBIDDEN,
+    "return os.environ['API_KEY']": FORBIDDEN,
     "return open('/home/someone/notes').read()": FORBIDDEN,
     "return (Path(__file__).parent / 'data.txt').read_text()": FORBIDDEN,
     "return os.path.exists('/opt/tool')": FORBIDDEN,

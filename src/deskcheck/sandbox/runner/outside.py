@@ -55,6 +55,7 @@ _IN_COMPILED_CODE = [
 ]
 _SHIFT_SECONDS = ((400 * 24 + 13) * 60 + 7) * 60 + 11  # changes every field of a date and a time
 _ENVIRONMENT = "USER LOGNAME SHELL TERM LANG PWD HOSTNAME EDITOR DISPLAY"
+_LOOK_UP_VARIABLE = type(os.environ).__getitem__.__code__
 
 _seen: mmap | None = None  # shared with the program's own forks
 
@@ -120,7 +121,10 @@ def _on_call(frame: FrameType, event: str, argument: object) -> Any:
 
 
 def _on_event(frame: FrameType, event: str, argument: Any) -> None:
-    if event == "exception" and _package(frame) != "_runner":
+    if event == "exception" and frame.f_code is _LOOK_UP_VARIABLE:
+        if frame.f_back and _is_programs(frame.f_back):  # and not `get`, which has a default
+            _keep(FORBIDDEN, f"it needs the environment variable {frame.f_locals['key']}")
+    elif event == "exception" and _package(frame) != "_runner":
         error, passed_on = argument[1], _is_programs(frame)
         lacks = passed_on and isinstance(error, ModuleNotFoundError)
         if reason := NO_MODULE if lacks else refusal(error, passed_on):
