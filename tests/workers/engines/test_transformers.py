@@ -103,7 +103,8 @@ def test_samples_follow_their_seeds_and_cut_off_thinking_is_no_answer(thinker):
 
 
 def test_entries_that_share_the_weights_answer_as_each_would_alone(thinker):
-    settings = [{"max_tokens": 6}, {"max_tokens": 4, "temperature": 0}, {"thinking": False}]
+    settings = [{"max_tokens": 6}, {"max_tokens": 4, "temperature": 0}]
+    settings.append({"max_tokens": 4, "thinking": False})
     entries = [resolve(Model(model=thinker, engine="transformers", **s), 0) for s in settings]
 
     async def together():
