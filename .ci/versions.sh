@@ -26,5 +26,5 @@ echo "the versions are in $venv/versions.txt"
 # Whole sweeps, and then the parts that lean hardest on a library.
 [ $# -gt 0 ] || set -- tests/deploy/test_services.py tests/flows/test_run.py tests/releases \
     tests/workers/test_{cluster,ray_private}.py tests/workers/engines/test_transformers.py \
-    tests/datasets tests/rewrites tests/store/test_store.py tests/report/test_document.py
+    tests/datasets tests/languages/python/rewrites tests/store/test_store.py tests/report/test_document.py
 exec "$venv/bin/pytest" "$@"

@@ -17,7 +17,7 @@ import sys
 import time
 from pathlib import Path
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import engine_of, resolve
 
 ROWS = 32

@@ -13,11 +13,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from deskcheck.datasets import DatasetEntry, load
-from deskcheck.lab import Lab
 from deskcheck.records import Exclusion, Question
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.studies.consistency import Options, questions
 from deskcheck.studies.consistency.coverage import UNREACHED
+from deskcheck.studies.study import Context
 
 # Each data set, with the files that hold further solutions to its problems.
 SETS = {
@@ -44,9 +44,9 @@ def build(name, given, pool):
 
     data = load(DatasetEntry.model_validate(entry(name)), given.seed, given.limit)
     options = Options.model_validate({"implementations": [entry(other) for other in SETS[name]]})
-    lab = Lab(given.seed, lambda work, items: pool.map(partial(in_worker, work), items))
+    context = Context(given.seed, lambda work, items: pool.map(partial(in_worker, work), items))
     problems = [p for p in data.problems if p.program.problem.startswith(given.prefix)]
-    return questions(problems, options, lab)
+    return questions(problems, options, context)
 
 
 def report(name, made):

@@ -25,12 +25,12 @@ from statistics import mean
 
 import numpy as np
 
-from deskcheck.diagnosis import weighing
-from deskcheck.diagnosis.evidence.inquiry import Inquiry
-from deskcheck.diagnosis.scripts import examine_script
-from deskcheck.diagnosis.weighing.features import CUES, cues_of, features
-from deskcheck.diagnosis.weighing.inference import BIAS, Features, Weights, probabilities
-from deskcheck.diagnosis.weighing.verdict import without_weights
+from deskcheck.diagnosis.python import weighing
+from deskcheck.diagnosis.python.evidence.inquiry import Inquiry
+from deskcheck.diagnosis.python.scripts import examine_script
+from deskcheck.diagnosis.python.weighing.features import CUES, cues_of, features
+from deskcheck.diagnosis.python.weighing.inference import BIAS, Features, Weights, probabilities
+from deskcheck.diagnosis.python.weighing.verdict import without_weights
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import Execute
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.diagnosis_manners import Event, Story
-from deskcheck.diagnosis.checking.run import Run
-from deskcheck.diagnosis.likeness import value_of
-from deskcheck.diagnosis.source import Source, Statement
+from deskcheck.diagnosis.python.checking.run import Execution
+from deskcheck.diagnosis.python.likeness import value_of
+from deskcheck.diagnosis.python.outline import Outline, Statement
+from deskcheck.languages.python.values import write_value
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import Execute, Outcome, Request
-from deskcheck.values import write_value
 
 _NOW = "(next(globals().setdefault('_n', iter(range(1, 10**9)))) == {})"
 _MISTAKEN_CALLS = {
@@ -56,14 +56,14 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Subject:
+class TracedCase:
     program: Program
-    run: Run
+    run: Execution
     execute: Execute
 
     def story(self, outcome: Outcome | None = None) -> Story:
         """The steps of a run, told as steps of the unchanged program."""
-        run = Run(self.run.source, self.run.input, outcome) if outcome else self.run
+        run = Execution(self.run.source, self.run.input, outcome) if outcome else self.run
         events, state = [], dict(run.inputs)
         for index, step in enumerate(run.steps):
             statement = run.statement(index)
@@ -110,15 +110,15 @@ def _is_tellable(outcome: Outcome) -> bool:
     return 4 < len(steps) < 80 and plain and all(step.frame == 0 for step in steps)
 
 
-def subject(program: Program, input: str, execute: Execute) -> Subject | None:
+def traced_case(program: Program, input: str, execute: Execute) -> TracedCase | None:
     """None for a run that is too long or too odd to tell step by step."""
-    source = Source(program.code)
+    source = Outline(program.code)
     lines = [statement.line for statement in source.statements]
     if len(set(lines)) < len(lines) or any("\n" in one.text for one in source.statements):
         return None
     (outcome,) = execute([Request(program.code, program.entry_point, input, "trace")])
     usable = outcome.value is not None and _is_tellable(outcome)
-    return Subject(program, Run(source, input, outcome), execute) if usable else None
+    return TracedCase(program, Execution(source, input, outcome), execute) if usable else None
 
 
 def _nodes(statement: Statement) -> list[ast.AST]:
@@ -126,7 +126,7 @@ def _nodes(statement: Statement) -> list[ast.AST]:
     return list(ast.walk(statement.expression)) if plain and statement.expression else []
 
 
-def computation(one: Subject, random: Random) -> Iterator[Fault | None]:
+def computation(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     for step, statement, now in one.visits(random):
         value, changed = statement.expression, one.run.steps[step].changed.values()
         sums = isinstance(statement.node, ast.AugAssign) or isinstance(value, ast.BinOp)
@@ -135,7 +135,7 @@ def computation(one: Subject, random: Random) -> Iterator[Fault | None]:
             yield one.swapped(statement, value, f"({one.run.source.text_of(value)}) + {slip}", now)
 
 
-def indexing(one: Subject, random: Random) -> Iterator[Fault | None]:
+def indexing(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     for _, statement, now in one.visits(random):
         for node in _nodes(statement):
             if isinstance(node, ast.Subscript):
@@ -146,13 +146,13 @@ def indexing(one: Subject, random: Random) -> Iterator[Fault | None]:
                     yield one.swapped(statement, bound, text, now)
 
 
-def control_flow(one: Subject, random: Random) -> Iterator[Fault | None]:
+def control_flow(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     for _, statement, now in one.visits(random):
         if statement.kind in ("if", "while") and (test := statement.expression):
             yield one.swapped(statement, test, f"not ({one.run.source.text_of(test)})", now)
 
 
-def skipping(one: Subject, random: Random) -> Iterator[Fault | None]:
+def skipping(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     source = one.run.source
     for step, statement, now in one.visits(random):
         if isinstance(statement.node, ast.For) and one.run.steps[step].branch:
@@ -163,7 +163,7 @@ def skipping(one: Subject, random: Random) -> Iterator[Fault | None]:
             yield one.rerun(statement.line, code)
 
 
-def native_api(one: Subject, random: Random) -> Iterator[Fault | None]:
+def native_api(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     source = one.run.source
     for _, statement, _ in one.visits(random):
         for node in _nodes(statement):
@@ -185,7 +185,7 @@ def garbled(text: str, random: Random) -> str | None:
     return None
 
 
-def input_misread(one: Subject, random: Random) -> Iterator[Fault | None]:
+def input_misread(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     texts = list(one.run.inputs.values())
     for place in random.sample(range(len(texts)), len(texts)):
         if misread := garbled(texts[place], random):
@@ -193,13 +193,13 @@ def input_misread(one: Subject, random: Random) -> Iterator[Fault | None]:
             yield one.rerun(one.run.steps[0].line, input=input)
 
 
-def misreporting(one: Subject, random: Random) -> Iterator[Fault | None]:
+def misreporting(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     story = one.story()
     if answer := garbled(str(one.run.outcome.value), random):
         yield Fault(story, answer, story.events[-1].statement.line)
 
 
-def hallucination(one: Subject, random: Random) -> Iterator[Fault | None]:
+def hallucination(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     story = one.story()
     for place in random.sample(range(len(story.events)), len(story.events)):
         statement = story.events[place].statement
@@ -210,7 +210,7 @@ def hallucination(one: Subject, random: Random) -> Iterator[Fault | None]:
             yield Fault(cut, f"raises {error}", statement.line, closing)
 
 
-def lack_of_verification(one: Subject, random: Random) -> Iterator[Fault | None]:
+def lack_of_verification(one: TracedCase, random: Random) -> Iterator[Fault | None]:
     story = one.story()
     thirds = [n for n, e in enumerate(story.events) if e.statement.is_loop and e.iteration == 3]
     result = story.events[-1].statement.expression
@@ -221,7 +221,7 @@ def lack_of_verification(one: Subject, random: Random) -> Iterator[Fault | None]
         yield Fault(cut, answer, story.events[thirds[0]].statement.line, closing)
 
 
-PLANTERS: dict[str, Callable[[Subject, Random], Iterator[Fault | None]]] = {
+PLANTERS: dict[str, Callable[[TracedCase, Random], Iterator[Fault | None]]] = {
     planter.__name__: planter
     for planter in (
         *(computation, indexing, control_flow, skipping, misreporting),

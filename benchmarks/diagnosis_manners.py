@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
-from deskcheck.diagnosis.source import Statement
+from deskcheck.diagnosis.python.outline import Statement
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
-from benchmarks.diagnosis_faults import PLANTERS, Fault, Subject, subject
+from benchmarks.diagnosis_faults import PLANTERS, Fault, TracedCase, traced_case
 from benchmarks.diagnosis_manners import LINE_BY_LINE, PROSE
 from deskcheck.diagnosis import Diagnosis, diagnose
 from deskcheck.records import Program
@@ -25,21 +25,25 @@ MANNERS = LINE_BY_LINE | PROSE
 
 @dataclass(frozen=True)
 class Planted:
-    subject: Subject
+    traced_case: TracedCase
     manner: str
     category: str | None  # None for a trace with no fault
     line: int | None
     reasoning: str
 
     def diagnosis(self) -> Diagnosis:
-        one = self.subject
+        one = self.traced_case
         return diagnose(one.program, one.run.input, self.reasoning, None, one.execute)
 
 
-def subjects(shared: Path, execute: Execute, seed: int, limit: int | None = None) -> list[Subject]:
+def traced_cases(
+    shared: Path, execute: Execute, seed: int, limit: int | None = None
+) -> list[TracedCase]:
     lines = (shared / "data/cruxeval/cruxeval.jsonl").read_text().splitlines()
     rows = [json.loads(line) for line in Random(seed).sample(lines, len(lines))]
-    found = (subject(Program(r["id"], r["code"], "f", r["id"]), r["input"], execute) for r in rows)
+    found = (
+        traced_case(Program(r["id"], r["code"], "f", r["id"]), r["input"], execute) for r in rows
+    )
     return list(islice(filter(None, found), limit))
 
 
@@ -48,7 +52,7 @@ def _written(manner: str, fault: Fault, random: Random) -> str:
     return "\n".join([*MANNERS[manner](fault.story, random), fault.closing, answer])
 
 
-def faulty(pool: list[Subject], each: int, seed: int) -> Iterator[Planted]:
+def faulty(pool: list[TracedCase], each: int, seed: int) -> Iterator[Planted]:
     """`each` traces for each category, spread evenly over the manners."""
     for category, plant in PLANTERS.items():
         random, manners = Random(f"{seed} {category}"), cycle(MANNERS)
@@ -61,7 +65,7 @@ def faulty(pool: list[Subject], each: int, seed: int) -> Iterator[Planted]:
             yield Planted(one, manner, category, fault.line, _written(manner, fault, random))
 
 
-def faultless(pool: list[Subject], count: int, seed: int) -> Iterator[Planted]:
+def faultless(pool: list[TracedCase], count: int, seed: int) -> Iterator[Planted]:
     """The answer is left off: a right one would end the diagnosis before any claim is checked."""
     random = Random(f"{seed} faultless")
     for one, manner in islice(zip(cycle(pool), cycle(MANNERS)), count):
@@ -76,7 +80,7 @@ def main() -> None:
     arguments = parser.parse_args()
     counts: Counter[tuple[str, str]] = Counter()
     with open_sandbox("local") as sandbox:
-        pool = subjects(SHARED, sandbox.execute, arguments.seed)
+        pool = traced_cases(SHARED, sandbox.execute, arguments.seed)
         clean = faultless(pool, 7 * arguments.each, arguments.seed)
         for planted in (*faulty(pool, arguments.each, arguments.seed), *clean):
             found = planted.diagnosis()
@@ -91,7 +95,7 @@ def main() -> None:
                 )
             if arguments.misses and not all(right):
                 print(f"=== {planted.manner} {planted.category} line {planted.line} {right}")
-                print(planted.subject.program.code, planted.reasoning, found, sep="\n")
+                print(planted.traced_case.program.code, planted.reasoning, found, sep="\n")
     print(f"{'':22}{'traces':>7}{'right line':>12}{'right category':>16}")
     for group in ("line by line", "prose", *MANNERS, *PLANTERS):
         n, line, kind = (counts[group, column] for column in ("n", "line", "kind"))

@@ -20,8 +20,8 @@ import time
 from pathlib import Path
 
 import deskcheck
-from deskcheck import quiet
-from deskcheck.models import Model
+from deskcheck import telemetry
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import engine_of, resolve
 from tests.command import finish, start, write_sweep
 
@@ -146,7 +146,7 @@ def main():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--bare", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    quiet.apply()
+    telemetry.apply()
     if arguments.bare:
         bare(arguments.bare)
     else:

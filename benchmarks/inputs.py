@@ -13,14 +13,14 @@ import psutil
 
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
-from deskcheck.inputs import mutated_cases
-from deskcheck.lab import Lab, serial
+from deskcheck.languages import outcome_text
+from deskcheck.languages.python.inputs import mutated_cases
 from deskcheck.records import Case, Exclusion, Problem, Question
 from deskcheck.sandbox.launch import open_sandbox
-from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request
+from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request, serial
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context
 from deskcheck.truth import own_cases
-from deskcheck.values import outcome_text
 
 MUTATED, TIERED = 10, 12
 
@@ -55,7 +55,7 @@ def mutated(problems: Iterable[Problem], seed: int, execute: Execute) -> list[Ca
 def studied(name: str, problems: Iterable[Problem], seed: int, execute: Execute) -> list[Case]:
     study = STUDIES[name]
     options = study.options(styles=["direct"])
-    made = list(study.questions(problems, options, Lab(seed, serial(execute))))
+    made = list(study.questions(problems, options, Context(seed, serial(execute))))
     asked = [question for question in made if isinstance(question, Question)]
     tally("exclusions", (e.reason for e in made if isinstance(e, Exclusion)))
     tally("traits", (trait for q in asked for trait in q.details.get("traits", ())))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
-from deskcheck import quiet
+from deskcheck import telemetry
 from tests import gpu_engine
 from tests.command import deskcheck, environment, write_sweep
 from tests.scripted_server import Reply, ScriptedServer
@@ -64,7 +64,7 @@ def reusable(prompts, replicas, cache_tokens=CACHE_TOKENS):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cruxeval", type=Path)
-    quiet.apply()
+    telemetry.apply()
     requests = sent_by_a_sweep(parser.parse_args().cruxeval)
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     chats = [request.messages for request in requests]

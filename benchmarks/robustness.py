@@ -12,11 +12,12 @@ from pathlib import Path
 
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
-from deskcheck.lab import Lab, serial
+from deskcheck.languages.python.rewrites.proof import CRASHED, DIFFERS, UNFINISHED
 from deskcheck.records import Exclusion, Question
-from deskcheck.rewrites.proof import CRASHED, DIFFERS, UNFINISHED
 from deskcheck.sandbox.launch import open_sandbox
+from deskcheck.sandbox.protocol import serial
 from deskcheck.studies.robustness import Options, questions
+from deskcheck.studies.study import Context
 
 
 def build(problems):
@@ -28,7 +29,7 @@ def build(problems):
             executions += len(requests)
             return sandbox.execute(requests)
 
-        made = list(questions(problems, Options(), Lab(0, serial(execute))))
+        made = list(questions(problems, Options(), Context(0, serial(execute))))
     return made, executions
 
 

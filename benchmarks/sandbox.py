@@ -14,8 +14,8 @@ from collections.abc import Callable
 import docker
 
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.link import image
 from deskcheck.sandbox.protocol import Request
+from deskcheck.sandbox.transport import image
 
 EXECUTIONS = 500
 ROUNDS = 7

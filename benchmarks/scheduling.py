@@ -14,8 +14,8 @@ from pathlib import Path
 import yaml
 
 import deskcheck
-from deskcheck import quiet, terminal
-from deskcheck.flows import shipped
+from deskcheck import telemetry, terminal
+from deskcheck.sweep import shipped
 from tests import command, gpu_engine
 from tests.sleeping_engine import SLOTS, sleeping
 
@@ -99,7 +99,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=600, help="the lower bound to scale to")
     parser.add_argument("--keep", type=Path, help="a new folder for the stores and the logs")
     arguments = parser.parse_args()
-    quiet.apply()
+    telemetry.apply()
     with tempfile.TemporaryDirectory() as scratch:
         root = arguments.keep or Path(scratch)
         folders = {name: root / str(name) for name in ("count", *arguments.gpus)}

@@ -17,7 +17,7 @@ import aiohttp
 import psutil
 
 import deskcheck
-from deskcheck import quiet
+from deskcheck import telemetry
 from tests.command import (
     doubling_programs,
     environment,
@@ -247,7 +247,7 @@ def main():
     parser.add_argument("measures", nargs="*", default=list(MEASURES))
     parser.add_argument("--bare", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    quiet.apply()
+    telemetry.apply()
     if arguments.bare:
         return asyncio.run(bare_client(*arguments.bare))
     for name in arguments.measures:

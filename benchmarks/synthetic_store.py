@@ -21,7 +21,7 @@ import pyarrow as pa
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.store.files import Store
 from deskcheck.store.schema import TABLES
@@ -158,25 +158,25 @@ def _fill(store, views):
     write("case_steps", "all", STEPS)
 
     views.from_arrow(TABLES["grades"].empty_table()).select("*, 0 AS flush").create("grades")
-    models = [Subject(f"model-{n}", {"n": n}, prompt_price=1.0) for n in range(MODELS - 1)]
+    models = [RunModel(f"model-{n}", {"n": n}, prompt_price=1.0) for n in range(MODELS - 1)]
     places = itertools.count()
-    for subjects in models, [replace(models[0], identity={"n": "later"})]:
-        run = Run(store, "large", [], subjects, {}, ENVIRONMENT)
+    for run_models in models, [replace(models[0], identity={"n": "later"})]:
+        run = Run(store, "large", [], run_models, {}, ENVIRONMENT)
         run.start()
         for plan in plans:
             run.list_plan(plan)
-        for subject in subjects:
-            views.execute(ANSWERS, {"model": subject.id, "start": time.time_ns()})
+        for run_model in run_models:
+            views.execute(ANSWERS, {"model": run_model.id, "start": time.time_ns()})
             views.execute(GRADES, {"place": next(places)})
-            [(repair,)] = views.sql(f"SELECT name('{subject.id}', 'repair')").fetchall()
+            [(repair,)] = views.sql(f"SELECT name('{run_model.id}', 'repair')").fetchall()
             write(
-                "responses", f"1-{subject.id}", f"SELECT *, {THINKING} FROM ({RESPONSES})", 32_768
+                "responses", f"1-{run_model.id}", f"SELECT *, {THINKING} FROM ({RESPONSES})", 32_768
             )
             write("responses", f"1-{repair}", f"SELECT *, 'stop' AS finish FROM ({REPAIRS})")
-            write("diagnoses", f"1-{subject.id}", DIAGNOSES)
+            write("diagnoses", f"1-{run_model.id}", DIAGNOSES)
             write("questions", repair, REPAIRS, 4096)
-            run.list_plan(Plan(repair, "", ":repair", subject.name))
-        asker = f"'{subjects[0].id}' AS model_id, '{run.attempt}' AS attempt"
+            run.list_plan(Plan(repair, "", ":repair", run_model.name))
+        asker = f"'{run_models[0].id}' AS model_id, '{run.attempt}' AS attempt"
         write("responses", f"1-{run.attempt}", f"SELECT *, {asker} FROM ({CONSULTS})")
         run.mark("finished")
 

@@ -8,14 +8,14 @@ import sys
 import time
 from collections import Counter
 
+from deskcheck.languages.vm.comparison import first_deviation, score_fields
+from deskcheck.languages.vm.generator import TIERS, Shape, generate
+from deskcheck.languages.vm.isa import OPCODES, ErrorCode
+from deskcheck.languages.vm.notation import write_trace
+from deskcheck.languages.vm.reader import read_states
 from deskcheck.studies.vm.tasks import excerpt
-from deskcheck.vm.comparison import first_deviation, score_fields
-from deskcheck.vm.generator import TIERS, Shape, generate
-from deskcheck.vm.isa import OPCODES, Fault
-from deskcheck.vm.notation import write_trace
-from deskcheck.vm.reader import read_states
-from tests.vm.naive import Naive
-from tests.vm.planting import KINDS, plant
+from tests.languages.vm.naive import Naive
+from tests.languages.vm.planting import KINDS, plant
 
 PROGRAMS = 10_000
 FAULTS_OF_EACH_KIND = 1000
@@ -48,7 +48,7 @@ def census(made):
     print("mean steps:", {tier: round(totals[tier] * len(TIERS) / len(made)) for tier in TIERS})
     print("set by ADD, SUB, MUL, CMP:", {f: f"{flags[f] / flags['all']:.0%}" for f in "ZNC"})
     print(f"copying gets {1 - totals['changed'] / totals['fields']:.1%} of the traces' fields")
-    return agree == len(made) and opcodes >= set(OPCODES) and set(errors) >= set(Fault)
+    return agree == len(made) and opcodes >= set(OPCODES) and set(errors) >= set(ErrorCode)
 
 
 def planted_faults(made):

@@ -37,7 +37,7 @@ ENV PATH=/opt/deskcheck/.venv/bin:${PATH} \
     XDG_CACHE_HOME=/cache \
     PYTHONUNBUFFERED=1 \
     RAY_AUTH_MODE=token
-# As in deskcheck/quiet.py: `ray` and `prefect` start without it.
+# As in deskcheck/telemetry.py: `ray` and `prefect` start without it.
 ENV AWS_EC2_METADATA_DISABLED=true \
     DO_NOT_TRACK=1 \
     HF_HUB_DISABLE_TELEMETRY=1 \

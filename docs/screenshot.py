@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from deskcheck.flows.cli import main
+from deskcheck.cli import main
 from tests.report.browser import chromium, visiting
 
 IMAGES = Path(__file__).parent / "images"

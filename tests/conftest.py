@@ -5,11 +5,12 @@ from pathlib import Path, PosixPath
 import pytest
 from hypothesis import HealthCheck, settings
 
-from deskcheck import quiet
-from deskcheck.lab import Lab, serial
+from deskcheck import telemetry
+from deskcheck.sandbox.protocol import serial
+from deskcheck.studies.study import Context
 from tests.public_data import FETCHED
 
-quiet.apply()
+telemetry.apply()
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup
@@ -55,8 +56,8 @@ def execute():
 
 
 @pytest.fixture
-def lab(execute):
-    return Lab(seed=0, map=serial(execute))
+def context(execute):
+    return Context(seed=0, map=serial(execute))
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import deskcheck
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.identity import digest
-from deskcheck.lab import Environment, Lab, no_models, serial
 from deskcheck.pipeline.asking import ask
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.dialogue import Dialogue, to_restate
@@ -16,11 +15,13 @@ from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Recipe, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority
 from deskcheck.pipeline.rows import read_question
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Example, Problem, Program
+from deskcheck.sandbox.protocol import Environment, serial
 from deskcheck.settings import parse
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context, no_models
 
 FAIL = object()  # a scripted model returns this for a request that fails
 ENVIRONMENT = Environment("local", "3.11.0")
@@ -53,10 +54,10 @@ def problem(name, code, *inputs, entry_point="f", family=None, **more):
 
 
 def run_study(folder, execute, study, problems, models, options=None, *, ask=no_models, **more):
-    """Makes a study's questions and asks them; see `run_questions`. `ask` is `Lab.ask`."""
+    """Makes a study's questions and asks them; see `run_questions`. `ask` is `Context.ask`."""
     options = parse(STUDIES[study].options, options or {}, study)
-    lab = Lab(more.get("seed", 0), serial(execute), ask)
-    made = list(STUDIES[study].questions(problems, options, lab))
+    context = Context(more.get("seed", 0), serial(execute), ask)
+    made = list(STUDIES[study].questions(problems, options, context))
     return run_questions(folder, execute, study, made, models, **more)
 
 
@@ -69,23 +70,23 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
     recipe = Recipe(dataset, digest(repr(made)), study, STUDIES[study].options(), seed)
     plan = recipe.plan(ENVIRONMENT, store)
     write_plan(store, plan, made)
-    subjects = [Subject(name, {"scripted": name}, samples, seed) for name in models]
-    run = Run(store, "test", [recipe], subjects, {}, ENVIRONMENT)
+    run_models = [RunModel(name, {"scripted": name}, samples, seed) for name in models]
+    run = Run(store, "test", [recipe], run_models, {}, ENVIRONMENT)
     run.start()
     run.list_plan(plan)
-    for subject in subjects:
-        ask_scripted(run, subject, plan, models[subject.name], execute)
+    for run_model in run_models:
+        ask_scripted(run, run_model, plan, models[run_model.name], execute)
     run.mark("finished")
     return deskcheck.connect(folder)
 
 
-def ask_scripted(run, subject, plan, model, execute, control=None, room=512):
+def ask_scripted(run, run_model, plan, model, execute, control=None, room=512):
     map = serial(execute)
-    queue = ModelQueue(run, subject, map, control or Control())
+    queue = ModelQueue(run, run_model, map, control or Control())
     queue.add(plan, Priority.FIRST_ANSWERS)
-    requests = [*to_restate(run, plan, subject, map), *Missing(run, subject, plan)]
-    ask(queue, ScriptedAsker(model, subject, requests, room))
-    grade_stored(run.store, plan, subject.id, subject.samples, map, queue.terms)
+    requests = [*to_restate(run, plan, run_model, map), *Missing(run, run_model, plan)]
+    ask(queue, ScriptedAsker(model, run_model, requests, room))
+    grade_stored(run.store, plan, run_model.id, run_model.samples, map, queue.terms)
 
 
 def rows(connection, sql):
@@ -100,12 +101,12 @@ class ScriptedAsker:
     engine_version = "scripted"
     loaded = True
 
-    def __init__(self, model, subject, requests, room):
+    def __init__(self, model, run_model, requests, room):
         self.room = room
-        self._model, self._subject, self._finished = model, subject, []
+        self._model, self._subject, self._finished = model, run_model, []
         self._expecting = {}
         for request in requests:
-            self._expect(request, len(Dialogue(request, subject.reading).response.turns))
+            self._expect(request, len(Dialogue(request, run_model.reading).response.turns))
 
     def _expect(self, request, turn):
         seed = self._subject.seed_for(request.question["prompt_id"], request.sample_index, turn)

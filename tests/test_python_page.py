@@ -11,6 +11,8 @@ import tomllib
 from pathlib import Path
 from pkgutil import resolve_name
 
+from deskcheck import plugins
+
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/python.md"
 BLOCKS = re.findall(r"```(?:python|toml|sql)\n(.*?)```", PAGE.read_text(), re.S)
@@ -58,10 +60,13 @@ def test_the_opening_session_is_real():
 
 
 def test_every_name_for_extensions_takes_the_arguments_shown():
-    listed = re.findall(r"^\| `([\w.]+)` \| `(\w+)(?:\((.*?)\))?` \|", PAGE.read_text(), re.M)
-    assert len(listed) >= 15
-    for module, name, shown in listed:
-        found = resolve_name(f"{module}:{name}")
+    table = PAGE.read_text().partition("### Names for")[2].partition("###")[0]
+    listed = re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|.*\| (?:`([\w.]+)` )?\|$", table, re.M)
+    assert sorted(name for name, _, _ in listed) == sorted(plugins.__all__)
+    assert sum(bool(module) for _, _, module in listed) >= 15
+    for name, shown, released in listed:
+        found = getattr(plugins, name)
+        assert not released or resolve_name(f"{released}:{name}") is found
         if shown:
             names = shown.split(", ")
             given = {name: name for name in names if not name.endswith("=")}

@@ -1,6 +1,6 @@
 """Does a language model follow what code does when it runs?
 
-`connect` opens a store of results, and `grade` judges one response.
+`connect` opens a store of results, and `grade` grades one response.
 """
 
 from pkgutil import resolve_name
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from deskcheck.errors import BadInput
-    from deskcheck.flows.reward import Graded, grade
+    from deskcheck.rewards import Graded, grade
     from deskcheck.store.database import connect
 
 __all__ = ["BadInput", "Graded", "connect", "grade"]
@@ -16,9 +16,9 @@ __all__ = ["BadInput", "Graded", "connect", "grade"]
 # Imported on first use: every command and every Ray worker imports this package.
 _HOMES = {
     "BadInput": "deskcheck.errors",
-    "Graded": "deskcheck.flows.reward",
+    "Graded": "deskcheck.rewards",
     "connect": "deskcheck.store.database",
-    "grade": "deskcheck.flows.reward",
+    "grade": "deskcheck.rewards",
 }
 
 

@@ -12,6 +12,15 @@ class BrokeOff(Exception):
     """The work could not go on. What was stored so far is kept, and the next run resumes."""
 
 
+class Unusable(Exception):
+    """This row or program cannot be used, though others may be. Many share one `reason`."""
+
+    def __init__(self, reason: str, cause: str = "") -> None:
+        super().__init__(reason, cause)
+        self.reason = reason
+        self.cause = cause
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The tail of an "unknown ..." message: the nearest known word, or else all of them."""
     choices = sorted(known)

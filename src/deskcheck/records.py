@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from deskcheck.sandbox.protocol import Outcome
 
+Row = Mapping[str, Any]  # of a table or a query
 InputKind = Literal["regular", "edge", "invalid", "mutated"]
 Finish = Literal["stop", "length", "failed"]
 
@@ -21,6 +22,7 @@ class Program:
     family: str  # shared by all solutions to one task; intervals are clustered by it
     variant: str = "original"  # or a rewrite's name, or an author's
     atol: float = 0.0  # the data set's own tolerance for floats
+    language: str = "python"  # no part of any id: the code and the prompt already tell it
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Question:
     style: str
     messages: tuple[Message, ...]  # ends with the user's turn
     expected: str  # a correct answer, when put between the answer tags
-    details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the judge and the views
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the grader and the views
     follow_ups: tuple[str, ...] = ()  # fixed user turns, each sent after the model's last reply
     interactive: bool = False  # the study's `follow_up` writes the further turns
     salt: str = ""  # set it to reach the model afresh with messages it has had before

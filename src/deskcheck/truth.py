@@ -1,72 +1,21 @@
-"""Ground truth: what a call really does, kept only where it does the same every time."""
+"""Ground truth: what a call really does. `Language.settle` says which calls can be asked."""
 
-import ast
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Literal
 
-from deskcheck.datasets.rows import Unusable
-from deskcheck.datasets.syntax import parse
+from deskcheck.languages import language_of
+from deskcheck.languages.language import Watch
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
-from deskcheck.sandbox.protocol import VARIES, Execute, Outcome, Request
-from deskcheck.values import agrees_with_claim, outcome_text
+from deskcheck.sandbox.protocol import Execute, Trace
 
-# The clock and randomness are seen. The order of a set, or of threads, is not, and one repeat
-# catches that of two only half the time. So such a call is repeated in many interpreters.
-_MAY_VARY = re.compile(
-    r"\b(set|frozenset|hash|id|random|getpid|threading|concurrent|multiprocessing)\b"
-    r"|\.(keys|items)\(\)\s*[-&|^]|[-&|^]=?\s*[\w.]+\.(keys|items)\(\)"
-)
-_MANY_INTERPRETERS = 12
-# With none of these words a program can neither reach outside itself nor catch an error.
-_MAY_REACH_OUT = re.compile(r"\b(import|try|open|input|eval|exec|__(import|file|exit)__)\b")
-_PLAIN = "(bisect|collections|copy|functools|heapq|itertools|math|operator|re|string|typing)"
-_PLAIN_IMPORT = re.compile(rf"\bfrom {_PLAIN} import\b|\bimport {_PLAIN}$", re.MULTILINE)
-
-
-def observe(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
-    """As `execute`, but excludes a call that leans on the clock, chance or the sandbox itself."""
-    outcomes = execute(requests)
-    watched = {
-        index: replace(request, watch="outside")
-        for index, request in enumerate(requests)
-        if not outcomes[index].excluded
-        and _MAY_REACH_OUT.search(_PLAIN_IMPORT.sub("", f"{request.code}\n{request.input}"))
-    }
-    for index, again in zip(watched, execute([*watched.values()]) if watched else (), strict=True):
-        if again.excluded and again.message:  # what was seen; with none, watching met a limit
-            outcomes[index] = again
-        elif again.excluded or "RecursionError" in (again.raises, outcomes[index].raises):
-            continue  # watching takes time, memory and a frame of the stack
-        elif outcome_text(again) != outcome_text(outcomes[index]):
-            outcomes[index] = Outcome(excluded=VARIES)
-    return outcomes
+TRUTH_VERSION = 2
+"""Raise it when the sandbox or a language settles a call otherwise: plans are then built anew."""
 
 
 def settle(
-    program: Program,
-    examples: Sequence[Example],
-    execute: Execute,
-    watch: Literal["nothing", "arcs", "trace"] = "nothing",
+    program: Program, examples: Sequence[Example], execute: Execute, watch: Watch = "nothing"
 ) -> list[Case | Exclusion]:
     """For each example in turn, its case or the reason that it cannot be asked."""
-    requests = [Request(program.code, program.entry_point, e.input) for e in examples]
-    outcomes = observe([replace(request, watch=watch) for request in requests], execute)
-    repeats = [
-        (index, replace(request, interpreter=interpreter))
-        for index, (request, outcome) in enumerate(zip(requests, outcomes, strict=True))
-        if not outcome.excluded
-        for interpreter in range(1, _interpreters(request, examples[index]))
-    ]
-    varies = {}
-    for (index, _), again in zip(repeats, execute([r for _, r in repeats]), strict=True):
-        if again.excluded or outcome_text(again) != outcome_text(outcomes[index]):
-            varies[index] = again.excluded or VARIES
-    return [
-        _checked(program, example, outcome, varies.get(index))
-        for index, (example, outcome) in enumerate(zip(examples, outcomes, strict=True))
-    ]
+    return language_of(program).settle(program, examples, execute, watch)
 
 
 def own_cases(problem: Problem, execute: Execute) -> Iterator[Case | Exclusion]:
@@ -76,38 +25,7 @@ def own_cases(problem: Problem, execute: Execute) -> Iterator[Case | Exclusion]:
     yield from settle(problem.program, problem.examples, execute)
 
 
-def _interpreters(request: Request, example: Example) -> int:
-    if _may_vary(request.code) or _may_vary(f"f({request.input}\n)"):
-        return _MANY_INTERPRETERS
-    return 2 if example.output is None else 1  # a stated output is a second interpreter's result
-
-
-def _may_vary(source: str) -> bool:
-    if _MAY_VARY.search(source):
-        return True
-    try:
-        nodes = ast.walk(parse(source)) if "{" in source else ()
-    except Unusable:  # the sandbox's Python may be newer than ours
-        return True
-    return any(isinstance(node, ast.Set | ast.SetComp) for node in nodes)
-
-
-def _checked(
-    program: Program, example: Example, outcome: Outcome, varies: str | None
-) -> Case | Exclusion:
-    def excluded(reason: str, detail: str = "") -> Exclusion:
-        return Exclusion(program.problem, reason, detail, program.variant, example.input)
-
-    if reason := outcome.excluded or varies:
-        return excluded(reason, outcome.message if outcome.excluded else "")
-    cause = f"{outcome.raises}: {outcome.message}"
-    if outcome.raises and outcome.phase == "load":
-        return excluded("the program does not load", cause)
-    if outcome.raises and outcome.phase == "arguments":
-        return excluded("the input is not an argument list that evaluates", cause)
-    if outcome.raises and "ImportError" in (outcome.raises, *outcome.parents):
-        return excluded("the sandbox lacks a module", cause)
-    if example.output is not None and not agrees_with_claim(outcome, example.output, program.atol):
-        detail = f"it gives {outcome_text(outcome):.200}; the data set says {example.output:.200}"
-        return excluded("disagrees with the data set's output", detail)
-    return Case(program, example.input, outcome, example.kind)
+def trace(case: Case, execute: Execute) -> Trace | None:
+    """The call's steps, or None if its language has no traces or it could not be traced."""
+    request = language_of(case.program).trace_request(case.program, case.input)
+    return execute([request])[0].trace if request else None

@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from deskcheck.datasets import DatasetEntry, load
-from deskcheck.lab import Lab
 from deskcheck.records import Exclusion
+from deskcheck.studies.study import Context
 from deskcheck.studies.vm import Options, questions
-from deskcheck.studies.vm.judging import asked_states
+from deskcheck.studies.vm.grading import asked_states
 from deskcheck.studies.vm.tasks import truth_of
-from tests.vm.naive import Naive
+from tests.languages.vm.naive import Naive
 
 
 def loaded(path):
@@ -17,7 +17,7 @@ def loaded(path):
 
 
 def asked(path, **options):
-    return list(questions(loaded(path).problems, Options(**options), Lab(0, map=None)))
+    return list(questions(loaded(path).problems, Options(**options), Context(0, map=None)))
 
 
 def rows(file):

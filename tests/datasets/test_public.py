@@ -3,10 +3,10 @@ from functools import cache
 
 import pytest
 
+from deskcheck.cli import main
 from deskcheck.datasets import DatasetEntry, load
-from deskcheck.datasets.imports import missing_imports
-from deskcheck.datasets.scripts import Script, split_script
-from deskcheck.flows.cli import main
+from deskcheck.languages.python.imports import missing_imports
+from deskcheck.languages.python.scripts import Script, split_script
 from deskcheck.records import Case
 from deskcheck.truth import own_cases
 

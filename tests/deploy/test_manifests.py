@@ -9,7 +9,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from deskcheck import quiet
+from deskcheck import telemetry
 from deskcheck.sweep import read_sweep
 from deskcheck.workers import engines
 from tests.command import BIN
@@ -113,7 +113,7 @@ def test_the_images_and_the_cluster_follow_the_lock_file_and_stay_quiet():
     worker = (ROOT / "deploy/worker.Dockerfile").read_text()
     cuda = re.search(r"nvidia/cuda:(\d+\.\d+\.)", worker)[1]
     assert any(name == "cuda-toolkit" and version.startswith(cuda) for name, version in locked)
-    assert {f"{name}={value}" for name, value in quiet.SETTINGS.items()} <= set(worker.split())
+    assert {f"{name}={value}" for name, value in telemetry.SETTINGS.items()} <= set(worker.split())
 
 
 def test_compose_opens_only_prefect_on_loopback_and_demands_its_secrets():

@@ -3,12 +3,12 @@
 import pytest
 
 from benchmarks.diagnosis_manners import LINE_BY_LINE
-from benchmarks.diagnosis_planted import faultless, faulty, subjects
+from benchmarks.diagnosis_planted import faultless, faulty, traced_cases
 
 
 @pytest.fixture(scope="module")
 def pool(shared, execute):
-    return subjects(shared, execute, seed=1, limit=50)
+    return traced_cases(shared, execute, seed=1, limit=50)
 
 
 def test_the_line_of_a_planted_fault_is_found(pool):

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import psutil
 
-from deskcheck import quiet
+from deskcheck import telemetry
 from tests.command import alive, environment, wait_until
 
 
@@ -32,7 +32,7 @@ class Cluster:
         # Where Ray finds this file, it asks no cloud metadata address where it runs.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = environment(
-            **quiet.SETTINGS,
+            **telemetry.SETTINGS,
             **settings,
             HOME=str(folder),
             DOCKER_HOST=f"unix://{docker.socket}",

@@ -5,7 +5,7 @@ import subprocess
 
 import psutil
 
-from deskcheck.sandbox.link import DEFAULT_IMAGE
+from deskcheck.sandbox.transport import DEFAULT_IMAGE
 from tests.command import alive, wait_until
 
 IMAGE = os.environ.get("DESKCHECK_SANDBOX_IMAGE") or DEFAULT_IMAGE

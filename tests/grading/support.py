@@ -1,9 +1,9 @@
 """Grades a response about a call whose truth is given, with no sandbox."""
 
-from deskcheck.grading.grade import grade
 from deskcheck.records import Case, Program, Question, Reading, Response, Turn
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.studies import STUDIES
+from deskcheck.studies.grading import grade
 
 CODE = "def f(x, y=2):\n    return g(x)"
 

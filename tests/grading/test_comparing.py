@@ -2,8 +2,8 @@
 
 import pytest
 
+from deskcheck.languages.python.values import agrees_with_claim
 from deskcheck.sandbox.protocol import SCRIPT, Outcome
-from deskcheck.values import agrees_with_claim
 from tests.grading.support import graded
 from tests.support import tag
 

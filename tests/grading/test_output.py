@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskcheck.grading.output import judge_output
+from deskcheck.grading.output import grade_output
 from deskcheck.grading.reader import tagged
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.records import Case, Program, Question, Response, Turn
@@ -18,7 +18,7 @@ def judged(raw, expected, entry_point="f", code="def f(x): ..."):
     outcome = Outcome(raises=raises) if raises else Outcome(value=expected)
     case = Case(Program("p", code, entry_point, "p"), "7", outcome)
     response = Response((Turn("", *split_thinking(raw)),))
-    return judge_output(Question(case, "output", "direct", (), expected), response, None)
+    return grade_output(Question(case, "output", "direct", (), expected), response, None)
 
 
 RIGHT = [

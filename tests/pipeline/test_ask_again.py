@@ -1,20 +1,19 @@
 import pytest
 
-from deskcheck.lab import serial
 from deskcheck.pipeline import ask_again
 from deskcheck.pipeline.grading import Terms, grade_stored
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.rows import Key, response_row
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Case, Program, Question, Response, Turn
-from deskcheck.sandbox.protocol import Outcome
+from deskcheck.sandbox.protocol import Outcome, serial
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from tests.support import ENVIRONMENT, tag
 
 PLAN = Plan("plan", "ours", "output")
-SERVED = Subject("my model", {"engine": "openai"}, engine="openai")
-LOCAL = Subject("my model", {"engine": "vllm"}, engine="vllm")
+SERVED = RunModel("my model", {"engine": "openai"}, engine="openai")
+LOCAL = RunModel("my model", {"engine": "vllm"}, engine="vllm")
 WANTED = """
 SELECT question_id, prompt_id, problem FROM _table('questions')
 ANTI JOIN (FROM _answered($run) WHERE model_id = $model) USING (prompt_id) ORDER BY position
@@ -42,17 +41,17 @@ def sweep(tmp_path, execute):
     store = Store(tmp_path)
     write_plan(store, PLAN, map(question, "abcd"))
 
-    def attempt(subject, replies, again=False, beside=()):
+    def attempt(run_model, replies, again=False, beside=()):
         """Stops when its replies run out. Gives the run, and the problems that it asked."""
-        run = Run(store, "test", [], [subject, *beside], {}, ENVIRONMENT)
+        run = Run(store, "test", [], [run_model, *beside], {}, ENVIRONMENT)
         run.start()
-        ask_again.list_retakes(run, [subject.name] * again, garbled, lambda _: None)
+        ask_again.list_retakes(run, [run_model.name] * again, garbled, lambda _: None)
         run.list_plan(PLAN)
-        wanted = fetch(store.location, WANTED, run=run.id, model=subject.id)
+        wanted = fetch(store.location, WANTED, run=run.id, model=run_model.id)
         for row, response in zip(wanted, replies, strict=False):
-            key = Key(subject.id, row["question_id"], row["prompt_id"], 0)
+            key = Key(run_model.id, row["question_id"], row["prompt_id"], 0)
             store.append("responses", [response_row(key, response, run.attempt)])
-        grade_stored(store, PLAN, subject.id, 1, serial(execute), Terms())
+        grade_stored(store, PLAN, run_model.id, 1, serial(execute), Terms())
         run.mark("finished" if len(replies) >= len(wanted) else "interrupted")
         return run, "".join(row["problem"] for row in wanted[: len(replies)])
 
@@ -89,7 +88,7 @@ def test_asking_all_again_resumes_and_pays_for_nothing_twice(sweep, resumed):
     sweep(SERVED, [reply(tag(2))] * 4)
     run, asked = sweep(SERVED, [RIGHT], again=True)
     assert (asked, verdicts(run)) == ("a", ["correct", "wrong", "wrong", "wrong"])
-    beside = [Subject("other", {})] * (resumed == "beside another model")
+    beside = [RunModel("other", {})] * (resumed == "beside another model")
     run, asked = sweep(SERVED, [RIGHT] * 4, resumed != "without it", beside)
     assert (asked, verdicts(run)) == ("bcd", ["correct"] * 4)
     assert sweep(SERVED, [RIGHT] * 4)[1] == ""
@@ -105,4 +104,4 @@ def test_a_run_stopped_after_its_last_new_answer_does_not_go_on_to_ask_all(sweep
 def test_another_sweep_of_the_model_asks_nothing_again(sweep):
     sweep(SERVED, [reply(tag(2))] * 4)
     sweep(SERVED, [], again=True)
-    assert sweep(SERVED, [RIGHT] * 4, beside=[Subject("other", {})])[1] == ""
+    assert sweep(SERVED, [RIGHT] * 4, beside=[RunModel("other", {})])[1] == ""

@@ -5,19 +5,19 @@ from dataclasses import replace
 import pytest
 
 import deskcheck
-from deskcheck.diagnosis import diagnoser
+from deskcheck.diagnosis.python import diagnoser
 from deskcheck.errors import BrokeOff
-from deskcheck.lab import Lab, serial
 from deskcheck.pipeline.diagnosing import diagnose_stored, undiagnosed
 from deskcheck.pipeline.plans import Recipe, write_plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.launch import open_sandbox
-from deskcheck.sandbox.protocol import Limits
+from deskcheck.sandbox.protocol import Limits, serial
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context
 from tests.support import ENVIRONMENT, ask_scripted, problem, rows, tag
 
-MODEL = Subject("m", {})
+MODEL = RunModel("m", {})
 SMALL = Limits(memory_mb=128)
 LARGE_INPUT = problem("large", "def f(n):\n    return len(bytearray(n)) > 0", "1")
 
@@ -27,7 +27,7 @@ def attempt(folder, study, problems, execute, model, limits=SMALL):
     plan = Recipe("ours", "", study, options).plan(ENVIRONMENT, store)
     if not plan.exists(store):
         write_plan(
-            store, plan, STUDIES[study].questions(problems, options, Lab(0, serial(execute)))
+            store, plan, STUDIES[study].questions(problems, options, Context(0, serial(execute)))
         )
     run = Run(store, "test", [], [MODEL], {"limits": vars(limits)}, ENVIRONMENT)
     run.start()

@@ -4,7 +4,6 @@ import pytest
 
 import deskcheck
 from deskcheck.errors import BrokeOff
-from deskcheck.lab import serial
 from deskcheck.pipeline import grading
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.missing import Missing
@@ -12,9 +11,9 @@ from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority
 from deskcheck.pipeline.reviewing import Review
 from deskcheck.pipeline.rows import question_row, read_question
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Case, Message, Program, Question
-from deskcheck.sandbox.protocol import Outcome
+from deskcheck.sandbox.protocol import Outcome, serial
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
 from tests.support import (
@@ -38,9 +37,9 @@ def question(n, **more):
     )
 
 
-def missing(store, plan, earlier=(), **subject):
-    subject = Subject("m", {}, **subject)
-    return Missing(Run(store, "test", [], [subject], {}, ENVIRONMENT), subject, plan, earlier)
+def missing(store, plan, earlier=(), **run_model):
+    run_model = RunModel("m", {}, **run_model)
+    return Missing(Run(store, "test", [], [run_model], {}, ENVIRONMENT), run_model, plan, earlier)
 
 
 def counting(asked):
@@ -59,7 +58,7 @@ def test_ids_are_the_same_in_every_release():
         "fcbd5437742b17ac901c",
         "8954d8315b632c647e85",
     )
-    assert Subject("m", {"model": "x"}).id == "bc043f28fe64ba35a0ac"
+    assert RunModel("m", {"model": "x"}).id == "bc043f28fe64ba35a0ac"
 
 
 def test_questions_with_one_prompt_share_a_request_within_and_across_plans(tmp_path, execute):
@@ -125,19 +124,19 @@ def test_a_judge_that_crashes_marks_no_answer_wrong(tmp_path, execute, monkeypat
 
 
 def test_one_studys_broken_judge_leaves_no_other_study_ungraded(tmp_path, execute, monkeypatch):
-    store, subject = Store(tmp_path), Subject("m", {})
-    run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
+    store, run_model = Store(tmp_path), RunModel("m", {})
+    run = Run(store, "test", [], [run_model], {}, ENVIRONMENT)
     plans = [Plan("a", "d", "tiers"), Plan("b", "d", "output")]
     run.start()
     for n, plan in enumerate(plans):
         write_plan(store, plan, [question(n)])
         run.list_plan(plan)
-        ask_scripted(run, subject, plan, oracle, execute)
+        ask_scripted(run, run_model, plan, oracle, execute)
     for path in tmp_path.glob("tables/grades/0-*"):
         path.unlink()
     broken = {"tiers": replace(STUDIES["tiers"], judge=None), "output": STUDIES["output"]}
     monkeypatch.setattr(grading, "study_behind", broken.get)
-    queue = ModelQueue(run, subject, serial(execute), Control())
+    queue = ModelQueue(run, run_model, serial(execute), Control())
     for plan in plans:
         queue.add(plan, Priority.FIRST_ANSWERS)
     with pytest.raises(BrokeOff, match="could not be graded"):
@@ -146,11 +145,11 @@ def test_one_studys_broken_judge_leaves_no_other_study_ungraded(tmp_path, execut
 
 
 def test_a_failure_counts_once_and_not_after_it_was_answered(tmp_path, execute):
-    store, plan, subject = Store(tmp_path), Plan("a", "d", "output"), Subject("m", {})
+    store, plan, run_model = Store(tmp_path), Plan("a", "d", "output"), RunModel("m", {})
     write_plan(store, plan, map(question, range(3)))
-    run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
-    ask_scripted(run, subject, plan, lambda _: FAIL, execute)
-    ask_scripted(run, subject, plan, lambda a: FAIL if a.question.expected < "2" else "", execute)
+    run = Run(store, "test", [], [run_model], {}, ENVIRONMENT)
+    ask_scripted(run, run_model, plan, lambda _: FAIL, execute)
+    ask_scripted(run, run_model, plan, lambda a: FAIL if a.question.expected < "2" else "", execute)
     assert run.failures() == (2, "planted failure")
 
 
@@ -167,19 +166,19 @@ def test_a_dialogue_is_graded_on_its_last_turn_and_keeps_the_rest(tmp_path, exec
 
 
 def test_a_later_stage_that_asks_for_one_sample_leaves_the_runs_count_alone(tmp_path, execute):
-    store, plan, subject = Store(tmp_path), Plan("a", "d", "output"), Subject("m", {}, samples=3)
+    store, plan, run_model = Store(tmp_path), Plan("a", "d", "output"), RunModel("m", {}, samples=3)
     write_plan(store, plan, [question(1)])
-    run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
-    ask_scripted(run, replace(subject, samples=1), plan, oracle, execute)
+    run = Run(store, "test", [], [run_model], {}, ENVIRONMENT)
+    ask_scripted(run, replace(run_model, samples=1), plan, oracle, execute)
     assert rows(deskcheck.connect(tmp_path), "SELECT samples FROM _run_models") == [{"samples": 3}]
 
 
 def test_a_spent_budget_stops_the_asking_and_keeps_the_answers(tmp_path, execute):
-    store, plan, subject = Store(tmp_path), Plan("a", "d", "output"), Subject("m", {})
+    store, plan, run_model = Store(tmp_path), Plan("a", "d", "output"), RunModel("m", {})
     write_plan(store, plan, map(question, range(50)))
-    run = Run(store, "test", [], [subject], {}, ENVIRONMENT)
+    run = Run(store, "test", [], [run_model], {}, ENVIRONMENT)
     with pytest.raises(BrokeOff, match="token_budget of 20 is spent"):
-        ask_scripted(run, subject, plan, oracle, execute, Control(20), room=5)
+        ask_scripted(run, run_model, plan, oracle, execute, Control(20), room=5)
     assert len(missing(store, plan)) == 40  # each request costs two tokens
 
 

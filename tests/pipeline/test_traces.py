@@ -1,11 +1,10 @@
 import shutil
 
 import deskcheck
-from deskcheck.lab import serial
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.traces import trace_plan
 from deskcheck.sandbox.launch import open_sandbox
-from deskcheck.sandbox.protocol import Limits
+from deskcheck.sandbox.protocol import Limits, serial
 from deskcheck.store.files import Store
 from tests.support import oracle, problem, run_study
 

@@ -13,16 +13,17 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-import deskcheck
-from deskcheck import quiet
-from deskcheck.datasets import DatasetEntry
 from deskcheck.flows.cli import build_parser
 from deskcheck.models import Model
+from tests.export.every_study import build
+
+import deskcheck
+from deskcheck import telemetry
+from deskcheck.datasets import DatasetEntry
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.store import catalog
 from deskcheck.studies import STUDIES
 from deskcheck.sweep import Diagnose, LimitSettings, Sweep
-from tests.export.every_study import build
 
 HERE = Path(__file__).parent
 
@@ -65,7 +66,7 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    quiet.apply()
+    telemetry.apply()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         write(Path())

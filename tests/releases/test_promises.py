@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import deskcheck
-from deskcheck.flows.cli import main
+from deskcheck.cli import main
 from deskcheck.store.compaction import compact
 from deskcheck.store.files import Store
 from deskcheck.store.health import damaged_files

@@ -2,15 +2,16 @@
 
 import random
 
-from deskcheck import repair
+from deskcheck.diagnosis import repair
 from deskcheck.identity import digest
-from deskcheck.lab import Lab, serial
 from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about
 from deskcheck.pipeline.plans import Recipe, write_plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
+from deskcheck.sandbox.protocol import serial
 from deskcheck.settings import parse
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context
 from tests.support import ENVIRONMENT, FAIL, CutOff, ask_scripted, problem, tag
 
 PROBLEMS = [
@@ -43,20 +44,20 @@ def sweep(folder, execute, problems, studies, models, name="demonstration", diag
         recipes.append(Recipe(dataset, digest(repr(asked)), study, options, 0))
         plans.append(recipes[-1].plan(ENVIRONMENT, store))
         write_plan(
-            store, plans[-1], STUDIES[study].questions(asked, options, Lab(0, serial(execute)))
+            store, plans[-1], STUDIES[study].questions(asked, options, Context(0, serial(execute)))
         )
-    subjects = [Subject(model, {"scripted": model}) for model in models]
-    run = Run(store, name, recipes, subjects, {}, ENVIRONMENT)
+    run_models = [RunModel(model, {"scripted": model}) for model in models]
+    run = Run(store, name, recipes, run_models, {}, ENVIRONMENT)
     run.start()
     for plan in plans:
         run.list_plan(plan)
-        for subject in subjects:
-            ask_scripted(run, subject, plan, models[subject.name], execute)
-    for subject in subjects if diagnose else ():
-        diagnose_stored(run, subject.name, serial(execute))
-        plan = plan_about(store, run.id, subject.name, ":repair", repair.attempts)
+        for run_model in run_models:
+            ask_scripted(run, run_model, plan, models[run_model.name], execute)
+    for run_model in run_models if diagnose else ():
+        diagnose_stored(run, run_model.name, serial(execute))
+        plan = plan_about(store, run.id, run_model.name, ":repair", repair.attempts)
         run.list_plan(plan)
-        ask_scripted(run, subject, plan, models[subject.name], execute)
+        ask_scripted(run, run_model, plan, models[run_model.name], execute)
     run.mark("finished")
     return run.id
 

@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from deskcheck.flows.cli import main
-from deskcheck.report import document, write_report
+from deskcheck.cli import main
+from deskcheck.report import document
+from deskcheck.report.document import write_report
 from deskcheck.report.failures import MOST_FAILURES
 from deskcheck.sandbox.protocol import SandboxError
 from deskcheck.store.location import Location

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import deskcheck
-from deskcheck.report import write_report
+from deskcheck.report.document import write_report
 from deskcheck.report.figures import FIGURES
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location

@@ -1,7 +1,7 @@
 import re
 
 import deskcheck
-from deskcheck.flows.cli import main
+from deskcheck.cli import main
 from tests.report.hostile import MARKUP, hostile_store
 from tests.support import FAIL, problem, run_study, tag
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from deskcheck.sandbox.apptainer import ApptainerLink
+from deskcheck.sandbox.apptainer import ApptainerTransport
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.local import METHODS, LocalLink
+from deskcheck.sandbox.local import METHODS, LocalTransport
 from deskcheck.sandbox.protocol import Limits, SandboxError
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -79,8 +79,8 @@ def confined(request):
                 patch.setenv("APPTAINERENV_DESKCHECK_SECRET", "planted")
                 patch.setenv("https_proxy", "http://DESKCHECK:planted@127.0.0.1:9")
                 with apptainer():
-                    return ApptainerLink(METHODS if method == "apptainer" else ())
-            return LocalLink((method,))
+                    return ApptainerTransport(METHODS if method == "apptainer" else ())
+            return LocalTransport((method,))
 
     try:
         opened = open_sandbox("docker") if method == "docker" else Sandbox("local", start, Limits())

@@ -11,7 +11,7 @@ import pytest
 
 from deskcheck.sandbox.container import LABEL
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.local import LocalLink
+from deskcheck.sandbox.local import LocalTransport
 from deskcheck.sandbox.protocol import Limits, Request, SandboxError
 
 NAP = "import time\ndef f(n):\n    time.sleep(0.3)\n    return n"
@@ -32,12 +32,12 @@ def containers(owner):
 
 def supervisor_of(sandbox):
     sandbox.execute([Request("import time\nf = abs", "f", "1")])
-    link = sandbox._connection.link
+    transport = sandbox._connection.transport
     if sandbox.kind != "docker":
-        first = psutil.Process(link._process.pid)
+        first = psutil.Process(transport._process.pid)
         started = [first, *first.children(recursive=True)]
         return [p for p in started if p.cmdline()[-2:] == SUPERVISOR_ARGUMENTS][-1]
-    pid = docker.from_env().api.inspect_container(link.id)["State"]["Pid"]
+    pid = docker.from_env().api.inspect_container(transport.id)["State"]["Pid"]
     if not psutil.pid_exists(pid) or psutil.Process(pid).cmdline()[-2:] != SUPERVISOR_ARGUMENTS:
         pytest.skip("the container's processes are on another machine")
     if psutil.Process(pid).uids().real != os.getuid() and os.getuid():
@@ -72,7 +72,7 @@ def test_a_sandbox_that_keeps_dying_is_an_error_and_not_an_outcome():
     links = []
 
     def start():
-        links.append(LocalLink())
+        links.append(LocalTransport())
         if len(links) > 1:
             links[-1]._process.kill()
         return links[-1]
@@ -150,7 +150,7 @@ def test_without_an_engine_auto_falls_back_and_says_why(monkeypatch, tmp_path):
 
 def test_it_refuses_to_run_unconfined(monkeypatch):
     with pytest.raises(SandboxError, match="files cannot be hidden"):
-        Sandbox("local", lambda: LocalLink(methods=()), Limits())
+        Sandbox("local", lambda: LocalTransport(methods=()), Limits())
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(SandboxError, match=r"cannot be confined on darwin.*start Docker"):
         open_sandbox("local")

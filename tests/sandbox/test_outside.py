@@ -2,10 +2,10 @@
 
 import pytest
 
+from deskcheck.languages import outcome_text
 from deskcheck.records import Case, Example, Program
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.truth import settle
-from deskcheck.values import outcome_text
 
 FORBIDDEN, VARIES = "does what the sandbox forbids", "varies between runs"
 HEAD = """\
@@ -121,7 +121,7 @@ def settled(execute, bodies):
 @pytest.fixture
 def once(monkeypatch):
     """With no repeats, so that nothing is caught by luck."""
-    monkeypatch.setattr("deskcheck.truth._interpreters", lambda *_: 1)
+    monkeypatch.setattr("deskcheck.languages.python.running._interpreters", lambda *_: 1)
 
 
 @pytest.mark.parametrize("table", [NEEDS_SCRATCH, ASKED, EXCLUDED], ids=["scratch", "asked", "not"])

@@ -11,13 +11,12 @@ import pyarrow as pa
 import pytest
 
 import deskcheck
-from deskcheck import repair
-from deskcheck.diagnosis import judge
-from deskcheck.lab import Lab, serial
+from deskcheck.diagnosis import judge, repair
 from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
+from deskcheck.sandbox.protocol import serial
 from deskcheck.settings import parse
 from deskcheck.store import catalog
 from deskcheck.store.database import fetch, publish
@@ -26,6 +25,7 @@ from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.schema import TABLES
 from deskcheck.store.settling import settle
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context
 from tests.report.demonstration import PROBLEMS, STUDY_OPTIONS, model
 from tests.support import ENVIRONMENT, FAIL, ask_scripted
 
@@ -74,7 +74,7 @@ def sweep(folder, execute):
         options = parse(STUDIES[study].options, given, study)
         plans.append(Plan(f"plan-{study}", "ours", study))
         problems = [] if study == "vm" else PROBLEMS
-        made = STUDIES[study].questions(problems, options, Lab(0, serial(execute)))
+        made = STUDIES[study].questions(problems, options, Context(0, serial(execute)))
         write_plan(store, plans[-1], made)
         measure_plan(store, plans[-1], serial(execute))
     runs = [
@@ -82,21 +82,21 @@ def sweep(folder, execute):
         (plans[:-2], [("a", 0.7, 1), ("b", 0.5, 2)]),
     ]
     for listed, models in runs:
-        subjects = [Subject(m, {"skill": p, "m": m}, n, prompt_price=2.0) for m, p, n in models]
-        run = Run(store, "test", [], subjects, {}, ENVIRONMENT)
+        run_models = [RunModel(m, {"skill": p, "m": m}, n, prompt_price=2.0) for m, p, n in models]
+        run = Run(store, "test", [], run_models, {}, ENVIRONMENT)
         run.start()
-        for subject in subjects:
-            answer = unreliable(subject.name, subject.identity["skill"])
-            for plan in listed[:3] if subject.name == "stopped" else listed:
+        for run_model in run_models:
+            answer = unreliable(run_model.name, run_model.identity["skill"])
+            for plan in listed[:3] if run_model.name == "stopped" else listed:
                 run.list_plan(plan)
-                ask_scripted(run, subject, plan, answer, execute)
-            diagnose_stored(run, subject.name, serial(execute))
-            stages = [(":repair", repair.attempts, subject)]
-            stages.append((":judge", partial(judge.questions, "a"), subjects[0]))
+                ask_scripted(run, run_model, plan, answer, execute)
+            diagnose_stored(run, run_model.name, serial(execute))
+            stages = [(":repair", repair.attempts, run_model)]
+            stages.append((":judge", partial(judge.questions, "a"), run_models[0]))
             for stage, questions, answerer in stages:
-                plan = plan_about(store, run.id, subject.name, stage, questions)
+                plan = plan_about(store, run.id, run_model.name, stage, questions)
                 run.list_plan(plan)
-                once = Subject(answerer.name, answerer.identity)
+                once = RunModel(answerer.name, answerer.identity)
                 ask_scripted(run, once, plan, unreliable(stage, 0.5), execute)
         run.mark("finished")
 

@@ -8,13 +8,12 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import deskcheck
-from deskcheck.lab import serial
 from deskcheck.pipeline.consulting import plan_for
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Case, Program, Question
-from deskcheck.sandbox.protocol import Outcome
+from deskcheck.sandbox.protocol import Outcome, serial
 from deskcheck.store.files import Store
 from tests.support import (
     ENVIRONMENT,
@@ -44,16 +43,16 @@ def planted(marks):
     return model
 
 
-def start(folder, *subjects):
-    run = Run(Store(folder), "test", [], subjects, {}, ENVIRONMENT)
+def start(folder, *run_models):
+    run = Run(Store(folder), "test", [], run_models, {}, ENVIRONMENT)
     run.start()
     return run
 
 
-def ask(run, subject, plan, made, model, execute):
+def ask(run, run_model, plan, made, model, execute):
     write_plan(run.store, plan, made)
     run.list_plan(plan)
-    ask_scripted(run, subject, plan, model, execute)
+    ask_scripted(run, run_model, plan, model, execute)
 
 
 def test_comparisons_agree_with_the_paired_t_test_and_holm(tmp_path, execute):
@@ -78,7 +77,9 @@ def test_comparisons_agree_with_the_paired_t_test_and_holm(tmp_path, execute):
     for a, b in combinations(rates, 2):
         scores = zip(map(score, marks[a]), map(score, marks[b]), strict=True)
         tests[a, b] = stats.ttest_rel(*zip(*(s for s in scores if None not in s), strict=True))
-    corrected = multipletests([test.pvalue for test in tests.values()], method="holm")[1]
+    corrected = multipletests(
+        [test.pvalue for test in tests.languages.python.values()], method="holm"
+    )[1]
     assert len(got) == 12
     for ((a, b), test), p_value in zip(tests.items(), corrected, strict=True):
         low, high = test.confidence_interval()
@@ -93,10 +94,10 @@ def test_comparisons_agree_with_the_paired_t_test_and_holm(tmp_path, execute):
 def test_two_runs_of_one_name_are_compared_on_the_questions_that_they_share(tmp_path, execute):
     runs = []
     for step, numbers, marks in (1, range(4), [1, 0, 0, 0]), (2, range(1, 5), [0, 1, 1, 0, 1]):
-        subject = Subject("ours", {"step": step})
-        runs.append(run := start(tmp_path, subject))
+        run_model = RunModel("ours", {"step": step})
+        runs.append(run := start(tmp_path, run_model))
         plan, model = Plan(f"plan{step}", "ours", "output"), planted([[one] for one in marks])
-        ask(run, subject, plan, map(question, numbers), model, execute)
+        ask(run, run_model, plan, map(question, numbers), model, execute)
     views = deskcheck.connect(tmp_path)
     earlier, later = (run.id for run in runs)
     sql = "SELECT run, other_run, model, delta, n FROM run_comparisons ORDER BY delta"
@@ -110,9 +111,9 @@ def test_two_runs_of_one_name_are_compared_on_the_questions_that_they_share(tmp_
 def test_a_scored_model_is_compared_with_those_of_other_runs(tmp_path, execute):
     marks = {"x": [1, 1, 1, 0], "y": [1, 0, None, 0], "swept": [0, 0, 0, 0], "apart": [1, 1, 1, 1]}
     for name, engine in ("x", "external"), ("y", "external"), ("swept", "vllm"), ("apart", "vllm"):
-        subject = Subject(name, {"name": name}, engine=engine)
+        run_model = RunModel(name, {"name": name}, engine=engine)
         plan, model = Plan("plan", "ours", "output"), planted([[one] for one in marks[name]])
-        ask(start(tmp_path, subject), subject, plan, map(question, range(4)), model, execute)
+        ask(start(tmp_path, run_model), run_model, plan, map(question, range(4)), model, execute)
     sql = """SELECT model, other_model, delta, n, pairs FROM run_comparisons
              WHERE delta > 0 ORDER BY ALL"""
     assert deskcheck.connect(tmp_path).sql(sql).fetchall() == [
@@ -125,8 +126,8 @@ def test_a_scored_model_is_compared_with_those_of_other_runs(tmp_path, execute):
 
 
 def test_costs_add_up_to_what_was_really_spent(tmp_path, execute):
-    ours = Subject("ours", {"n": 1}, prompt_price=1e6, completion_price=1e7)
-    judge = Subject("judge", {"n": 2})
+    ours = RunModel("ours", {"n": 1}, prompt_price=1e6, completion_price=1e7)
+    judge = RunModel("judge", {"n": 2})
     run = start(tmp_path, ours, judge)
     shared = question(0, prompt="one two three four")
 
@@ -135,9 +136,9 @@ def test_costs_add_up_to_what_was_really_spent(tmp_path, execute):
 
     ask(run, ours, Plan("a", "ours", "output"), [shared, question(1), question(2)], model, execute)
     ask(run, ours, Plan("b", "ours", "tiers"), [shared], model, execute)
-    for subject, stage, details in (ours, ":repair", {}), (judge, ":judge", {"judge": "judge"}):
+    for run_model, stage, details in (ours, ":repair", {}), (judge, ":judge", {"judge": "judge"}):
         made = [replace(question(5, prompt=f"about {stage} again"), details=details)]
-        ask(run, subject, Plan(stage[1:], "", stage, about="ours"), made, oracle, execute)
+        ask(run, run_model, Plan(stage[1:], "", stage, about="ours"), made, oracle, execute)
     authoring = plan_for(run.store, [[{"role": "user", "content": "write"}]])
     ask_scripted(run, ours, authoring, lambda asked: "def f(): pass", execute)
 

@@ -74,7 +74,7 @@ PLUGGED_IN = {
 }
 USING_THEM = """
 import deskcheck, duckdb
-from deskcheck.flows.cli import main
+from deskcheck.cli import main
 from deskcheck.store import database, files
 database.publish(files.Store("results"))
 for views in deskcheck.connect("results"), duckdb.connect("results/deskcheck.duckdb"):

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from deskcheck.inputs import Pair
+from deskcheck.languages.python.inputs import Pair
 from deskcheck.records import Example, Exclusion, Response, Turn
 from deskcheck.studies.exceptions import STUDY, Options
 from deskcheck.studies.exceptions.balance import balanced
@@ -17,8 +17,8 @@ PROBLEMS = [
 ]
 
 
-def test_each_raising_call_has_its_own_returning_one_in_every_remedy(lab):
-    made = list(STUDY.questions(PROBLEMS, Options(), lab))
+def test_each_raising_call_has_its_own_returning_one_in_every_remedy(context):
+    made = list(STUDY.questions(PROBLEMS, Options(), context))
     assert Counter(q.style for q in made) == {"plain": 12, "may_raise": 12, "check_first": 12}
     cases = {question.case for question in made}
     sides = Counter((case.program.problem, bool(case.outcome.raises)) for case in cases)
@@ -30,8 +30,10 @@ def test_each_raising_call_has_its_own_returning_one_in_every_remedy(lab):
     assert {outcome.line for outcome in raising} == {2}
 
 
-def test_a_program_that_never_returns_is_excluded(lab):
-    made = list(STUDY.questions([problem("p", "def f(x):\n    return 1 / 0", "1")], Options(), lab))
+def test_a_program_that_never_returns_is_excluded(context):
+    made = list(
+        STUDY.questions([problem("p", "def f(x):\n    return 1 / 0", "1")], Options(), context)
+    )
     assert [type(item) for item in made] == [Exclusion]
 
 

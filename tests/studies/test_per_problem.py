@@ -2,29 +2,30 @@ import ast
 
 import pytest
 
-from deskcheck.lab import Lab, serial
 from deskcheck.records import Exclusion
+from deskcheck.sandbox.protocol import serial
 from deskcheck.studies import STUDIES
 from deskcheck.studies.per_problem import per_problem
+from deskcheck.studies.study import Context
 from tests.support import problem
 
 FINE = problem("fine", "def f(x):\n    return x + 1", "3")
 CHAIN = problem("chain", "def f(x):\n    return x" + " + 1" * 700, "3")
 
 
-def test_a_program_too_deep_to_walk_is_excluded_and_the_rest_go_on(lab):
+def test_a_program_too_deep_to_walk_is_excluded_and_the_rest_go_on(context):
     def rewritten(given, execute):
         return [ast.unparse(ast.parse(given.program.code))]
 
-    excluded, kept = per_problem(rewritten, [CHAIN, FINE], lab)
+    excluded, kept = per_problem(rewritten, [CHAIN, FINE], context)
     assert (excluded.problem, kept) == ("chain", FINE.program.code)
     assert "RecursionError" in excluded.detail
 
 
 @pytest.mark.parametrize("name", ["output", "input", "tiers", "robustness", "exceptions"])
-def test_a_program_that_does_not_parse_is_excluded_with_its_reason(lab, name):
+def test_a_program_that_does_not_parse_is_excluded_with_its_reason(context, name):
     study = STUDIES[name]
-    made = list(study.questions([problem("bad", "def f(:", "1"), FINE], study.options(), lab))
+    made = list(study.questions([problem("bad", "def f(:", "1"), FINE], study.options(), context))
     reasons = {item.reason for item in made if isinstance(item, Exclusion)}
     assert "the program does not load" in reasons
     assert {i.case.program.problem for i in made if not isinstance(i, Exclusion)} == {"fine"}
@@ -38,6 +39,6 @@ def test_a_fault_in_making_one_programs_inputs_does_not_stop_the_study(execute, 
         return execute(requests)
 
     study = STUDIES[name]
-    first, *rest = study.questions([CHAIN, FINE], study.options(), Lab(0, serial(failing)))
+    first, *rest = study.questions([CHAIN, FINE], study.options(), Context(0, serial(failing)))
     assert (first.problem, first.reason) == ("chain", "its questions could not be made")
     assert {i.case.program.problem for i in rest if not isinstance(i, Exclusion)} == {"fine"}

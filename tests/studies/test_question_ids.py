@@ -36,9 +36,9 @@ PINNED = {
 
 
 @pytest.mark.parametrize("name", sorted({name for name, _ in PINNED}))
-def test_a_version_always_makes_the_same_questions(lab, name):
+def test_a_version_always_makes_the_same_questions(context, name):
     study = STUDIES[name]
     options = parse(study.options, OPTIONS.get(name, {}), name)
-    made = study.questions([] if study.generates else PROBLEMS, options, lab)
+    made = study.questions([] if study.generates else PROBLEMS, options, context)
     ids = [question_row(q, "ours", name)["question_id"] for q in made if isinstance(q, Question)]
     assert (len(ids), digest(ids)[:12]) == PINNED.get((name, study.version))

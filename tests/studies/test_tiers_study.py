@@ -14,15 +14,15 @@ PROBLEMS = [
 ]
 
 
-def test_every_tier_is_asked_in_the_same_words(lab):
-    made = list(STUDY.questions(PROBLEMS[:1], Options(), lab))
+def test_every_tier_is_asked_in_the_same_words(context):
+    made = list(STUDY.questions(PROBLEMS[:1], Options(), context))
     assert Counter(q.case.input_kind for q in made) == {"regular": 5, "edge": 5, "invalid": 2}
     assert len({q.messages[-1]["content"].replace(f"f({q.case.input})", "") for q in made}) == 1
 
 
-def test_shortfalls_are_listed(lab):
+def test_shortfalls_are_listed(context):
     constant = problem("constant", "def f():\n    return 1", "")
-    made = list(STUDY.questions([constant], Options(), lab))
+    made = list(STUDY.questions([constant], Options(), context))
     assert sum(isinstance(item, Question) for item in made) == 3
     assert [(e.reason, e.detail) for e in made if isinstance(e, Exclusion)] == [
         ("too few regular inputs", "found 1 of 5"),
@@ -30,8 +30,8 @@ def test_shortfalls_are_listed(lab):
     ]
 
 
-def test_a_program_that_does_not_load_is_excluded(lab):
-    made = list(STUDY.questions([problem("broken", "def f(:", "1")], Options(), lab))
+def test_a_program_that_does_not_load_is_excluded(context):
+    made = list(STUDY.questions([problem("broken", "def f(:", "1")], Options(), context))
     assert all(isinstance(item, Exclusion) for item in made)
     assert "the program does not load" in {item.reason for item in made}
 
@@ -42,7 +42,7 @@ def test_counts_that_make_no_sense_are_refused(given):
         parse(Options, given, "tiers")
 
 
-def test_the_views_split_accuracy_by_tier_and_trait(tmp_path, execute, lab):
+def test_the_views_split_accuracy_by_tier_and_trait(tmp_path, execute, context):
     def patchy(asked):
         case = asked.question.case
         if case.input_kind == "invalid":
@@ -61,7 +61,7 @@ def test_the_views_split_accuracy_by_tier_and_trait(tmp_path, execute, lab):
         ("patchy", "invalid", 0, 1),
         ("patchy", "regular", 1, 6),
     ]
-    asked = STUDY.questions(PROBLEMS, Options(**options), lab)
+    asked = STUDY.questions(PROBLEMS, Options(**options), context)
     traits = Counter(trait for question in asked for trait in question.details["traits"])
     found = rows(db, "FROM tier_traits WHERE model = 'oracle'")
     assert {row["trait"]: row["n"] for row in found} == traits

@@ -3,16 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from deskcheck.lab import Environment
-from deskcheck.sandbox.protocol import Limits, Request
+from deskcheck.sandbox.protocol import Environment, Limits, Request
 from deskcheck.sandbox.runner import supervisor
-from deskcheck.workers.sandboxes import SandboxPool
+from deskcheck.workers.sandboxes import SandboxActors
 from tests.command import wait_until
 
 
 @pytest.fixture(scope="module")
 def pool(ray_cluster):
-    with SandboxPool("local", Limits(), lambda _: None) as pool:
+    with SandboxActors("local", Limits(), lambda _: None) as pool:
         yield pool
 
 

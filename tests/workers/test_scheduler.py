@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.models import Model
 from deskcheck.pipeline.demand import Demand, Role
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import resolve
 from deskcheck.workers.placement import Capacity
 from tests import scripted_engine

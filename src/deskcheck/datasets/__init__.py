@@ -2,6 +2,6 @@
 
 from deskcheck.datasets.dataset import Dataset, load
 from deskcheck.datasets.entry import DatasetEntry
-from deskcheck.datasets.format import FORMATS, Format, Home
+from deskcheck.datasets.format import FORMATS, Download, Format
 
-__all__ = ["FORMATS", "Dataset", "DatasetEntry", "Format", "Home", "load"]
+__all__ = ["FORMATS", "Dataset", "DatasetEntry", "Download", "Format", "load"]

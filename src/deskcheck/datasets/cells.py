@@ -6,17 +6,19 @@ import keyword
 import re
 from typing import Any
 
-from deskcheck.datasets.rows import SPREADSHEET_WORDS, Struct, Unusable
-from deskcheck.datasets.syntax import (
+from deskcheck.datasets.rows import Struct
+from deskcheck.datasets.spreadsheets import SPREADSHEET_WORDS
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.parsing import with_unix_line_ends
+from deskcheck.languages.python.syntax import (
     argument_list,
     arguments_of,
     functions,
     parse,
     parse_arguments,
 )
-from deskcheck.parsing import with_unix_line_ends
+from deskcheck.languages.python.values import write_value
 from deskcheck.sandbox.protocol import SCRIPT
-from deskcheck.values import write_value
 
 _JSON_WORD = re.compile(r"\b(true|false|null)\b")
 _NUMBER_WITH_COMMAS = re.compile(r"-?[\d.]+(?:,[\d.]+)+")

@@ -3,14 +3,14 @@
 import hashlib
 import heapq
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from deskcheck.datasets.entry import DatasetEntry
 from deskcheck.datasets.files import encoded_as
-from deskcheck.datasets.format import FORMATS, Found, Home, Placed
+from deskcheck.datasets.format import FORMATS, Download, Format, Placed
 from deskcheck.datasets.problems import StoredProblems
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.identity import digest
@@ -44,11 +44,11 @@ def load(
 ) -> Dataset:
     """Read a data set, cut to the smaller of its own limit and `limit`. No code is run."""
     format_ = FORMATS[entry.format]
-    path = entry.path or _from_home(entry.format, format_.home)
+    path = entry.path or _from_origin(entry.format, format_.origin)
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
     with encoded_as(entry.encoding):
-        problems, exclusions = _gather(format_.read(path, limits), path, limits)
+        problems, exclusions = _gather(format_, path, limits)
     if entry.ids is not None:
         _check_ids(entry.ids, problems, exclusions, path)
         problems.keep_only(wanted := set(entry.ids))
@@ -64,26 +64,25 @@ def load(
     return Dataset(entry.name, format_.language, _digest(problems), problems, tuple(exclusions))
 
 
-def _from_home(name: str, home: Home | Path | None) -> Path:
-    if home is None:
+def _from_origin(name: str, origin: Download | Path | None) -> Path:
+    if origin is None:
         raise BadInput(f'the format "{name}" needs a path')
-    if isinstance(home, Path):
-        return home
+    if isinstance(origin, Path):
+        return origin
     from deskcheck.datasets.download import fetch  # slow to import
 
-    return fetch(name, home)
+    return fetch(name, origin)
 
 
-def _gather(
-    found: Iterable[Found], path: Path, limits: Limits
-) -> tuple[StoredProblems, list[Exclusion]]:
+def _gather(format_: Format, path: Path, limits: Limits) -> tuple[StoredProblems, list[Exclusion]]:
     problems = StoredProblems()
     exclusions: list[Exclusion] = []
-    for item in found:
+    for item in format_.read(path, limits):
         if isinstance(item, Exclusion):
             exclusions.append(item)
         else:
             where, problem = item if isinstance(item, Placed) else (path.name, item)
+            problem = replace(problem, program=replace(problem.program, language=format_.language))
             name = problem.program.problem
             size = len(problem.program.code.encode(errors="replace"))
             if size > limits.program_bytes:
@@ -130,5 +129,9 @@ def _causes(exclusions: list[Exclusion]) -> str:
 def _digest(problems: Problems) -> str:
     hashed = hashlib.blake2b(digest_size=10)
     for problem in problems:
-        hashed.update(json.dumps(problem, default=vars).encode())
+        hashed.update(json.dumps(problem, default=_but_for_language).encode())
     return hashed.hexdigest()
+
+
+def _but_for_language(record: object) -> dict[str, object]:
+    return {name: value for name, value in vars(record).items() if name != "language"}

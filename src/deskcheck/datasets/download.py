@@ -5,26 +5,26 @@ import re
 from pathlib import Path
 from urllib.request import urlretrieve
 
-from deskcheck.datasets.format import Home
+from deskcheck.datasets.format import Download
 from deskcheck.errors import BadInput
 from deskcheck.identity import digest
 
 
-def cache_folder(name: str, home: Home) -> Path:
+def cache_folder(name: str, origin: Download) -> Path:
     shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "deskcheck"
-    return shared / "datasets" / f"{name}-{digest(home.url)[:8]}"
+    return shared / "datasets" / f"{name}-{digest(origin.url)[:8]}"
 
 
-def fetch(name: str, home: Home) -> Path:
+def fetch(name: str, origin: Download) -> Path:
     """The cached file, or the folder if there are several."""
     import pooch
 
-    folder = cache_folder(name, home)
+    folder = cache_folder(name, origin)
     mirror = os.environ.get("DESKCHECK_DATA_MIRROR", "").rstrip("/")
-    base = f"{mirror}/{name}" if mirror else home.url
+    base = f"{mirror}/{name}" if mirror else origin.url
     copy = (lambda url, to, _: urlretrieve(url, to)) if base.startswith("file:") else None
     pooch.get_logger().setLevel("WARNING")  # a mirror's address may hold a password
-    for file, sha256 in home.files.items():
+    for file, sha256 in origin.files.items():
         target = folder / file
         try:
             pooch.retrieve(f"{base}/{file}", sha256, target.name, target.parent, downloader=copy)
@@ -38,4 +38,4 @@ def fetch(name: str, home: Home) -> Path:
                 f"{name}: {cause}; download it elsewhere and write {{format: {name}, path: FILE}},"
                 " or set DESKCHECK_DATA_MIRROR"
             ) from None
-    return folder / next(iter(home.files)) if len(home.files) == 1 else folder
+    return folder / next(iter(origin.files)) if len(origin.files) == 1 else folder

@@ -13,7 +13,7 @@ from deskcheck.settings import Settings, resolve
 
 class DatasetEntry(Settings):
     format: str
-    path: Path | None = None  # left out, the data set comes from its public home
+    path: Path | None = None  # left out, the data set comes from its public origin
     name: str = ""  # left out, the format, or the file's stem for `programs`
     limit: int | None = Field(default=None, ge=1)
     ids: tuple[str, ...] | None = None
@@ -60,7 +60,7 @@ class DatasetEntry(Settings):
     @model_validator(mode="after")
     def _named(self) -> "DatasetEntry":
         name = self.format
-        if FORMATS[self.format].home is None:
+        if FORMATS[self.format].origin is None:
             if self.path is None:
                 raise ValueError(f'the format "{self.format}" needs a path')
             if self.format == "programs":

@@ -8,13 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deskcheck.datasets.assertions import calls_to, literal_text
 from deskcheck.datasets.files import files_in
-from deskcheck.datasets.format import Format, Found, Home
+from deskcheck.datasets.format import Download, Format, Item
 from deskcheck.datasets.humaneval import COLUMNS, shown, statement_of
-from deskcheck.datasets.lost_types import restored
-from deskcheck.datasets.rows import SUFFIXES, Row, Unusable, each_row
-from deskcheck.datasets.syntax import argument_list, functions, parse
+from deskcheck.datasets.reading import each_row
+from deskcheck.datasets.rows import SUFFIXES, FileRow
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.assertions import calls_to, literal_text
+from deskcheck.languages.python.lost_types import restored
+from deskcheck.languages.python.syntax import argument_list, functions, parse
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import Limits
 
@@ -23,13 +25,13 @@ SPARE_CHARACTERS = 500
 SPARES = 200
 
 
-def read(path: Path, limits: Limits) -> Iterator[Found]:
+def read(path: Path, limits: Limits) -> Iterator[Item]:
     # A release's folder also holds cuts of the same tasks, such as `HumanEvalPlus-Mini`.
     whole = [file for file in files_in(path, SUFFIXES) if "Plus.jsonl" in file.name]
     return each_row(whole[0] if whole else path, (*COLUMNS, "base_input"), _problem)
 
 
-def _problem(row: Row) -> Iterator[Problem]:
+def _problem(row: FileRow) -> Iterator[Problem]:
     name, entry_point = row.label("task_id"), row.text("entry_point")
     code = row.text("prompt") + row.text("canonical_solution")
     atol = row.fields.get("atol") or 0
@@ -60,7 +62,7 @@ def _problem(row: Row) -> Iterator[Problem]:
     yield Problem(program, examples, spares, contract, statement_of(code))
 
 
-def _inputs(row: Row, column: str) -> list[list[Any]]:
+def _inputs(row: FileRow, column: str) -> list[list[Any]]:
     inputs = row.fields.get(column) or []  # one MBPP+ task has `{}` for none
     if not isinstance(inputs, list) or not all(isinstance(one, list) for one in inputs):
         raise Unusable(f"the row's {column} is not a list of argument lists")
@@ -87,7 +89,7 @@ def _demanded(contract: str, program: Program) -> dict[int, list[Any]]:
 HUMANEVAL = Format(
     "HumanEval+: 164 functions, with contracts and generated inputs",
     read,
-    Home(
+    Download(
         "https://raw.githubusercontent.com/evalplus/humanevalplus_release/"
         "200defce9e3429d28ca215b6dd061c0f7f31c18b",
         {
@@ -100,7 +102,7 @@ HUMANEVAL = Format(
 MBPP = Format(
     "MBPP+: 378 functions, with contracts and generated inputs",
     read,
-    Home(
+    Download(
         "https://raw.githubusercontent.com/evalplus/mbppplus_release/"
         "dadf43da556a00f7bacd71cb154f2932757d9144",
         {"MbppPlus.jsonl.gz": "af43697e8791c4c149bdfd6b489d8b5412507551ac20e28a439f650b8225db63"},

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from deskcheck.datasets.files import files_in
-from deskcheck.datasets.format import Format, Found, Home
+from deskcheck.datasets.format import Download, Format, Item
 from deskcheck.datasets.humaneval import shown
-from deskcheck.datasets.imports import undefined_names, with_imports
-from deskcheck.datasets.rows import SUFFIXES, Row, Unusable, read_rows, within_pythons_limits
-from deskcheck.datasets.scripts import Script, split_script
-from deskcheck.datasets.syntax import functions, parse
+from deskcheck.datasets.reading import read_rows
+from deskcheck.datasets.rows import SUFFIXES, FileRow, within_pythons_limits
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.imports import undefined_names, with_imports
+from deskcheck.languages.python.scripts import Script, split_script
+from deskcheck.languages.python.syntax import functions, parse
 from deskcheck.records import Example, InputKind, Problem, Program
 from deskcheck.sandbox.protocol import Limits
 
@@ -19,10 +21,10 @@ _KINDS: tuple[InputKind, ...] = ("regular", "edge", "invalid")
 # The order of a program's rows in ExecBench.json.
 _COMBINED = [_KINDS[0]] * 5 + [_KINDS[1]] * 5 + [_KINDS[2]] * 2
 
-_Tier = tuple[Row, InputKind | None]
+_Tier = tuple[FileRow, InputKind | None]
 
 
-def read(path: Path, limits: Limits) -> Iterator[Found]:
+def read(path: Path, limits: Limits) -> Iterator[Item]:
     files = files_in(path, SUFFIXES)
     # The files by kind hold every row of the combined one, and 42 more.
     tiers: list[tuple[Path, InputKind | None]] = [
@@ -44,8 +46,8 @@ def read(path: Path, limits: Limits) -> Iterator[Found]:
         yield from found
 
 
-def _gathered(name: str, rows: list[_Tier]) -> Iterator[Found]:
-    scripts: list[tuple[Row, InputKind, Script]] = []
+def _gathered(name: str, rows: list[_Tier]) -> Iterator[Item]:
+    scripts: list[tuple[FileRow, InputKind, Script]] = []
     for index, (row, kind) in enumerate(rows):
         by_place = _COMBINED[index] if len(rows) == len(_COMBINED) else "regular"
         kind = kind or (by_place if "execution_output" in row.fields else "invalid")
@@ -80,7 +82,7 @@ def _gathered(name: str, rows: list[_Tier]) -> Iterator[Found]:
         yield Problem(Program(name, code, entry_point, family), tuple(examples))
 
 
-def _claim(row: Row) -> str | None:
+def _claim(row: FileRow) -> str | None:
     if "execution_output" not in row.fields:
         return None
     return f"json {json.dumps(row.fields['execution_output'])}"
@@ -89,7 +91,7 @@ def _claim(row: Row) -> str | None:
 FORMAT = Format(
     "ExecBench: 427 programs with regular, edge and invalid inputs",
     read,
-    Home(
+    Download(
         "https://raw.githubusercontent.com/mohammad-abdollahi/"
         "Demystifying_the_Reasoning_Errors_of_LLM/05cec07d19b123ff50320570157f8a451c0a93a8/ExecBench",
         {

@@ -17,11 +17,11 @@ class Placed(NamedTuple):
     problem: Problem
 
 
-Found = Problem | Placed | Exclusion
+Item = Problem | Placed | Exclusion
 
 
 @dataclass(frozen=True)
-class Home:
+class Download:
     """Where a public data set is downloaded from."""
 
     url: str  # of a folder, with the revision in it
@@ -33,14 +33,15 @@ class Format:
     """`read` gets a file or a folder. Problems that share an id and a program become one."""
 
     description: str
-    read: Callable[[Path, Limits], Iterable[Found]]
-    home: Home | Path | None = None  # with none, the entry must give a path
+    read: Callable[[Path, Limits], Iterable[Item]]
+    origin: Download | Path | None = None  # with none, the entry must give a path
     language: str = "python"
 
 
 FORMATS: Registry[Format] = Registry(
     "data set format",
     "deskcheck.datasets",
+    "FORMAT",
     {
         "starter": "deskcheck.datasets.starter:FORMAT",
         "cruxeval": "deskcheck.datasets.cruxeval:FORMAT",

@@ -12,15 +12,16 @@ from itertools import islice
 from pathlib import Path
 
 from deskcheck.datasets.files import files_in
-from deskcheck.datasets.format import Format, Found, Home, Placed
-from deskcheck.datasets.rows import SUFFIXES, Row, Unusable, read_rows
-from deskcheck.errors import BadInput
+from deskcheck.datasets.format import Download, Format, Item, Placed
+from deskcheck.datasets.reading import read_rows
+from deskcheck.datasets.rows import SUFFIXES, FileRow
+from deskcheck.errors import BadInput, Unusable
+from deskcheck.languages.vm.assembler import assemble
+from deskcheck.languages.vm.machine import run, stopped
+from deskcheck.languages.vm.notation import write_changes
+from deskcheck.languages.vm.reader import read_states
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import Limits
-from deskcheck.vm.assembler import assemble
-from deskcheck.vm.machine import run, stopped
-from deskcheck.vm.notation import write_changes
-from deskcheck.vm.reader import read_states
 
 _COLUMNS = ("program_name", "dataset_type", "prompt", "target")
 _TASKS = {
@@ -33,7 +34,7 @@ _HEADING = re.compile(r"^(PROGRAM|INPUT|STATE|EXEC|S0|E1|E2)$", re.MULTILINE)
 _STEP_LIMIT = 64  # upstream's, for this data
 
 
-def read(path: Path, limits: Limits) -> Iterator[Found]:
+def read(path: Path, limits: Limits) -> Iterator[Item]:
     listings = _listings(path)
     numbers: Counter[str] = Counter()
     for file in files_in(path, SUFFIXES):
@@ -65,7 +66,7 @@ def _listings(path: Path) -> dict[str, str]:
     return listings
 
 
-def _problem(listings: Mapping[str, str], row: Row, name: str) -> Problem:
+def _problem(listings: Mapping[str, str], row: FileRow, name: str) -> Problem:
     kind = row.label("dataset_type")
     if kind not in _TASKS:
         raise Unusable("the row's dataset_type is unknown", f"it is one of {', '.join(_TASKS)}")
@@ -107,7 +108,7 @@ def _part_way(sections: Mapping[str, str], listing: str | None) -> str:
     return "\n".join([start, *filler, *texts])
 
 
-def _inputs(row: Row) -> list[str]:
+def _inputs(row: FileRow) -> list[str]:
     given = row.fields.get("input_values") or {}
     if not isinstance(given, Mapping):
         raise Unusable("the row's input_values is not a map", f"it is {given!r:.60}")
@@ -123,7 +124,7 @@ def _sections(prompt: str) -> dict[str, str]:
 FORMAT = Format(
     "Honeybadger: 233 steps, traces and last states of a small machine, for the vm study",
     read,
-    Home(
+    Download(
         "https://raw.githubusercontent.com/kroq86/honeybadger/16f60c7840f5/datasets/mvp",
         {
             "next_2_steps/test.jsonl": (

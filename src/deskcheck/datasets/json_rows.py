@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.datasets.files import UNDECODED, open_text, suffix
-from deskcheck.datasets.rows import NOT_TEXT, Row, Unpack, Unusable, column_name
-from deskcheck.errors import BadInput
+from deskcheck.datasets.rows import NOT_TEXT, FileRow, Unpack, column_name
+from deskcheck.errors import BadInput, Unusable
 
 _SPACE = re.compile(r"[\s,\ufeff]*")
 
@@ -29,7 +29,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def read(path: Path, columns: Collection[str], unpack: Unpack | None) -> Iterator[Row]:
+def read(path: Path, columns: Collection[str], unpack: Unpack | None) -> Iterator[FileRow]:
     with open_text(path) as file:
         # Files that were joined with `cat` have a byte-order mark in the middle.
         stripped = ((n, line.lstrip("\ufeff").strip()) for n, line in enumerate(file, 1))
@@ -50,13 +50,13 @@ def _is_lines(path: Path, first: list[str]) -> bool:
     return suffix(path) != ".json" or all(re.fullmatch(r"\{.*\},?", line) for line in first)
 
 
-def _line(where: str, line: str) -> Row:
+def _line(where: str, line: str) -> FileRow:
     if UNDECODED.search(line):
-        return Row(where, {}, NOT_TEXT)
+        return FileRow(where, {}, NOT_TEXT)
     try:
         return _row(where, _DECODER.decode(line.removesuffix(",")))
     except (ValueError, RecursionError) as error:
-        return Row(
+        return FileRow(
             where, {}, Unusable("the row is not valid JSON", str(error).replace("line 1 ", ""))
         )
 
@@ -100,10 +100,10 @@ def _records(document: Any, columns: Collection[str]) -> list[Any]:
     return lists[0] if len(lists) == 1 else [document]
 
 
-def _row(where: str, record: Any) -> Row:
+def _row(where: str, record: Any) -> FileRow:
     if not isinstance(record, dict):
-        return Row(where, {}, Unusable("the row is not a JSON object", f"it is {record!r:.60}"))
+        return FileRow(where, {}, Unusable("the row is not a JSON object", f"it is {record!r:.60}"))
     try:
-        return Row(where, _object([(column_name(key), value) for key, value in record.items()]))
+        return FileRow(where, _object([(column_name(key), value) for key, value in record.items()]))
     except ValueError as error:
-        return Row(where, {}, Unusable("the row has a key twice", str(error)))
+        return FileRow(where, {}, Unusable("the row has a key twice", str(error)))

@@ -6,23 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from deskcheck.datasets.format import Format, Found, Home
-from deskcheck.datasets.imports import with_imports
-from deskcheck.datasets.rows import Row, Struct, Unusable, each_row
-from deskcheck.datasets.syntax import argument_list, arguments_of, parse, parse_arguments
+from deskcheck.datasets.format import Download, Format, Item
+from deskcheck.datasets.reading import each_row
+from deskcheck.datasets.rows import FileRow, Struct
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.imports import with_imports
+from deskcheck.languages.python.syntax import argument_list, arguments_of, parse, parse_arguments
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
 
 
-def read(path: Path, limits: Limits) -> Iterator[Found]:
+def read(path: Path, limits: Limits) -> Iterator[Item]:
     return each_row(path, ("question_id", "code"), _problem, _name)
 
 
-def _name(row: Row) -> str:
+def _name(row: FileRow) -> str:
     return row.label("id") or row.label("question_id")
 
 
-def _problem(row: Row) -> Iterator[Problem]:
+def _problem(row: FileRow) -> Iterator[Problem]:
     code = row.text("code")
     parse(code)
     entry_point, examples = _solution(row) if "tests" in row.fields else _execution(row)
@@ -31,14 +33,14 @@ def _problem(row: Row) -> Iterator[Problem]:
     yield Problem(program, tuple(examples))
 
 
-def _execution(row: Row) -> tuple[str, list[Example]]:
+def _execution(row: FileRow) -> tuple[str, list[Example]]:
     match parse_arguments(row.text("input")).args:
         case [ast.Call() as call]:
             return ast.unparse(call.func), [Example(arguments_of(call), row.text("output"))]
     raise Unusable("the input is not a call", row.text("input")[:80])
 
 
-def _solution(row: Row) -> tuple[str, list[Example]]:
+def _solution(row: FileRow) -> tuple[str, list[Example]]:
     tests = row.fields["tests"]
     if not isinstance(tests, list):
         raise Unusable("the row's tests are not a list")
@@ -59,7 +61,7 @@ def _example(test: Any, method: str) -> Example:
 FORMAT = Format(
     "LiveCodeBench: its execution set, or a file of contest solutions",
     read,
-    Home(
+    Download(
         "https://huggingface.co/datasets/livecodebench/execution-v2/resolve/"
         "ff6ea0e2a638001006ddcc41259eff23a4283fb2/data",
         {

@@ -7,20 +7,21 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from deskcheck.datasets.cells import claim_of, input_of
-from deskcheck.datasets.example_calls import split_examples
 from deskcheck.datasets.files import UNDECODED, files_in, open_text, suffix
-from deskcheck.datasets.format import Format, Found, Placed
-from deskcheck.datasets.rows import Row, Unusable, each_row, within_pythons_limits
-from deskcheck.datasets.syntax import functions, parse
-from deskcheck.errors import BadInput, suggestion
-from deskcheck.parsing import with_unix_line_ends
+from deskcheck.datasets.format import Format, Item, Placed
+from deskcheck.datasets.reading import each_row
+from deskcheck.datasets.rows import FileRow, within_pythons_limits
+from deskcheck.errors import BadInput, Unusable, suggestion
+from deskcheck.languages.python.example_calls import split_examples
+from deskcheck.languages.python.parsing import with_unix_line_ends
+from deskcheck.languages.python.syntax import functions, parse
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
 
 _OPTIONAL = ("input", "entry_point", "output", "family")
 
 
-def read(path: Path, limits: Limits) -> Iterator[Found]:
+def read(path: Path, limits: Limits) -> Iterator[Item]:
     sources = [file for file in files_in(path, (".py",)) if suffix(file) == ".py"]
     if not sources:
         yield from each_row(path, ("id", "code"), partial(_from_row, limits))
@@ -32,7 +33,7 @@ def read(path: Path, limits: Limits) -> Iterator[Found]:
                 problem = _from_source(name, _code(_source(file), limits), "", name)
             yield Placed(where, problem)
         except Unusable as fault:
-            yield Row(where, {}).exclusion(name, fault)
+            yield FileRow(where, {}).exclusion(name, fault)
 
 
 def _source(file: Path) -> str:
@@ -46,7 +47,7 @@ def _source(file: Path) -> str:
     return source
 
 
-def _from_row(limits: Limits, row: Row) -> Iterator[Problem]:
+def _from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
     _check_columns(tuple(row.fields))
     name, code = row.label("id"), _code(row.text("code"), limits)
     family, named = row.label("family") or name, row.label("entry_point")

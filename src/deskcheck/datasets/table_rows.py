@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.datasets.files import open_bytes, open_text
-from deskcheck.datasets.rows import NOT_TEXT, Row, Struct, Unusable, column_name
-from deskcheck.errors import BadInput
+from deskcheck.datasets.rows import NOT_TEXT, FileRow, Struct, column_name
+from deskcheck.errors import BadInput, Unusable
 
 _TITLE_LINES = 100
 _SPARE_COLUMNS = 16  # for a row that ends in empty cells
@@ -36,7 +36,7 @@ _OPEN_QUOTE = re.compile(r'(^|\t)"([^"\t]|"")*+(\t|$)')
 _DOUBLED_QUOTE = re.compile(r'(^|\t)"[^"\t]*""([^"\t]|"")*"(\t|$)')
 
 
-def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Row]:
+def read_delimited(path: Path, columns: Collection[str]) -> Iterator[FileRow]:
     import duckdb
 
     above, delimiter, header = _find_header(path, columns)
@@ -62,7 +62,7 @@ def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Row]:
         for line, (kind, text) in sorted(rejected.items()):
             fields = dict(zip(header, text.strip().split(delimiter), strict=False))
             fault = _FAULTS.get(kind, Unusable(kind.lower()))
-            yield Row(f"{path.name}, row {above + 1 + line}", fields, fault)
+            yield FileRow(f"{path.name}, row {above + 1 + line}", fields, fault)
         database.execute("FROM cells")
         kept = chain.from_iterable(iter(lambda: database.fetchmany(1024), []))
         for line in (line for line in count(1) if line not in rejected):
@@ -104,7 +104,7 @@ def _uses_quotes(path: Path, above: int, header: list[str]) -> bool:
     return ragged if opened else doubled
 
 
-def _row(where: str, header: list[str], cells: Sequence[str | None]) -> Row | None:
+def _row(where: str, header: list[str], cells: Sequence[str | None]) -> FileRow | None:
     given = [cell for cell in cells if cell is not None]
     if not "".join(given).strip():
         return None
@@ -112,11 +112,11 @@ def _row(where: str, header: list[str], cells: Sequence[str | None]) -> Row | No
         return None  # the header again, where files were joined
     fields = {name: cell for name, cell in zip(header, given, strict=False) if name}
     if "".join(given[max(map(header.index, filter(None, header))) + 1 :]).strip():
-        return Row(where, fields, _TOO_MANY)
-    return Row(where, fields, typed=False)
+        return FileRow(where, fields, _TOO_MANY)
+    return FileRow(where, fields, typed=False)
 
 
-def read_parquet(path: Path, columns: Collection[str]) -> Iterator[Row]:
+def read_parquet(path: Path, columns: Collection[str]) -> Iterator[FileRow]:
     import pyarrow
     import pyarrow.parquet
 
@@ -132,7 +132,9 @@ def read_parquet(path: Path, columns: Collection[str]) -> Iterator[Row]:
             for number, record in enumerate(records, 1):
                 values = list(map(_as_written, record.values(), kinds))
                 if any(value is not None for value in values):
-                    yield Row(f"{path.name}, row {number}", dict(zip(header, values, strict=True)))
+                    yield FileRow(
+                        f"{path.name}, row {number}", dict(zip(header, values, strict=True))
+                    )
         except (pyarrow.ArrowException, UnicodeDecodeError, KeyError) as error:
             raise BadInput(f"{path}: the Parquet file is cut short or damaged ({error})") from None
 

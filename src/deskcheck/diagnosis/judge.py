@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from deskcheck.diagnosis.records import Mistake, written
 from deskcheck.grading.reader import tagged
-from deskcheck.pipeline.diagnosing import Mistake, written
 from deskcheck.records import Grade, Message, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings

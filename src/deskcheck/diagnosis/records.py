@@ -1,8 +1,9 @@
 """What a diagnosis says."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from deskcheck.records import Question, Response
 from deskcheck.sandbox.protocol import StatementKind
 
 Category = Literal[
@@ -38,3 +39,20 @@ class Diagnosis:
 
 def unknown(reason: str) -> Diagnosis:
     return Diagnosis("unknown", reason)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A wrong answer, with its diagnosis."""
+
+    question: Question
+    response: Response
+    diagnosis: Diagnosis
+    source: dict[str, Any]  # `question_id` and `sample_index`, by which the views find the answer
+    name: str  # of the response, which several questions may share
+
+
+def written(response: Response) -> str:
+    """The text that a diagnosis reads, and that its span counts in."""
+    last = response.turns[-1]
+    return f"{last.reasoning}\n{last.text}" if last.reasoning else last.text

@@ -13,20 +13,20 @@ from prefect.cache_policies import NO_CACHE
 
 from deskcheck.errors import BrokeOff
 from deskcheck.flows import prefect_private
-from deskcheck.flows.job import Job, read_job
-from deskcheck.flows.rig import Rig, rig_for
-from deskcheck.flows.schedule import Schedule
-from deskcheck.flows.summary import summary
+from deskcheck.flows.stages import Stages
 from deskcheck.pipeline.ask_again import list_retakes, spoiled
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.runs import Run
-from deskcheck.report import write_report
+from deskcheck.report.document import write_report
+from deskcheck.report.summary import summary
 from deskcheck.store import database
 from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.lock import exclusive
 from deskcheck.workers.engines.garbled import garbled_by_release
+from deskcheck.workers.preflight import LoadedSweep, load_sweep
+from deskcheck.workers.runtime import Runtime, start_runtime
 
 Log = Callable[[str], None]
 
@@ -34,7 +34,7 @@ _PASSES = 2  # the second does again the work of files that were damaged during 
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunResult:
     run: str
     summary: str
     faults: list[str]
@@ -48,12 +48,12 @@ class Ending:
 class _Prepared:
     """What a run works with, and then how it ended."""
 
-    job: Job
+    loaded: LoadedSweep
     store: Store
-    rig: Rig
+    runtime: Runtime
     echo: Log
     artifacts: bool
-    ending: Ending | None = None
+    ending: RunResult | None = None
 
 
 # A flow's parameters are sent to the server, so what a command has already opened travels here.
@@ -88,20 +88,29 @@ def evaluate(
         stack.enter_context(prefect_private.outliving_the_lease(log))
         if not (work := given):
             names = [ask_again] if isinstance(ask_again, str) else ask_again or []
-            job = read_job(Path(sweep) if sweep else None, store, limit, ask_again=names)
+            loaded = load_sweep(Path(sweep) if sweep else None, store, limit, ask_again=names)
             opened = Store(store)
-            work = _Prepared(job, opened, stack.enter_context(rig_for(job, log)), log, True)
-        work.ending = attempt(work.job, work.store, work.rig, log, work.artifacts)
+            work = _Prepared(
+                loaded, opened, stack.enter_context(start_runtime(loaded, log)), log, True
+            )
+        work.ending = attempt(work.loaded, work.store, work.runtime, log, work.artifacts)
     work.ending.check()
     return work.ending.run
 
 
-def evaluate_prepared(job: Job, store: Store, rig: Rig, echo: Log, artifacts: bool) -> Ending:
+def evaluate_prepared(
+    loaded: LoadedSweep, store: Store, runtime: Runtime, echo: Log, artifacts: bool
+) -> RunResult:
     """The flow, for a caller that started Ray beside Prefect's server, and shows the log itself."""
-    work = _Prepared(job, store, rig, echo, artifacts)
+    work = _Prepared(loaded, store, runtime, echo, artifacts)
     token = _prepared.set(work)
     try:
-        evaluate(str(job.path), str(store.location), job.sweep.limit, list(job.ask_again) or None)
+        evaluate(
+            str(loaded.path),
+            str(store.location),
+            loaded.sweep.limit,
+            list(loaded.ask_again) or None,
+        )
     except Exception as error:
         if not work.ending:
             raise
@@ -123,24 +132,28 @@ def work_in(directory: str) -> dict[str, str]:
     return {"directory": directory}
 
 
-def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Ending:
+def attempt(
+    loaded: LoadedSweep, store: Store, runtime: Runtime, log: Log, artifacts: bool
+) -> RunResult:
     """Call it inside a flow."""
-    sweep = job.sweep
-    recipes = [part.recipe for part in rig.parts]
-    resolved = sweep.model_copy(update={"models": tuple(r.model for r in rig.models.values())})
+    sweep = loaded.sweep
+    recipes = [part.recipe for part in runtime.parts]
+    resolved = sweep.model_copy(update={"models": tuple(r.model for r in runtime.models.values())})
     settings = resolved.model_dump(mode="json")
-    run = Run(store, sweep.name, recipes, rig.subjects.values(), settings, rig.environment)
+    run = Run(
+        store, sweep.name, recipes, runtime.run_models.values(), settings, runtime.environment
+    )
     log(f"run {run.id}, in {store.location}")
     with exclusive(store.location, run.id, lambda: log("waiting for another attempt at this run")):
         _set_aside(store, log)
         run.start()
         try:
             database.publish(store)
-            list_retakes(run, job.ask_again, garbled_by_release, log)
+            list_retakes(run, loaded.ask_again, garbled_by_release, log)
             with compacting(store):
                 control = Control(sweep.token_budget, log)
                 for _ in range(_PASSES):
-                    faults = Schedule(sweep, run, rig, control).run(bars=artifacts)
+                    faults = Stages(sweep, run, runtime, control).run(bars=artifacts)
                     # DuckDB verifies no checksums, so no score is shown before this has.
                     if not _set_aside(store, log):
                         break
@@ -156,8 +169,8 @@ def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Endi
     # The table is piped to files and kept by Prefect, away from the error that follows it.
     warning = "The run is incomplete, so these figures may be too.\n\n" if faults else ""
     warning += "".join(f"{line}\n\n" for line in spoiled(run, garbled_by_release))
-    ending = Ending(run.id, warning + summary(store.location, run.id), faults)
-    report = _report(store, run.id, rig, log)
+    ending = RunResult(run.id, warning + summary(store.location, run.id), faults)
+    report = _report(store, run.id, runtime, log)
     if artifacts:
         log(ending.summary)
         with suppress(Exception):  # the results are safe in the store, with or without the server
@@ -167,13 +180,13 @@ def attempt(job: Job, store: Store, rig: Rig, log: Log, artifacts: bool) -> Endi
     return ending
 
 
-def _report(store: Store, run: str, rig: Rig, log: Log) -> str | None:
+def _report(store: Store, run: str, runtime: Runtime, log: Log) -> str | None:
     """The report's URL."""
     name = f"reports/{run}.html"
 
     @task(name="report", task_run_name="report", cache_policy=NO_CACHE, persist_result=False)
     def write() -> None:
-        store.write_bytes(name, write_report(store.location, run, rig.pool.execute).encode())
+        store.write_bytes(name, write_report(store.location, run, runtime.pool.execute).encode())
 
     try:
         write()

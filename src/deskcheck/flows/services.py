@@ -19,7 +19,6 @@ from urllib.parse import urlsplit
 import psutil
 
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.flows import shipped
 from deskcheck.flows.embedded import healthy
 from deskcheck.terminal import as_typed, say
 
@@ -104,7 +103,7 @@ def register() -> None:
             f"the Prefect server at {client.api_url} answered {error.response.status_code}; if it "
             "wants a password or a key, set PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
         ) from None
-    file = shipped.deployments()
+    file = deployments()
     done = subprocess.run(
         [*PREFECT_WITH_FLOW, "deploy", "--all", "--prefect-file", file],
         env=os.environ | {"PREFECT_CLI_PROMPT": "false", "PWD": os.getcwd()},
@@ -230,3 +229,9 @@ def _free_port(wanted: int) -> int:
         probe = socket.create_server(("127.0.0.1", 0))
     with probe:
         return int(probe.getsockname()[1])
+
+
+def deployments() -> Path:
+    """The working folder's `deploy/prefect.yaml`, where it has one."""
+    own = Path("deploy/prefect.yaml")
+    return own if own.is_file() else Path(__file__).with_name("prefect.yaml")

@@ -1,1 +1,1 @@
-"""Reading answers out of responses, and judging them."""
+"""Reading answers out of responses, and grading them."""

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from deskcheck.grading import context
+from deskcheck.grading import qualifiers
 from deskcheck.grading.marks import TRIES, Asked, Likeness, Passage
 from deskcheck.grading.phrases import GIVES, IS, ITEM, values_at
 from deskcheck.grading.quoting import bracket_end, first_statement, unquoted
-from deskcheck.values.literals import STRING
+from deskcheck.languages.python.values.literals import STRING
 
 _LINK = re.compile(
     r"[`*$]*+ ?(?:==?|->|=>|→|\)? *+#(?: ?Output:| ?[-=]>)?|\n(?!>>>))"
@@ -21,7 +21,7 @@ _ASSERTS = re.compile(r"^assert \w++\(", re.MULTILINE)
 def results(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """From `assert f(1) == 2`, "f(1) raises KeyError" and their like, the last first."""
     for start, close, values in spoken_of(text, asked):
-        if not context.is_doubted(text, start):
+        if not qualifiers.is_doubted(text, start):
             for value, end in values:
                 held = text[start:close] if asked.wanted == "input" else value
                 yield Passage(held, "statement", start, end)

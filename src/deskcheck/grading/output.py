@@ -1,29 +1,30 @@
-"""Judges a predicted value or exception."""
+"""Grades a predicted value or exception."""
 
 from dataclasses import replace
 
 from deskcheck.grading.marks import Passage
-from deskcheck.grading.predictions import Call, Prediction, grouped_number
+from deskcheck.grading.predictions import Call
 from deskcheck.grading.reader import Found, final_answer
 from deskcheck.grading.wrapping import unfenced, unwrapped
+from deskcheck.languages import Prediction, Unreadable, language_of, outcome_text
+from deskcheck.languages.python.predictions import grouped_number
+from deskcheck.languages.python.values import same_printed
 from deskcheck.records import Case, Grade, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
-from deskcheck.values import Unreadable, outcome_text, read_value, same_printed, same_value
-from deskcheck.values.outcomes import as_record
 
 _NO_VALUE = object()
 
 
-def judge_output(question: Question, response: Response, execute: Execute) -> Grade:
+def grade_output(question: Question, response: Response, execute: Execute) -> Grade:
     """Compares with `question.expected`. A predicted exception's `answer` is `raises Class`."""
     case, expected = question.case, question.expected
     program = case.program
     # A probe of a script asks for a value, like any other.
     script = program.entry_point == SCRIPT and expected == outcome_text(case.outcome)
-    found = final_answer(response.text, Call(program.code, program.entry_point, case.input, script))
+    found = final_answer(response.text, Call.of(case, script))
     found = found or Found(Passage(response.text, "bare", binding=False), None)
     try:
-        truth = read_value(expected, other=as_record)
+        truth = language_of(program).read_value(expected)
     except Unreadable:
         truth = _NO_VALUE  # an exception, or a repr that only its own text can match
     if script and isinstance(truth, str):
@@ -36,7 +37,7 @@ def judge_output(question: Question, response: Response, execute: Execute) -> Gr
 def _returned(
     found: Found[Prediction], expected: str, truth: object, case: Case, script: bool
 ) -> Grade:
-    passage, prediction, program = found.passage, found.answer, case.program
+    passage, prediction = found.passage, found.answer
     if prediction is None and passage.rule == "bare":
         return Grade(Verdict.UNPARSED)
     text = unwrapped(passage.text)
@@ -52,12 +53,12 @@ def _returned(
     if prediction.raises or truth is _NO_VALUE:
         return Grade(Verdict.WRONG, prediction.text)
     value, evaluated = prediction.value, not prediction.computed
-    ordered = "OrderedDict" in program.code or "OrderedDict" in case.input
-    if same_value(value, truth, program.atol, ordered=ordered):
-        exact = evaluated and same_value(value, truth, program.atol, exact=True)
+    same_value = language_of(case.program).same_value
+    if same_value(value, truth, case):
+        exact = evaluated and same_value(value, truth, case, exact=True)
         return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated)
     number = grouped_number(prediction.text)
-    right = number is not None and same_value(number, truth, program.atol)
+    right = number is not None and same_value(number, truth, case)
     return Grade(Verdict.CORRECT if right else Verdict.WRONG, prediction.text)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from deskcheck.grading.quoting import FENCED, QUOTED_IN_LINE, bracket_end
-from deskcheck.values.literals import PREFIX, STRING
+from deskcheck.languages.python.values.literals import PREFIX, STRING
 
 # The verbs that lead up to a value.
 MODAL = r"(?:(?:will|would|should|must) )?(?:(?:\w+ly|then|therefore|thus|just) )?"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from deskcheck.grading import calls, context
+from deskcheck.grading import calls, qualifiers
 from deskcheck.grading.marks import TRIES, Asked, Likeness, Passage
 from deskcheck.grading.phrases import GIVES, IS, MODAL, PIECE, sentence_end, values_at
 from deskcheck.grading.quoting import FENCED, first_statement
@@ -72,7 +72,7 @@ def statements(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """`assert f(7) == 49`, "f(7) returns 49" and "the answer is 49"."""
     said = list(calls.results(text, asked))
     for cue in _last(_ANSWER[asked.wanted], text):
-        if not context.is_step(text, cue.start()):
+        if not qualifiers.is_step(text, cue.start()):
             said += _after_cue(text, cue, "statement", True, asked)
     if asked.wanted == "input":  # a fence holds the lines that lead up to the call, too
         fences = (block for block in _last(_APART, text) if block["fence"])
@@ -88,7 +88,7 @@ def opening(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """A response that is a value, and then only talk."""
     line = first_statement(text)
     for value, end in [(line, text.find(line) + len(line)), *islice(values_at(text, 0), 1)]:
-        alone = text[:end].strip(": \n") == value and not context.is_withdrawn(text, end)
+        alone = text[:end].strip(": \n") == value and not qualifiers.is_withdrawn(text, end)
         if alone and _THEN_TALK.match(text, end) and not (value == "1" and "\n2. " in text):
             yield Passage(value, "bare", 0, end, explicit=False)
 
@@ -97,14 +97,14 @@ def sentences(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """A sentence such as "the function returns 49", or a value that is set apart."""
     said = [*_cued(text, asked), *_set_apart(text)]
     closing = _VALUE_FIRST.search(text, max(0, len(text) - 300))
-    if closing and not context.is_doubted(text, closing.start("value")):
+    if closing and not qualifiers.is_doubted(text, closing.start("value")):
         said.append(Passage(closing["value"], "sentence", *closing.span(), explicit=False))
     return _likeliest(said, text, asked)
 
 
 def _likeliest(said: list[Passage], text: str, asked: Asked[Any]) -> Iterator[Passage]:
     """Those about the very call first, then the explicit ones, and among equals the last."""
-    standing = [passage for passage in said if not context.is_withdrawn(text, passage.end)]
+    standing = [passage for passage in said if not qualifiers.is_withdrawn(text, passage.end)]
     near = {p: calls.likeness(text[p.start : p.end], asked) for p in standing}
     standing.sort(key=lambda p: (-near[p], not p.explicit, -p.end))
     return (passage for passage in standing if near[passage] is not Likeness.OTHER)
@@ -114,19 +114,19 @@ def _cued(text: str, asked: Asked[Any]) -> Iterator[Passage]:
     concluded = False  # a later sentence has summed up, though perhaps in no value
     for cue in _last(_CUE, text):
         at, strong = cue.start(), cue.lastgroup in _STRONG
-        before = context.sentence_before(text, at)
+        before = qualifiers.sentence_before(text, at)
         if _is_of_a_part(cue, before, asked):
             continue
-        if cue.lastgroup != "function" and context.is_step(text, at):
+        if cue.lastgroup != "function" and qualifiers.is_step(text, at):
             continue
-        opens, concludes = at == len(before), context.concludes(text, at)
+        opens, concludes = at == len(before), qualifiers.concludes(text, at)
         explicit = strong or (cue.lastgroup is None and len(before) < 20 and (concludes or opens))
         for passage in _after_cue(text, cue, "sentence", explicit, asked):
             if cue.lastgroup == "derived" and not _ENDS.match(text, passage.end):
                 continue
-            if not (opens or concludes) and context.is_far_back(text, passage.end):
+            if not (opens or concludes) and qualifiers.is_far_back(text, passage.end):
                 continue
-            if not context.works_on(text, passage.end, opens) and (
+            if not qualifiers.works_on(text, passage.end, opens) and (
                 strong or opens or not concluded
             ):
                 yield passage
@@ -138,10 +138,10 @@ def _cued(text: str, asked: Asked[Any]) -> Iterator[Passage]:
 def _after_cue(
     text: str, cue: re.Match[str], rule: str, explicit: bool, asked: Asked[Any]
 ) -> Iterator[Passage]:
-    if context.is_doubted(text, cue.start()):
+    if qualifiers.is_doubted(text, cue.start()):
         return
-    start = cue.start() - len(context.sentence_before(text, cue.start()))
-    explicit = explicit and not context.is_conditional(text, cue.start(), asked.input)
+    start = cue.start() - len(qualifiers.sentence_before(text, cue.start()))
+    explicit = explicit and not qualifiers.is_conditional(text, cue.start(), asked.input)
     for value, end in values_at(text, cue.end()):
         # In "the function returns 'total'", the quotes may be around a variable's name.
         if not (value[0] == "'" and f"return {value[1:-1]}\n" in f"{asked.code}\n"):
@@ -164,17 +164,17 @@ def _set_apart(text: str) -> Iterator[Passage]:
     for block in _last(_APART, text.rstrip()):
         start, held = block.start(), block["fence"] or first_statement(text[block.start() :])
         end, lead_ends = text.find(held, start) + len(held), len(text[:start].rstrip())
-        lead = context.sentence_before(text, lead_ends)
+        lead = qualifiers.sentence_before(text, lead_ends)
         led = not lead.endswith((".", "!", "?", "。", "```"))
         if led and (
             _GIVEN.search(lead)
-            or context.is_doubted(text, lead_ends)
-            or context.is_step(text, lead_ends)
+            or qualifiers.is_doubted(text, lead_ends)
+            or qualifiers.is_step(text, lead_ends)
         ):
             continue
-        concludes = led and context.concludes(text, lead_ends)
-        if context.works_on(text, end, opens=False) or (
-            context.is_far_back(text, end) and not concludes
+        concludes = led and qualifiers.concludes(text, lead_ends)
+        if qualifiers.works_on(text, end, opens=False) or (
+            qualifiers.is_far_back(text, end) and not concludes
         ):
             continue
         explicit = bool(concludes or _ANNOUNCES.search(lead)) if led else not block["fence"]

@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator
 
-from deskcheck.values.literals import PREFIX, STRING
+from deskcheck.languages.python.values.literals import PREFIX, STRING
 
 # In prose, most quotes are apostrophes. One counts as opening a string only if the string begins
 # and ends where a Python literal could.

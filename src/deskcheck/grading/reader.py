@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from deskcheck.grading import calls, context, marks, prose, run_on
+from deskcheck.grading import calls, marks, prose, qualifiers, run_on
 from deskcheck.grading.marks import Asked, Likeness, Passage
 from deskcheck.grading.phrases import values_at
 from deskcheck.grading.quoting import first_statement
 from deskcheck.grading.wrapping import retyped, unfenced, unwrapped, without_chat_tokens
-from deskcheck.parsing import squeezed
-from deskcheck.values.classes import parameters
+from deskcheck.languages.python.parsing import squeezed
+from deskcheck.languages.python.values.classes import parameters
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ def _is_settled(passage: Passage, sign: run_on.Sign, text: str) -> bool:
     if sign.kind != "hint":
         return sign.kind == "turn" or passage.explicit or passage.rule != "sentence"
     firm = passage.rule == "tags" or (passage.explicit and passage.rule != "sentence")
-    return firm and not context.reopens(text[passage.end :])
+    return firm and not qualifiers.reopens(text[passage.end :])
 
 
 def _read(text: str, asked: Asked[T]) -> Found[T] | None:
@@ -130,12 +130,12 @@ def _held_by(mark: Passage, asked: Asked[T]) -> Found[T]:
 def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
     """A later mark counts if it is an explicit answer to the same question."""
     before, after = old.passage, new.passage
-    if after.mention or context.is_aside(text, after.start):
+    if after.mention or qualifiers.is_aside(text, after.start):
         return False
     if old.answer is None:
         return True
     between = text[before.end : after.start]
-    reopened = context.reopens(between)
+    reopened = qualifiers.reopens(between)
     # A box or a label may be a step of the working, unless the response opens with it.
     given = before.rule == "tags" or _opens(before, text)
     lead = between[-200:] if given and not reopened else ""
@@ -152,7 +152,7 @@ def _replaces(new: Found[T], old: Found[T], text: str, asked: Asked[T]) -> bool:
         meant = after.explicit or closes or after.rule == before.rule == "box"
         return meant and not lower and not _repeats(after, before)
     firm = before.rule == "tags" or (before.rule == "label" and before.explicit and not closes)
-    if firm and not (after.explicit or after.rule == "tags" or context.REGRET.search(between)):
+    if firm and not (after.explicit or after.rule == "tags" or qualifiers.REGRET.search(between)):
         return False
     return not (lower and _repeats(after, before))
 
@@ -163,7 +163,7 @@ def _opens(mark: Passage, text: str) -> bool:
 
 def _gives_other_input(lead: str, asked: Asked[T]) -> bool:
     """A name must be a parameter's: "for i = 3" is a step of a loop."""
-    if asked.wanted != "output" or not (arguments := context.closing_input(lead)):
+    if asked.wanted != "output" or not (arguments := qualifiers.closing_input(lead)):
         return False
     name, named, _ = (part.strip() for part in arguments.partition("="))
     known = parameters(asked.code, asked.entry_point)
@@ -176,17 +176,17 @@ def _gives_other_input(lead: str, asked: Asked[T]) -> bool:
 
 def _is_supposed(mark: Passage, text: str, asked: Asked[T]) -> bool:
     """As in "for 8, the answer would be ..."."""
-    lead = context.sentence_before(text, mark.start)
+    lead = qualifiers.sentence_before(text, mark.start)
     if asked.wanted == "output" and lead.lstrip().startswith("For example"):
         return True
-    return " would " in lead and context.is_conditional(text, mark.start, asked.input)
+    return " would " in lead and qualifiers.is_conditional(text, mark.start, asked.input)
 
 
 def _said_before(mark: Passage, text: str, asked: Asked[T]) -> Found[T] | None:
     """The answer in words that precedes a mark, where the mark is for some other call."""
     if " " not in text[: mark.start]:
         return None
-    supposed = context.is_aside(text, mark.start) or _is_supposed(mark, text, asked)
+    supposed = qualifiers.is_aside(text, mark.start) or _is_supposed(mark, text, asked)
     if not supposed and calls.likeness(mark.text, asked) is not Likeness.OTHER:
         return None
     found = _in_words(text[: mark.start], asked)
@@ -202,7 +202,7 @@ def _in_words(text: str, asked: Asked[T]) -> Found[T] | None:
 def _corrected(found: Found[T], text: str, asked: Asked[T]) -> Found[T]:
     """Words replace an answer where the model says that it erred, or a mark that is only a step."""
     passage, rest = found.passage, text[found.passage.end :]
-    regret = context.REGRET.search(rest)
+    regret = qualifiers.REGRET.search(rest)
     if regret:
         later = _in_words(rest[regret.start() :], asked)
     elif passage.rule in ("box", "label") and not passage.explicit and rest.strip():
@@ -226,10 +226,10 @@ def _corrects(later: Passage, earlier: Passage, text: str, asked: Asked[T]) -> b
     """Whether words that follow a "wait" or a "sorry" answer the same question again."""
     if later.rule != "sentence":
         return True
-    if context.is_limited(text, later.start, later.end, asked.input):
+    if qualifiers.is_limited(text, later.start, later.end, asked.input):
         return False
     # "It returns False", with more to come, may be of any part of the check that is under way.
-    vague = _PRONOUN.match(text, later.start) and not context.admits(text[: later.end])
+    vague = _PRONOUN.match(text, later.start) and not qualifiers.admits(text[: later.end])
     return not (earlier.rule == "tags" and vague and text[later.end :].strip(".!`* \r\n"))
 
 

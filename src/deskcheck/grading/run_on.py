@@ -10,7 +10,7 @@ from typing import Any, Literal
 from deskcheck.grading import calls, marks
 from deskcheck.grading.marks import TRIES, Asked, Likeness
 from deskcheck.grading.quoting import unquoted
-from deskcheck.parsing import squeezed
+from deskcheck.languages.python.parsing import squeezed
 
 _TASK = r"(?:question|problem|exercise|task|puzzle)"
 _DEFINITION = r"(?:def|class) .*+(?:\n[ \t]++\S.*+)*+"

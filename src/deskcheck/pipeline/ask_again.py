@@ -11,7 +11,7 @@ from shlex import quote
 from typing import Any
 from uuid import uuid4
 
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.store.database import fetch, write_query
 
 # From a model's identity and some of its replies: why all of them are spoiled, or None.
@@ -59,7 +59,7 @@ def spoiled(run: Run, garbled: Garbled) -> list[str]:
     return [
         f"{name}: {found.count:,} stored answers are spoiled ({found.cause}), and still count. "
         f"`--ask-again {quote(name)}` asks them again."
-        for name, found in _recognised(run, run.subjects.values(), garbled)
+        for name, found in _recognised(run, run.run_models.values(), garbled)
     ]
 
 
@@ -71,43 +71,43 @@ def list_retakes(
     Until a run with such a list has finished, asking for it again only resumes it.
     """
     location = run.store.location
-    for subject in {run.subjects[name].id: run.subjects[name] for name in names}.values():
-        if unfinished := fetch(location, _UNFINISHED, model=subject.id):
+    for model in {run.run_models[name].id: run.run_models[name] for name in names}.values():
+        if unfinished := fetch(location, _UNFINISHED, model=model.id):
             [earlier] = unfinished
-            log(f"{subject.name}: going on with the --ask-again of {earlier['time']:%Y-%m-%d}")
+            log(f"{model.name}: going on with the --ask-again of {earlier['time']:%Y-%m-%d}")
             if earlier["run"] != run.id:
-                _list(run, subject, _LISTED, earlier=earlier["run"])
-        elif found := dict(_recognised(run, [subject], garbled)).get(subject.name):
-            log(f"{subject.name}: asking {found.count:,} answers again ({found.cause})")
-            _list(run, subject, _SAME_REQUESTS.format(spoiled=found.sql))
+                _list(run, model, _LISTED, earlier=earlier["run"])
+        elif found := dict(_recognised(run, [model], garbled)).get(model.name):
+            log(f"{model.name}: asking {found.count:,} answers again ({found.cause})")
+            _list(run, model, _SAME_REQUESTS.format(spoiled=found.sql))
         else:
-            log(f"{subject.name}: no answer is recognised as spoiled, so all are asked again")
-            _list(run, subject, _THEIRS)
+            log(f"{model.name}: no answer is recognised as spoiled, so all are asked again")
+            _list(run, model, _THEIRS)
 
 
 def _recognised(
-    run: Run, subjects: Iterable[Subject], garbled: Garbled
+    run: Run, run_models: Iterable[RunModel], garbled: Garbled
 ) -> Iterator[tuple[str, _Spoiled]]:
     location = run.store.location
     suspects = {row["model_id"] for row in fetch(location, _FROM_THE_RELEASE)}
-    for subject in subjects:
-        if subject.id not in suspects:
+    for model in run_models:
+        if model.id not in suspects:
             continue
-        if subject.engine == "openai":
+        if model.engine == "openai":
             cause, test = "the server's empty reply was taken for an answer", _EMPTY
         else:
-            replies = (row["text"] for row in fetch(location, _REPLIES, model=subject.id))
-            cause, test = garbled(subject.identity, replies) or "", "true"
+            replies = (row["text"] for row in fetch(location, _REPLIES, model=model.id))
+            cause, test = garbled(model.identity, replies) or "", "true"
         if cause:
             sql = _SPOILED.format(test=test)
-            given = {"run": run.id, "model": subject.id, "samples": subject.samples}
+            given = {"run": run.id, "model": model.id, "samples": model.samples}
             if count := fetch(location, _COUNT.format(spoiled=sql), **given)[0]["n"]:
-                yield subject.name, _Spoiled(count, cause, sql)
+                yield model.name, _Spoiled(count, cause, sql)
 
 
-def _list(run: Run, subject: Subject, responses: str, **given: str) -> None:
+def _list(run: Run, model: RunModel, responses: str, **given: str) -> None:
     """In one file, so that a list is whole or absent. The NULL keeps an empty list on record."""
     sql = f"""SELECT $run AS run, $time::TIMESTAMPTZ AS time, $model AS model_id, serial
               FROM (SELECT serial FROM ({responses}) UNION SELECT NULL)"""
-    facts = {"run": run.id, "time": datetime.now(UTC), "model": subject.id}
+    facts = {"run": run.id, "time": datetime.now(UTC), "model": model.id}
     write_query(run.store, "retakes", uuid4().hex, sql, **facts, **given)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from deskcheck.pipeline.control import POLL_SECONDS
-from deskcheck.pipeline.dialogue import Completion, Dialogue, study_follow_up
+from deskcheck.pipeline.dialogue import Dialogue, EngineTurn, study_follow_up
 from deskcheck.pipeline.queues import ModelQueue
 from deskcheck.pipeline.recorder import Recorder
 from deskcheck.records import Message
@@ -26,7 +26,7 @@ class Asker(Protocol):
     @property
     def room(self) -> int: ...
     def submit(self, key: Any, messages: Sequence[Message], seed: int, affinity: str) -> None: ...
-    def poll(self, timeout: float) -> Sequence[tuple[Any, Completion]]: ...
+    def poll(self, timeout: float) -> Sequence[tuple[Any, EngineTurn]]: ...
 
 
 def ask(queue: ModelQueue, asker: Asker) -> None:
@@ -65,7 +65,7 @@ class _Loop:
             room = 0 if control.spent else self.asker.room
             room -= sum(len(dialogues) for dialogues, _ in self._deciding) // 2
             for request in queue.take(room):
-                self._send(Dialogue(request, queue.subject.reading))
+                self._send(Dialogue(request, queue.model.reading))
             if demand.waiting or self._sent:
                 self._receive(POLL_SECONDS / 5 if self._deciding else POLL_SECONDS)
             else:
@@ -75,7 +75,7 @@ class _Loop:
     def _send(self, dialogue: Dialogue) -> None:
         request, key = dialogue.request, next(self._keys)
         turn, prompt_id = len(dialogue.response.turns), request.question["prompt_id"]
-        seed = self.queue.subject.seed_for(prompt_id, request.sample_index, turn)
+        seed = self.queue.model.seed_for(prompt_id, request.sample_index, turn)
         self._sent[key] = dialogue
         self.asker.submit(key, dialogue.messages, seed, request.question["problem"])
 
@@ -95,7 +95,7 @@ class _Loop:
         queue.control.spend(tokens)
         if self._engine_version != (version := self.asker.engine_version):
             self._engine_version = version
-            queue.control.retrying(lambda: queue.run.note_engine(queue.subject.name, version))
+            queue.control.retrying(lambda: queue.run.note_engine(queue.model.name, version))
         if undecided:
             states = [(d.request.plan.study, d.question, d.response) for d in undecided]
             decided = self.side.submit(

@@ -1,4 +1,4 @@
-"""`Lab.ask`: a study's own requests to a model, kept in the store like any others."""
+"""`Context.ask`: a study's own requests to a model, kept in the store like any others."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ _NOT_ASKED = Response((), "failed", error="the model was not asked")
 
 
 class Consultant:
-    """`Lab.ask` for one plan. It may be called from several threads at once."""
+    """`Context.ask` for one plan. It may be called from several threads at once."""
 
     def __init__(self, queues: Mapping[str, ModelQueue], authors: Iterable[str]) -> None:
         """`authors` are the models that the plan's study says it will ask."""
@@ -49,7 +49,7 @@ class Consultant:
             self._unasked.discard(model)
         if feed.stored < feed.wanted:
             raise BrokeOff(f"its questions need answers from {model}, which has stopped")
-        rows = stream(store.location, _LATEST, plan=plan.id, model=queue.subject.id)
+        rows = stream(store.location, _LATEST, plan=plan.id, model=queue.model.id)
         found = {row["prompt_id"]: read_response(row) for row in rows}
         wanted = (question_row(_question(one), "", "")["prompt_id"] for one in conversations)
         responses = [found.get(prompt_id, _NOT_ASKED) for prompt_id in wanted]

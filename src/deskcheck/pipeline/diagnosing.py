@@ -3,20 +3,20 @@
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
 from deskcheck.diagnosis import DIAGNOSER_VERSION, Diagnosis, diagnose
+from deskcheck.diagnosis.records import Mistake, written
 from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
-from deskcheck.lab import Map
 from deskcheck.pipeline.limits import STANDS, LimitWatch, limits_id
 from deskcheck.pipeline.plans import Plan, write_plan
-from deskcheck.pipeline.rows import Row, read_question, read_response
+from deskcheck.pipeline.rows import read_question, read_response
 from deskcheck.pipeline.runs import Run
-from deskcheck.records import Question, Response
-from deskcheck.sandbox.protocol import Execute, Limits, SandboxError
+from deskcheck.records import Question, Row
+from deskcheck.sandbox.protocol import Execute, Limits, Map, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
@@ -29,6 +29,7 @@ WITH wrong AS (
     FROM _answers a
     LEFT JOIN _diagnoses d USING (model_id, question_id, sample_index, serial, answer)
     WHERE run = $run AND model = $model AND task = 'output' AND verdict = 'wrong'
+      AND language = 'python'  -- the only one that has a diagnoser
 )
 """
 _WITH_TEXT = """
@@ -50,23 +51,6 @@ FROM wrong WHERE diagnoser IS NOT NULL
 
 class DiagnoserFault(BrokeOff):
     """The diagnoser raised."""
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """A wrong answer, with its diagnosis."""
-
-    question: Question
-    response: Response
-    diagnosis: Diagnosis
-    source: dict[str, Any]  # `question_id` and `sample_index`, by which the views find the answer
-    name: str  # of the response, which several questions may share
-
-
-def written(response: Response) -> str:
-    """The text that a diagnosis reads, and that its span counts in."""
-    last = response.turns[-1]
-    return f"{last.reasoning}\n{last.text}" if last.reasoning else last.text
 
 
 def diagnose_stored(run: Run, model: str, map: Map) -> None:

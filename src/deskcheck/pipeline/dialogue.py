@@ -6,17 +6,16 @@ from dataclasses import replace
 from typing import NoReturn, Protocol
 
 from deskcheck.grading import restating
-from deskcheck.grading.grade import grade, grader_version
-from deskcheck.lab import Map
-from deskcheck.pipeline.grading import JudgeFault, Terms, grade_stored
-from deskcheck.pipeline.missing import Request
+from deskcheck.pipeline.grading import GraderFault, Terms, grade_stored
+from deskcheck.pipeline.missing import PendingRequest
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import read_question, read_response
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import USUAL, Finish, Message, Question, Reading, Response, Turn, Verdict
-from deskcheck.sandbox.protocol import Execute
+from deskcheck.sandbox.protocol import Execute, Map
 from deskcheck.store.database import stream
 from deskcheck.studies import study_behind
+from deskcheck.studies.grading import grade, grader_version
 
 _UNREAD = """
 WITH latest AS (
@@ -35,7 +34,7 @@ WHERE restatement IS NULL
 """
 
 
-class Completion(Protocol):
+class EngineTurn(Protocol):
     """What an engine gives for one turn."""
 
     @property
@@ -59,7 +58,7 @@ class Completion(Protocol):
 
 
 class Dialogue:
-    def __init__(self, request: Request, reading: Reading = USUAL) -> None:
+    def __init__(self, request: PendingRequest, reading: Reading = USUAL) -> None:
         self.request = request
         self.question = read_question(request.question)
         self.messages: Sequence[Message] = self.question.messages
@@ -71,7 +70,7 @@ class Dialogue:
                 self.response = replace(stored, turns=stored.turns[:count], error=None)
                 self.messages = self.fixed_follow_up() or ()
 
-    def hear(self, completion: Completion) -> None:
+    def hear(self, completion: EngineTurn) -> None:
         before = self.response
         spent = replace(
             before,
@@ -114,29 +113,29 @@ class Dialogue:
         if name.startswith(":") or self.question.interactive or not response.text.strip():
             return False
         try:
-            judged = grade(study_behind(name), self.question, response, _no_run, self._reading)
+            graded = grade(study_behind(name), self.question, response, _no_run, self._reading)
         except Exception:  # it has an answer to run, or a fault that grading will report
             return False
-        return judged.verdict is Verdict.UNPARSED
+        return graded.verdict is Verdict.UNPARSED
 
 
-def to_restate(run: Run, plan: Plan, subject: Subject, map: Map) -> Iterator[Request]:
+def to_restate(run: Run, plan: Plan, model: RunModel, map: Map) -> Iterator[PendingRequest]:
     """A request for each stored response that lacks only the further turn of `restate`."""
-    store, reading = run.store, subject.reading
+    store, reading = run.store, model.reading
     if not reading.restate or plan.study.startswith(":"):
         return
-    with suppress(JudgeFault):  # the stage that grades will report it
-        grade_stored(store, plan, subject.id, subject.samples, map, Terms(reading, run.limits))
+    with suppress(GraderFault):  # the stage that grades will report it
+        grade_stored(store, plan, model.id, model.samples, map, Terms(reading, run.limits))
     for row in stream(
         store.location,
         _UNREAD,
         plan=plan.id,
-        model=subject.id,
-        samples=subject.samples,
+        model=model.id,
+        samples=model.samples,
         reading=reading.id,
         grader=grader_version(study_behind(plan.study)),
     ):
-        request = Request(plan, row, row["sample_index"])
+        request = PendingRequest(plan, row, row["sample_index"])
         if Dialogue(request, reading).messages:
             yield request
 

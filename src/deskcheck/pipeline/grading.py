@@ -7,16 +7,15 @@ from functools import partial
 from typing import Any
 
 from deskcheck.errors import BrokeOff
-from deskcheck.grading.grade import grade, grader_version
-from deskcheck.lab import Map
 from deskcheck.pipeline.limits import STANDS, LimitWatch, limits_id
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.rows import Row, grade_row, read_question, read_response
-from deskcheck.records import USUAL, Reading
-from deskcheck.sandbox.protocol import Execute, Limits, SandboxError
+from deskcheck.pipeline.rows import grade_row, read_question, read_response
+from deskcheck.records import USUAL, Reading, Row
+from deskcheck.sandbox.protocol import Execute, Limits, Map, SandboxError
 from deskcheck.store.database import fetch, stream
 from deskcheck.store.files import Store
 from deskcheck.studies import study_behind
+from deskcheck.studies.grading import grade, grader_version
 
 _ROWS_IN_A_FILE = 20_000
 _UNGRADED = f"""
@@ -43,8 +42,8 @@ JOIN _table('questions', stem := $plan) q USING (question_id)
 """
 
 
-class JudgeFault(BrokeOff):
-    """A study's judge raised."""
+class GraderFault(BrokeOff):
+    """A study's grader raised."""
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,9 @@ def record_grades(store: Store, answers: Iterable[tuple[str, Row]], map: Map, te
     while rows := list(itertools.islice(remaining, _ROWS_IN_A_FILE)):
         store.append("grades", rows)
     if faults:
-        raise JudgeFault(
+        raise GraderFault(
             f"{len(faults)} responses are stored but could not be graded, and count in no "
-            f"accuracy. This is a fault in the study's judge: {faults[0]}"
+            f"accuracy. This is a fault in the study's grader: {faults[0]}"
         )
 
 
@@ -103,10 +102,10 @@ def _graded(terms: Terms, answer: tuple[str, Row], execute: Execute) -> dict[str
     study = study_behind(name)
     response, watch = read_response(row), LimitWatch(execute, terms.limits)
     try:
-        judged = grade(study, read_question(row), response, watch, terms.reading)
+        given = grade(study, read_question(row), response, watch, terms.reading)
     except SandboxError:
         raise
     except Exception as error:  # our fault must not become the model's verdict, nor stop the rest
         return f"{error!r} on question {row['question_id']}"
     made_under = {"reading": terms.reading.id, "met_limits": watch.met_limits}
-    return grade_row(row, response, judged, grader_version(study)) | made_under
+    return grade_row(row, response, given, grader_version(study)) | made_under

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.rows import Row
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
+from deskcheck.records import Row
 from deskcheck.store.database import fetch, stream
 
 # A prompt that several questions share is asked for the first of them, and graded for the others
@@ -43,7 +43,7 @@ ORDER BY md5($seed || '/' || problem), position
 
 
 @dataclass(frozen=True)
-class Request:
+class PendingRequest:
     plan: Plan
     question: Row
     sample_index: int
@@ -59,19 +59,19 @@ class Missing:
     def __init__(
         self,
         run: Run,
-        subject: Subject,
+        model: RunModel,
         plan: Plan,
         earlier: Sequence[Plan] = (),
         lasting: Sequence[str] = (),
     ) -> None:
         store = run.store
-        self._location, self._plan, self._seed = store.location, plan, str(subject.seed)
+        self._location, self._plan, self._seed = store.location, plan, str(model.seed)
         self._parameters = {
             "run": run.id,
             "plan": plan.file(store),
             "earlier": [one.file(store) for one in (Plan.none(), *earlier)],
-            "model": subject.id,
-            "samples": subject.samples,
+            "model": model.id,
+            "samples": model.samples,
             "lasting": [*lasting] or ["\0"],
         }
         [counts] = fetch(self._location, _REQUESTS + _COUNTS, **self._parameters)
@@ -82,9 +82,9 @@ class Missing:
     def __len__(self) -> int:
         return self._missing
 
-    def __iter__(self) -> Iterator[Request]:
+    def __iter__(self) -> Iterator[PendingRequest]:
         if self._missing:
             sql = _REQUESTS + _MISSING
             for row in stream(self._location, sql, seed=self._seed, **self._parameters):
                 for sample_index in row.pop("sample_indexes"):
-                    yield Request(self._plan, row, sample_index)
+                    yield PendingRequest(self._plan, row, sample_index)

@@ -9,13 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from deskcheck.identity import digest
-from deskcheck.lab import Environment
 from deskcheck.pipeline.rows import question_row
 from deskcheck.records import Exclusion, Fault, Question
-from deskcheck.sandbox.protocol import Limits
+from deskcheck.sandbox.protocol import Environment, Limits
 from deskcheck.settings import Settings
 from deskcheck.store.files import EMPTY, Store, to_arrow
 from deskcheck.studies import STUDIES
+from deskcheck.truth import TRUTH_VERSION
 
 _ROW_GROUP = 4096
 
@@ -75,6 +75,7 @@ class Recipe:
     limit: int | None = None  # only for a study that makes its own programs
     limits: Limits = Limits()  # noqa: RUF009  # frozen
     model_ids: tuple[str, ...] = ()  # of the models that help to make the questions
+    plugins: tuple[str, ...] = ()  # of the plugin files that may have a part in them
 
     @property
     def id(self) -> str:
@@ -88,11 +89,14 @@ class Recipe:
             self.limit,
             {name: float(value) for name, value in vars(self.limits).items()},
             self.model_ids,
+            *self.plugins,
         )
 
     def plan(self, environment: Environment, store: Store) -> Plan:
         """A plan that met a fault is passed over, so that it is made again."""
-        plan = Plan(digest(self.id, environment.fingerprint), self.dataset, self.study)
+        plan = Plan(
+            digest(self.id, (TRUTH_VERSION, *environment.fingerprint)), self.dataset, self.study
+        )
         while plan.fault(store):
             plan = replace(plan, id=digest(plan.id))
         return plan

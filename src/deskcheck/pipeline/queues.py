@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import partial
 
-from deskcheck.lab import Map
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.demand import Demand, Role
 from deskcheck.pipeline.dialogue import to_restate
 from deskcheck.pipeline.grading import Terms
-from deskcheck.pipeline.missing import Missing, Request
+from deskcheck.pipeline.missing import Missing, PendingRequest
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.runs import Run, Subject
+from deskcheck.pipeline.runs import Run, RunModel
+from deskcheck.sandbox.protocol import Map
 
 _CHUNK = 256
 _READ_AHEAD = 2048  # requests of each priority
@@ -40,11 +40,11 @@ class Feed:
     answered: int = 0
     stored: int = 0
     exhausted: bool = False
-    at_hand: deque[Request] = field(default_factory=deque)
+    at_hand: deque[PendingRequest] = field(default_factory=deque)
 
 
 @dataclass(frozen=True)
-class Source:
+class Producer:
     """Something that may still add to a queue."""
 
     name: str
@@ -64,41 +64,41 @@ class ModelQueue:
     """Thread-safe. It is over once every source has been released and all is stored."""
 
     def __init__(
-        self, run: Run, subject: Subject, map: Map, control: Control, known: Known | None = None
+        self, run: Run, model: RunModel, map: Map, control: Control, known: Known | None = None
     ) -> None:
-        self.run, self.subject, self.map, self.control = run, subject, map, control
-        self.terms = Terms(subject.reading, run.limits)
+        self.run, self.model, self.map, self.control = run, model, map, control
+        self.terms = Terms(model.reading, run.limits)
         self.known = known or Known()
         self.failed = self.tokens = 0
         self.abandoned = False  # its model can answer no more
         self.authoring: list[Callable[[], bool]] = []  # whether a plan now needs it to write
         self._feeds: dict[str, Feed] = {}
-        self._sources: dict[Source, float | None] = {}
+        self._sources: dict[Producer, float | None] = {}
         self._changed = threading.Condition()
         self._adding = threading.Lock()
         self._fault: BaseException | None = None
 
     # For the stages that feed it
 
-    def expect(self, source: Source, requests: float | None = None) -> None:
+    def expect(self, source: Producer, requests: float | None = None) -> None:
         """With no number, a plan is taken to be as large as the others."""
         with self._changed:
             self._sources[source] = requests
 
-    def release(self, source: Source) -> None:
+    def release(self, source: Producer) -> None:
         with self._changed:
             self._sources.pop(source, None)
 
     def add(self, plan: Plan, priority: Priority) -> Feed:
         """Only first answers have several samples."""
         first = priority is Priority.FIRST_ANSWERS
-        subject = self.subject if first else replace(self.subject, samples=1)
+        model = self.model if first else replace(self.model, samples=1)
         with self._adding:
             if plan.id not in self._feeds:
                 earlier = [feed.plan for feed in self.feeds(priority)]
-                missing = Missing(self.run, subject, plan, earlier, self.known.lasting_errors)
+                missing = Missing(self.run, model, plan, earlier, self.known.lasting_errors)
                 feed = Feed(plan, priority, missing, len(missing))
-                feed.exhausted = not (missing or (first and subject.reading.restate))
+                feed.exhausted = not (missing or (first and model.reading.restate))
                 with self._changed:
                     self._feeds[plan.id] = feed
                     self._changed.notify_all()
@@ -134,7 +134,7 @@ class ModelQueue:
             unread = not all(feed.exhausted for feed in feeds)
             if self.abandoned or not (waiting or unread or self._sources):
                 return Demand(0, over=True)
-            of_others = [s for s in self._sources if s.about not in (None, self.subject.name)]
+            of_others = [s for s in self._sources if s.about not in (None, self.model.name)]
             role = Role.JUDGE if of_others else Role.ANSWERER
             if any(needed() for needed in self.authoring):
                 role = Role.AUTHOR
@@ -146,14 +146,14 @@ class ModelQueue:
                 unmade + sum(requests or 0 for requests in self._sources.values()),
                 role,
                 certain=not self.known.has_answers and not self.has_every_plan(),
-                gathering=any(s.about != self.subject.name or not stuck for s in self._sources),
+                gathering=any(s.about != self.model.name or not stuck for s in self._sources),
             )
 
     # For the stage that asks
 
     def read_ahead(self) -> None:
         """For a thread of its own, so that reading a plan holds up no response."""
-        readers: dict[Feed, Iterator[Request]] = {}
+        readers: dict[Feed, Iterator[PendingRequest]] = {}
         try:
             while feed := self._next_to_read():
                 if feed not in readers:
@@ -170,10 +170,10 @@ class ModelQueue:
         except BaseException as error:  # raised again by `take`, in the thread that can act
             self._fault = error
 
-    def take(self, most: int) -> list[Request]:
+    def take(self, most: int) -> list[PendingRequest]:
         if self._fault:
             raise self._fault
-        taken: list[Request] = []
+        taken: list[PendingRequest] = []
         with self._changed:
             for feed in sorted(self._feeds.values(), key=lambda f: f.priority) if most > 0 else ():
                 count = min(most - len(taken), len(feed.at_hand))
@@ -184,14 +184,14 @@ class ModelQueue:
                 self._changed.notify_all()
         return taken
 
-    def note_answered(self, request: Request, failed: bool) -> bool:
+    def note_answered(self, request: PendingRequest, failed: bool) -> bool:
         """Whether it was the last of its plan."""
         feed = self._feeds[request.plan.id]
         feed.answered += 1
         self.failed += failed
         return feed.exhausted and feed.answered == feed.wanted
 
-    def note_stored(self, requests: Iterable[Request]) -> None:
+    def note_stored(self, requests: Iterable[PendingRequest]) -> None:
         with self._changed:
             for plan, count in Counter(request.plan.id for request in requests).items():
                 self._feeds[plan].stored += count
@@ -212,7 +212,7 @@ class ModelQueue:
                 self._changed.wait()
         return None
 
-    def _opened(self, feed: Feed) -> Iterator[Request]:
+    def _opened(self, feed: Feed) -> Iterator[PendingRequest]:
         """A query has run by the time its first row is taken, so its faults show here."""
-        parts = [to_restate(self.run, feed.plan, self.subject, self.map), iter(feed.missing)]
+        parts = [to_restate(self.run, feed.plan, self.model, self.map), iter(feed.missing)]
         return itertools.chain(*[itertools.chain(list(itertools.islice(p, 1)), p) for p in parts])

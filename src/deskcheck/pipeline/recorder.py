@@ -7,10 +7,10 @@ from typing import Self
 
 from deskcheck.errors import BrokeOff
 from deskcheck.pipeline.grading import record_grades
-from deskcheck.pipeline.missing import Request
+from deskcheck.pipeline.missing import PendingRequest
 from deskcheck.pipeline.queues import ModelQueue
-from deskcheck.pipeline.rows import Key, Row, response_row
-from deskcheck.records import Response
+from deskcheck.pipeline.rows import Key, response_row
+from deskcheck.records import Response, Row
 
 _FLUSH_SECONDS = 2.0
 _RETRY_SECONDS = (1, 2, 4, 8, 15, 15, 15)
@@ -22,8 +22,8 @@ class Recorder:
 
     def __init__(self, queue: ModelQueue) -> None:
         self._queue, self._store, self._log = queue, queue.run.store, queue.control.log
-        self._model_id, self._attempt = queue.subject.id, queue.run.attempt
-        self._waiting: list[tuple[Request, Row]] = []
+        self._model_id, self._attempt = queue.model.id, queue.run.attempt
+        self._waiting: list[tuple[PendingRequest, Row]] = []
         self._flush_at = time.monotonic() + _FLUSH_SECONDS
         self._grader = ThreadPoolExecutor(1, thread_name_prefix="grade")
         self._grading: deque[Future[None]] = deque()
@@ -37,7 +37,7 @@ class Recorder:
         finally:
             self._grader.shutdown(wait=kind is None, cancel_futures=kind is not None)
 
-    def add(self, request: Request, response: Response) -> None:
+    def add(self, request: PendingRequest, response: Response) -> None:
         question = request.question
         key = Key(
             self._model_id, question["question_id"], question["prompt_id"], request.sample_index
@@ -62,7 +62,7 @@ class Recorder:
         else:
             self._queue.note_stored(request for request, _ in batch)
 
-    def _grade(self, batch: list[tuple[Request, Row]]) -> None:
+    def _grade(self, batch: list[tuple[PendingRequest, Row]]) -> None:
         queue = self._queue
         try:
             answers = ((request.plan.study, {**request.question, **row}) for request, row in batch)

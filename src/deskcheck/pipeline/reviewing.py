@@ -8,18 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from deskcheck.lab import Map
-from deskcheck.pipeline.diagnosing import (
-    DiagnoserFault,
-    Mistake,
-    diagnose_rows,
-    plan_about,
-    undiagnosed,
-)
-from deskcheck.pipeline.grading import JudgeFault, grade_stored
+from deskcheck.diagnosis.records import Mistake
+from deskcheck.pipeline.diagnosing import DiagnoserFault, diagnose_rows, plan_about, undiagnosed
+from deskcheck.pipeline.grading import GraderFault, grade_stored
 from deskcheck.pipeline.plans import Plan, write_plan
-from deskcheck.pipeline.queues import ModelQueue, Priority, Source
+from deskcheck.pipeline.queues import ModelQueue, Priority, Producer
 from deskcheck.records import Question
+from deskcheck.sandbox.protocol import Map
 from deskcheck.store.files import Store
 
 _SHORTEST_PAUSE_SECONDS = 1.0
@@ -38,8 +33,8 @@ class FollowUp:
     options: tuple[object, ...] = ()
 
     @property
-    def source(self) -> Source:
-        return Source(f"{self.stage} {self.about}", Priority.FOLLOW_UPS, self.about)
+    def source(self) -> Producer:
+        return Producer(f"{self.stage} {self.about}", Priority.FOLLOW_UPS, self.about)
 
 
 class Review:
@@ -60,12 +55,12 @@ class Review:
     def grade(self) -> None:
         """What was not graded as it came: old answers, shared prompts and any backlog."""
         queue, closed = self.queue, 0
-        faults: dict[Plan, str] = {}  # one study's judge must not leave the others ungraded
+        faults: dict[Plan, str] = {}  # one study's grader must not leave the others ungraded
 
         def grade(plan: Plan) -> None:
             try:
-                _grade(queue, plan, queue.subject.samples)
-            except JudgeFault as fault:
+                _grade(queue, plan, queue.model.samples)
+            except GraderFault as fault:
                 faults[plan] = str(fault)
 
         while True:
@@ -82,7 +77,7 @@ class Review:
                 break
             self._control.pause()
         if faults:
-            raise JudgeFault("\n  ".join(faults.values()))
+            raise GraderFault("\n  ".join(faults.values()))
 
     def diagnose(self, map: Map) -> None:
         while not self.all_graded.is_set():
@@ -125,7 +120,7 @@ class Review:
         """Says how long the search for them took."""
         began = time.monotonic()
         reviewed = sum(feed.stored for feed in self.queue.feeds(Priority.FIRST_ANSWERS))
-        rows = undiagnosed(self._run, self.queue.subject.name, list(self._current))
+        rows = undiagnosed(self._run, self.queue.model.name, list(self._current))
         first = list(itertools.islice(rows, 1))
         seconds = time.monotonic() - began
         for mistakes in diagnose_rows(self._run, itertools.chain(first, rows), map):
@@ -157,4 +152,4 @@ class Review:
 
 
 def _grade(queue: ModelQueue, plan: Plan, samples: int) -> None:
-    grade_stored(queue.run.store, plan, queue.subject.id, samples, queue.map, queue.terms)
+    grade_stored(queue.run.store, plan, queue.model.id, samples, queue.map, queue.terms)

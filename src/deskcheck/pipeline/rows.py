@@ -8,10 +8,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from deskcheck.identity import digest
-from deskcheck.records import Case, Grade, Message, Program, Question, Response, Turn, Verdict
+from deskcheck.records import Case, Grade, Message, Program, Question, Response, Row, Turn, Verdict
 from deskcheck.sandbox.protocol import Outcome
-
-Row = Mapping[str, Any]
+from deskcheck.studies import STUDIES
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,9 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
         "details": _json(question.details),
         "dialogue": _json({key: value for key, value in dialogue.items() if value}),
     }
-    row["question_id"] = digest(dataset, study, row, question.salt)
+    # A plugin file has no version to raise: when it changes, its answers are graded again.
+    row["question_id"] = digest(dataset, study, row, question.salt, *STUDIES.file_id(study))
+    row["language"] = program.language
     # How an interactive dialogue goes on depends on the whole question, not on its first message.
     further = row["question_id"] if question.interactive else question.follow_ups
     row["prompt_id"] = digest(question.messages, further, question.salt)
@@ -60,7 +61,13 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
 
 def read_question(row: Row) -> Question:
     program = Program(
-        row["problem"], row["code"], row["entry_point"], row["family"], row["variant"], row["atol"]
+        row["problem"],
+        row["code"],
+        row["entry_point"],
+        row["family"],
+        row["variant"],
+        row["atol"],
+        row.get("language", "python"),
     )
     outcome = Outcome(value=row["value"], raises=row["raises"], parents=tuple(row["parents"]))
     dialogue = json.loads(row["dialogue"] or "{}")

@@ -9,10 +9,9 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from deskcheck.identity import digest
-from deskcheck.lab import Environment
 from deskcheck.pipeline.plans import Plan, Recipe
 from deskcheck.records import USUAL, Reading
-from deskcheck.sandbox.protocol import Limits
+from deskcheck.sandbox.protocol import Environment, Limits
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 
@@ -36,7 +35,7 @@ FROM _table('responses') WHERE model_id = $model
 
 
 @dataclass(frozen=True)
-class Subject:
+class RunModel:
     """A model as a run knows it."""
 
     name: str
@@ -66,18 +65,18 @@ class Run:
         store: Store,
         name: str,
         recipes: Iterable[Recipe],
-        subjects: Iterable[Subject],
+        run_models: Iterable[RunModel],
         sweep: Mapping[str, Any],
         environment: Environment,
     ) -> None:
         self.store = store
         self.limits = limits_of(sweep)
-        self.subjects = {subject.name: subject for subject in subjects}
+        self.run_models = {model.name: model for model in run_models}
         self.id = digest(
             sorted(recipe.id for recipe in recipes),
             sorted(
                 (s.name, s.id, s.samples, *filter(None, [s.reading.id]))
-                for s in self.subjects.values()
+                for s in self.run_models.values()
             ),
         )[:12]
         self.attempt = uuid.uuid4().hex[:12]
@@ -92,7 +91,7 @@ class Run:
 
     def start(self) -> None:
         self.mark("started")
-        self.append("run_models", [_model_row(s) for s in self.subjects.values()])
+        self.append("run_models", [_model_row(s) for s in self.run_models.values()])
 
     def mark(self, status: Status) -> None:
         self.append("runs", [{**self._facts, "status": status}])
@@ -103,7 +102,7 @@ class Run:
 
     def note_engine(self, model: str, engine_version: str | None) -> None:
         # By name: a later stage asks for one sample, which must not become the run's count.
-        row = _model_row(self.subjects[model])
+        row = _model_row(self.run_models[model])
         self.append("run_models", [{**row, "engine_version": engine_version}])
 
     def history(self, model_id: str) -> tuple[bool, list[str]]:
@@ -125,15 +124,15 @@ def limits_of(sweep: Mapping[str, Any]) -> Limits:
     return Limits(**(sweep.get("limits") or {}))
 
 
-def _model_row(subject: Subject) -> dict[str, Any]:
+def _model_row(model: RunModel) -> dict[str, Any]:
     return {
-        "model": subject.name,
-        "model_id": subject.id,
-        "samples": subject.samples,
-        "identity": json.dumps(subject.identity, sort_keys=True),
-        "engine": subject.engine,
-        "revision": subject.revision,
-        "prompt_price": subject.prompt_price,
-        "completion_price": subject.completion_price,
-        "reading": subject.reading.id,
+        "model": model.name,
+        "model_id": model.id,
+        "samples": model.samples,
+        "identity": json.dumps(model.identity, sort_keys=True),
+        "engine": model.engine,
+        "revision": model.revision,
+        "prompt_price": model.prompt_price,
+        "completion_price": model.completion_price,
+        "reading": model.reading.id,
     }

@@ -2,18 +2,18 @@
 
 import uuid
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from deskcheck.lab import Map
+from deskcheck.languages import language_of
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.rows import Row
-from deskcheck.sandbox.protocol import Execute, Limits, Request, Trace
+from deskcheck.records import Program, Row
+from deskcheck.sandbox.protocol import Execute, Limits, Map, Request, Trace
 from deskcheck.store.database import stream
 from deskcheck.store.files import Store, to_arrow
-from deskcheck.studies import study_behind
 
 _FILE_BYTES = 32 << 20
 _TRACE_CHARACTERS = 64 << 20  # every row repeats its call's variables
@@ -21,7 +21,7 @@ _TRACE_CHARACTERS = 64 << 20  # every row repeats its call's variables
 _MISSING = """
 SELECT * FROM (
     SELECT DISTINCT _case_id(code, entry_point, input, value, raises) AS case_id,
-           code, entry_point, input
+           code, entry_point, input, language
     FROM _table('questions', stem := $plan)
 ) ANTI JOIN (
     SELECT case_id FROM _table('traces')
@@ -33,9 +33,8 @@ SELECT * FROM (
 
 def trace_plan(store: Store, plan: Plan, map: Map, limits: Limits = Limits()) -> int:  # noqa: B008
     """Traces the cases that have no trace, and says how many. `limits` are those of `map`."""
-    if study_behind(plan.study).language != "python":
-        return 0
-    missing = stream(store.location, _MISSING, plan=plan.id, limit=limits.trace_steps)
+    rows = stream(store.location, _MISSING, plan=plan.id, limit=limits.trace_steps)
+    missing = with_requests(rows)
     waiting: list[pa.Table] = []
     traced = size = 0
     for steps in map(partial(_traced, limits.trace_steps), missing):
@@ -49,16 +48,25 @@ def trace_plan(store: Store, plan: Plan, map: Map, limits: Limits = Limits()) ->
     return traced
 
 
+def with_requests(cases: Iterable[Row]) -> Iterator[tuple[str, Request]]:
+    """The id of each case whose language has traces, and the request for its trace."""
+    for case in cases:
+        program = Program("", case["code"], case["entry_point"], "", language=case["language"])
+        if request := language_of(program).trace_request(program, case["input"]):
+            yield case["case_id"], request
+
+
 def _write(store: Store, traces: list[pa.Table]) -> None:
     store.write("traces", uuid.uuid4().hex, [pa.concat_tables(traces)])
 
 
-def _traced(step_limit: int, case: Row, execute: Execute) -> pa.Table:
-    [outcome] = execute([Request(case["code"], case["entry_point"], case["input"], "trace")])
+def _traced(step_limit: int, case: tuple[str, Request], execute: Execute) -> pa.Table:
+    case_id, request = case
+    [outcome] = execute([request])
     trace = outcome.trace or Trace((), complete=False)
     rows = _rows(trace)
     shared = {
-        "case_id": case["case_id"],
+        "case_id": case_id,
         "step_limit": step_limit,
         "complete": trace.complete and len(rows) == len(trace.steps),
     }

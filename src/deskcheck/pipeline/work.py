@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from deskcheck import datasets
 from deskcheck.errors import BadInput
-from deskcheck.lab import Lab
+from deskcheck.languages import LANGUAGES
+from deskcheck.languages.python.rewrites import REWRITES
 from deskcheck.pipeline.plans import Recipe
-from deskcheck.pipeline.runs import Subject
+from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Exclusion, Question
 from deskcheck.studies import STUDIES
+from deskcheck.studies.study import Context
 from deskcheck.sweep import Sweep
 
 
@@ -30,29 +32,34 @@ class Part:
         """The models that are asked while its questions are made."""
         return tuple(STUDIES[self.recipe.study].asks(self.recipe.options))
 
-    def with_models(self, subjects: Mapping[str, Subject]) -> "Part":
-        model_ids = tuple(subjects[name].id for name in self.helpers)
+    def with_models(self, run_models: Mapping[str, RunModel]) -> "Part":
+        model_ids = tuple(run_models[name].id for name in self.helpers)
         return replace(self, recipe=replace(self.recipe, model_ids=model_ids))
 
-    def make(self, lab: Lab) -> Iterator[Question | Exclusion]:
+    def make(self, context: Context) -> Iterator[Question | Exclusion]:
         study = STUDIES[self.recipe.study]
         problems, unusable = (self.data.problems, self.data.exclusions) if self.data else ((), ())
-        lab = replace(lab, limit=self.recipe.limit)
-        return itertools.chain(unusable, study.questions(problems, self.recipe.options, lab))
+        context = replace(context, limit=self.recipe.limit)
+        return itertools.chain(unusable, study.questions(problems, self.recipe.options, context))
 
 
 def parts_of(sweep: Sweep) -> list[Part]:
     """Reads every data set, so that a bad one is refused before anything starts."""
     limits = sweep.limits.to_limits()
     loaded = [datasets.load(entry, sweep.seed, sweep.limit, limits) for entry in sweep.datasets]
+    # Whatever a plugin file defines, but for an engine or a data set, may change the questions.
+    registries = STUDIES, REWRITES, LANGUAGES
+    plugins = tuple(
+        id for path in sweep.plugins for each in registries for id in each.file_id(path.stem)
+    )
     parts = []
     for name, options in sweep.studies.items():
         study = STUDIES[name]
-        recipe = Recipe("", "", name, options, sweep.seed, limits=limits)
+        recipe = Recipe("", "", name, options, sweep.seed, limits=limits, plugins=plugins)
         mine = [
             Part(replace(recipe, dataset=data.name, content=data.digest), data)
             for data in loaded
-            if data.language == study.language
+            if study.takes(data.language)
         ]
         if study.generates:
             mine.append(Part(replace(recipe, dataset=study.generates, limit=sweep.limit), None))

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from deskcheck.languages import language_of
 from deskcheck.pipeline.rows import read_question, read_response
-from deskcheck.records import Question, Response
-from deskcheck.report.reader import Reader, Row, only_match
+from deskcheck.records import Question, Response, Row
+from deskcheck.report.reader import Reader, only_match
 from deskcheck.sandbox.protocol import SCRIPT, Request
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ _NAMES = ("id", "run", "model", "dataset", "study", "task", "style", "problem", 
 
 
 @dataclass(frozen=True)
-class Passage:
+class DialoguePart:
     """A part of the dialogue. `marked` holds the ends of the wrong claim, if it is here."""
 
     role: Literal["prompt", "reasoning", "response"]
@@ -37,7 +38,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ShownAnswer:
     names: dict[str, str]  # its id, run, model and so on, as in `results`
     question: Question
     response: Response
@@ -48,6 +49,10 @@ class Answer:
     @property
     def on_vm(self) -> bool:
         return self.names["study"] == "vm"
+
+    @property
+    def in_python(self) -> bool:
+        return self.question.case.program.language == "python" and not self.on_vm
 
     def call(self) -> str:
         case = self.question.case
@@ -77,34 +82,38 @@ class Answer:
         facts.append(("Request failed", self.response.error))
         return [(label, text) for label, text in facts if text]
 
-    def passages(self) -> list[Passage]:
+    def passages(self) -> list[DialoguePart]:
         turns, found = self.response.turns, self.diagnosis or {}
-        passages = [Passage("prompt", self.question.messages[-1]["content"])]
+        passages = [DialoguePart("prompt", self.question.messages[-1]["content"])]
         for number, turn in enumerate(turns, 1):
             if number > 1:
-                passages.append(Passage("prompt", turn.prompt))
+                passages.append(DialoguePart("prompt", turn.prompt))
             # The span counts in the last turn's reasoning and response, joined by a new line.
             span = None
             if number == len(turns) and found.get("span_start") is not None:
                 span = (found["span_start"], found["span_end"])
             offset = len(turn.reasoning) + 1 if turn.reasoning else 0
-            passages.append(Passage("reasoning", turn.reasoning, _within(turn.reasoning, span, 0)))
-            passages.append(Passage("response", turn.text, _within(turn.text, span, offset)))
+            passages.append(
+                DialoguePart("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
+            )
+            passages.append(DialoguePart("response", turn.text, _within(turn.text, span, offset)))
         return [passage for passage in passages if passage.text]
 
-    def tracing(self) -> Request:
+    def tracing(self) -> Request | None:
         case = self.question.case
-        return Request(case.program.code, case.program.entry_point, case.input, watch="trace")
+        if not self.in_python:  # the only language whose traces the report can draw
+            return None
+        return language_of(case.program).trace_request(case.program, case.input)
 
 
 def read_answers(
-    reader: Reader, run: str, ids: Sequence[str], keep: Callable[[Answer], T]
+    reader: Reader, run: str, ids: Sequence[str], keep: Callable[[ShownAnswer], T]
 ) -> list[T]:
     """What `keep` makes of each, in no particular order."""
     diagnoses = {row["id"]: row for row in reader.rows(_DIAGNOSES, run=run, ids=ids)}
 
-    def answer(row: Row) -> Answer:
-        return Answer(
+    def answer(row: Row) -> ShownAnswer:
+        return ShownAnswer(
             {name: row[name] for name in _NAMES},
             read_question(row),
             read_response(row),
@@ -116,7 +125,7 @@ def read_answers(
     return reader.read(_ANSWERS, lambda row: keep(answer(row)), run=run, ids=ids)
 
 
-def find_answer(reader: Reader, prefix: str) -> Answer:
+def find_answer(reader: Reader, prefix: str) -> ShownAnswer:
     runs = {row["id"]: row["run"] for row in reader.rows(_NAMED, prefix=prefix)}
     listed_by = "SELECT id, model, problem FROM results WHERE NOT correct"
     name = only_match(prefix, list(runs), "answer", listed_by)

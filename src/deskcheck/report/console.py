@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.syntax import Syntax
 from rich.text import Text
 
-from deskcheck.report.answers import Answer, Passage
+from deskcheck.report.answers import DialoguePart, ShownAnswer
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
 from deskcheck.sandbox.protocol import Outcome, Step
 from deskcheck.studies.vm.side_by_side import side_by_side
@@ -15,7 +15,7 @@ _STEPS = 60  # around the first wrong one
 _FAULT = "bold red"
 
 
-def shown(answer: Answer, traced: Outcome | str, full: bool) -> Iterator[Text]:
+def shown(answer: ShownAnswer, traced: Outcome | str, full: bool) -> Iterator[Text]:
     """`traced` is the traced call, or why there is none. Marks survive without colour."""
     names, found = answer.names, answer.diagnosis or {}
     yield _text(f"{names['verdict']}: {names['model']} on {names['problem']}", "bold")
@@ -53,9 +53,9 @@ def _labelled(facts: list[tuple[str, str]]) -> list[Text]:
     return [Text.assemble((label.ljust(width), "dim"), _text(text)) for label, text in facts]
 
 
-def _code(answer: Answer, fault: int | None) -> list[Text]:
+def _code(answer: ShownAnswer, fault: int | None) -> list[Text]:
     code = printable("\n".join(lines_of(answer.question.case.program.code)))
-    syntax = Syntax(code, "text" if answer.on_vm else "python", theme="ansi_dark")
+    syntax = Syntax(code, "python" if answer.in_python else "text", theme="ansi_dark")
     return [
         Text.assemble(_gutter(number == fault), (f"{number:>3}  ", "dim"), line)
         for number, line in enumerate(syntax.highlight(code).split(), 1)
@@ -66,7 +66,7 @@ def _gutter(at_fault: bool) -> Text:
     return Text(">>", _FAULT) if at_fault else Text("  ")
 
 
-def _marked(passage: Passage) -> Text:
+def _marked(passage: DialoguePart) -> Text:
     if not passage.marked:
         return _text(passage.text)
     text, (start, end) = passage.text, passage.marked
@@ -74,7 +74,7 @@ def _marked(passage: Passage) -> Text:
     return Text.assemble(_text(text[:start]), claim, _text(text[end:]))
 
 
-def _trace(answer: Answer, traced: Outcome, fault: int | None, full: bool) -> Iterator[Text]:
+def _trace(answer: ShownAnswer, traced: Outcome, fault: int | None, full: bool) -> Iterator[Text]:
     case = answer.question.case
     steps = list(enumerate(traced.trace.steps if traced.trace else ()))
     start = 0 if full else max(0, min((fault or 0) - _STEPS // 2, len(steps) - _STEPS))

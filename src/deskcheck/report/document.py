@@ -11,11 +11,12 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from deskcheck.records import Row
 from deskcheck.report.embedding import embedded
 from deskcheck.report.failures import sample
 from deskcheck.report.figures import FIGURES, Figure
 from deskcheck.report.findings import cautions, findings
-from deskcheck.report.reader import Reader, Row, only_match
+from deskcheck.report.reader import Reader, only_match
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.store.database import despite_compaction
 from deskcheck.store.location import Location

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 from pygments.lexers.python import PythonLexer
 from pygments.lexers.special import TextLexer
 from pygments.token import Token
 
 from deskcheck.errors import BadInput
-from deskcheck.report.answers import Answer, Passage, read_answers
+from deskcheck.records import Row
+from deskcheck.report.answers import DialoguePart, ShownAnswer, read_answers
 from deskcheck.report.embedding import embedded
-from deskcheck.report.reader import Reader, Row
+from deskcheck.report.reader import Reader
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
 from deskcheck.sandbox.protocol import Execute, Outcome, Request, SandboxError
 from deskcheck.studies.vm.side_by_side import side_by_side
@@ -67,7 +69,7 @@ _CLASSES = {
 
 @dataclass(frozen=True)
 class Sample:
-    failures: list[Row]
+    failures: list[dict[str, Any]]
     total: int
     untraced: str | None  # why no failure has a trace
 
@@ -79,11 +81,11 @@ def sample(reader: Reader, run: str, execute: Execute | None, room_bytes: int) -
     total = len(keys) if len(keys) < MOST_FAILURES else reader.rows(_COUNT, run=run)[0]["n"]
     entries, calls = {}, {}
 
-    def keep(answer: Answer) -> None:
+    def keep(answer: ShownAnswer) -> None:
         name = answer.names["id"]
         entries[name] = _entry(answer, keys[name])
-        if not answer.on_vm:
-            calls[name] = answer.tracing(), answer.question.case.outcome
+        if request := answer.tracing():
+            calls[name] = request, answer.question.case.outcome
 
     read_answers(reader, run, list(keys), keep)
     tracer, kept = _Tracer(execute), []
@@ -126,7 +128,7 @@ class _Tracer:
             return
         self._outcomes.update(zip(new, map(_beginning, outcomes), strict=True))
 
-    def trace(self, request: Request, recorded: Outcome, fault: int | None) -> Row:
+    def trace(self, request: Request, recorded: Outcome, fault: int | None) -> dict[str, Any]:
         outcome = self._outcomes.get(request)
         if outcome is None:
             return {"steps": [], "caveat": f"There is no trace here: {self._stopped}."}
@@ -153,23 +155,25 @@ def _beginning(outcome: Outcome) -> Outcome:
     return replace(outcome, stdout="", trace=replace(trace, steps=steps, complete=complete))
 
 
-def _entry(answer: Answer, keys: Row) -> Row:
+def _entry(answer: ShownAnswer, keys: Row) -> dict[str, Any]:
     passages = answer.passages()
     if (extra := len(passages) - _PASSAGES) > 0:
-        passages[_PASSAGES // 2 : -_PASSAGES // 2] = [Passage("prompt", f"[…{extra:,} passages…]")]
+        passages[_PASSAGES // 2 : -_PASSAGES // 2] = [
+            DialoguePart("prompt", f"[…{extra:,} passages…]")
+        ]
     return {
-        "keys": keys | answer.names,
+        "keys": {**keys, **answer.names},
         "expected": shortened(answer.question.expected, 60),
         "given": shortened(answer.given or "", 60),
         "facts": [(label, shortened(text, 1000)) for label, text in answer.facts()],
-        "code": _highlighted(answer.question.case.program.code, python=not answer.on_vm),
+        "code": _highlighted(answer.question.case.program.code, python=answer.in_python),
         "passages": [{"role": each.role, "parts": _parts(each)} for each in passages],
         "diagnosis": answer.diagnosis,
         "vm": _both_traces(answer) if answer.on_vm else None,
     }
 
 
-def _parts(passage: Passage) -> list[str]:
+def _parts(passage: DialoguePart) -> list[str]:
     """Before the wrong claim, the claim, and after it; or the whole text."""
     text = passage.text
     if not passage.marked:
@@ -178,7 +182,7 @@ def _parts(passage: Passage) -> list[str]:
     return [shortened(p, _PASSAGE_CHARS // 2) for p in (text[:start], text[start:end], text[end:])]
 
 
-def _both_traces(answer: Answer) -> Row:
+def _both_traces(answer: ShownAnswer) -> dict[str, Any]:
     try:
         both = side_by_side(answer.question, answer.response)
     except BadInput as error:  # a program that this version's assembler no longer takes

@@ -6,7 +6,7 @@ A sentence claims a difference only where a test or the intervals show one.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from deskcheck.report.reader import Row
+from deskcheck.records import Row
 
 Rows = list[Row]
 _TASKS = {"output": "output prediction", "input": "input prediction"}
@@ -15,13 +15,13 @@ _MANY_LOST = 0.2  # of the answers, cut off or unreadable
 
 
 @dataclass(frozen=True)
-class Finding:
+class Headline:
     claim: str
     detail: str
     row: Row  # its figure opens at this row's slice
 
 
-def findings(figures: Mapping[str, Rows]) -> dict[str, Finding]:
+def findings(figures: Mapping[str, Rows]) -> dict[str, Headline]:
     """By the name of the figure that shows each."""
     if "ranking" not in figures:
         return {}
@@ -55,7 +55,7 @@ def _lost(row: Row) -> int:
     return int(row["truncated"] + row["unparsed"])
 
 
-def _leader(accuracy: Rows, comparisons: Rows) -> Finding:
+def _leader(accuracy: Rows, comparisons: Rows) -> Headline:
     """In the first slice, whose rows come best first."""
     keys = ("dataset", "study", "task", "style", "perturbed")
     answered = [row for row in accuracy if row["n"]]
@@ -63,7 +63,7 @@ def _leader(accuracy: Rows, comparisons: Rows) -> Finding:
     if not others:
         answers = _counted(best["n"], "answer")
         claim = f"{best['model']} is right in {_rate(best, 'accuracy')} of {answers}"
-        return Finding(claim, f"in {_where(best)}.", best)
+        return Headline(claim, f"in {_where(best)}.", best)
     second = others[0]
     pair = (*_values(best, keys), best["model"], second["model"])
     tests = {_values(row, (*keys, "model", "other_model")): row for row in comparisons}
@@ -77,10 +77,10 @@ def _leader(accuracy: Rows, comparisons: Rows) -> Finding:
         detail += f" On the same questions: {_change(test, 'delta')}, corrected {p}."
         if test["p_value"] < _SIGNIFICANT and test["delta"] > 0:
             verb = "leads"
-    return Finding(f"{best['model']} {verb} {second['model']}.", detail, best)
+    return Headline(f"{best['model']} {verb} {second['model']}.", detail, best)
 
 
-def _robustness(rows: Rows) -> Finding | None:
+def _robustness(rows: Rows) -> Headline | None:
     if not (tested := _with_intervals(rows)):
         return None
     drops = [row for row in tested if row["ci_high"] < 0]
@@ -91,12 +91,12 @@ def _robustness(rows: Rows) -> Finding | None:
     )
     if not drops:
         worst = f"At worst, “{row['perturbation']}” takes {row['model']} {change}"
-        return Finding("No perturbation is shown to cost accuracy.", worst, row)
+        return Headline("No perturbation is shown to cost accuracy.", worst, row)
     claim = f"The largest clear drop is {row['model']}'s, under “{row['perturbation']}”."
-    return Finding(claim, f"It goes {change} {_among(drops, tested, 'below')}", row)
+    return Headline(claim, f"It goes {change} {_among(drops, tested, 'below')}", row)
 
 
-def _tiers(rows: Rows) -> Finding | None:
+def _tiers(rows: Rows) -> Headline | None:
     if not (pairs := _paired(rows, "input_kind", "regular")):
         return None
     apart = [(usual, odd) for usual, odd in pairs if odd["ci_high"] < usual["ci_low"]]
@@ -107,16 +107,16 @@ def _tiers(rows: Rows) -> Finding | None:
     )
     if apart:
         claim = f"{odd['model']} does worse on {odd['input_kind']} inputs."
-        return Finding(claim, f"It gets {rates}", odd)
+        return Headline(claim, f"It gets {rates}", odd)
     claim = "Edge and invalid inputs are not shown to be harder."
-    return Finding(claim, f"At worst, {odd['model']} gets {rates}", odd)
+    return Headline(claim, f"At worst, {odd['model']} gets {rates}", odd)
 
 
-def _remedies(rows: Rows) -> Finding | None:
+def _remedies(rows: Rows) -> Headline | None:
     if not (pairs := _paired(rows, "call", "returns")):
         return None
     returns, raises = min(pairs, key=lambda pair: pair[1]["accuracy"])
-    return Finding(
+    return Headline(
         f"At worst, {raises['model']} foresees {_rate(raises, 'accuracy')} of exceptions.",
         f"On the matched calls that return it gets {_rate(returns, 'accuracy')}, "
         f"in {_where(raises)}.",
@@ -124,10 +124,10 @@ def _remedies(rows: Rows) -> Finding | None:
     )
 
 
-def _consistency(rows: Rows) -> Finding:
+def _consistency(rows: Rows) -> Headline:
     row = max((row for row in rows if row["i"] is not None), key=lambda row: row["i"])
     probes = "" if row["w_s"] is None else f", and {row['w_s']:.1%} of the probes of their state"
-    return Finding(
+    return Headline(
         f"At best, {row['model']} gets every output right in {_rate(row, 'i')} of problems.",
         f"It gets {row['i_s']:.1%} of single outputs{probes}, over "
         f"{_counted(row['problems'], 'problem')} of {row['dataset']} ({row['style']}).",
@@ -135,22 +135,22 @@ def _consistency(rows: Rows) -> Finding:
     )
 
 
-def _vm(rows: Rows) -> Finding:
+def _vm(rows: Rows) -> Headline:
     row = min((row for row in rows if row["n"]), key=lambda row: (row["accuracy"], -row["n"]))
-    return Finding(
+    return Headline(
         f"As a machine, {row['model']} gets as little as {_rate(row, 'accuracy')}",
         f"on the “{row['tier']}” tier, with {_counted(row['n'], 'answer')} in {_where(row)}.",
         row,
     )
 
 
-def _categories(rows: Rows) -> Finding:
+def _categories(rows: Rows) -> Headline:
     named = [row for row in rows if row["category"] != "unknown"]
     if not named:
         claim = "No wrong answer could be traced to a fault."
-        return Finding(claim, "Each diagnosis is “unknown”, with its reason.", rows[0])
+        return Headline(claim, "Each diagnosis is “unknown”, with its reason.", rows[0])
     row = max(named, key=lambda row: row["mistakes"])
-    return Finding(
+    return Headline(
         f"The first fault is “{row['category']}” in {row['mistakes']:,} of {row['model']}'s "
         f"{_counted(row['n'], 'wrong answer')}.",
         f"That is {_rate(row, 'share')}, in {_where(row)}. No named kind has a higher count.",
@@ -158,15 +158,15 @@ def _categories(rows: Rows) -> Finding:
     )
 
 
-def _repairs(rows: Rows) -> Finding | None:
+def _repairs(rows: Rows) -> Headline | None:
     if not (tested := _with_intervals(rows)):
         return None
     gains = [row for row in tested if row["ci_low"] > 0]
     if not gains:
         claim = "No repair is shown to do better than asking again."
-        return Finding(claim, "No paired interval lies above zero.", tested[0])
+        return Headline(claim, "No paired interval lies above zero.", tested[0])
     row = max(gains, key=lambda row: row["ci_low"])
-    return Finding(
+    return Headline(
         f"The surest repair is “{row['arm']}”, on {row['model']}'s “{row['category']}” faults.",
         f"Over asking again it gains {_change(row, 'gain')}, in {_where(row)}. "
         f"{_among(gains, tested, 'above')}",
@@ -174,7 +174,7 @@ def _repairs(rows: Rows) -> Finding | None:
     )
 
 
-_WRITERS: dict[str, Callable[[Rows], Finding | None]] = {
+_WRITERS: dict[str, Callable[[Rows], Headline | None]] = {
     "robustness": _robustness,
     "tiers": _tiers,
     "remedies": _remedies,

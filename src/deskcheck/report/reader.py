@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 from deskcheck.errors import BadInput
+from deskcheck.records import Row
 from deskcheck.store import catalog, database
 from deskcheck.store.location import Location
 
-Row = dict[str, Any]
 T = TypeVar("T")
 
 

@@ -1,6 +1,6 @@
 """Small pieces of text that the page and the terminal share."""
 
-from deskcheck.parsing import split_lines
+from deskcheck.languages.python.parsing import split_lines
 from deskcheck.sandbox.protocol import Outcome, Step
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from deskcheck.sandbox import link
+from deskcheck.sandbox import transport
 from deskcheck.sandbox.local import METHODS, ProcessLink
 from deskcheck.sandbox.protocol import SandboxError
 
@@ -15,7 +15,7 @@ _AS_ROOT = ["--no-privs", "--add-caps", "SYS_ADMIN,SYS_CHROOT,SETUID"]  # to con
 _SETS_A_FLAG = re.compile(r"(APPTAINER|SINGULARITY)(?!_(CACHEDIR|CONFIGDIR|TMPDIR|DOCKER_\w+)$)")
 
 
-class ApptainerLink(ProcessLink):
+class ApptainerTransport(ProcessLink):
     def __init__(self, methods: tuple[str, ...] = METHODS) -> None:
         """The container hides the host's files. `methods` add to that, where they are allowed."""
         program = shutil.which("apptainer")
@@ -25,7 +25,7 @@ class ApptainerLink(ProcessLink):
             )
         flags = _FLAGS if os.getuid() else _FLAGS + _AS_ROOT
         super().__init__(
-            [program, "--quiet", "exec", *flags, image_source(link.image()), "python3"],
+            [program, "--quiet", "exec", *flags, image_source(transport.image()), "python3"],
             {name: value for name, value in os.environ.items() if not _SETS_A_FLAG.match(name)},
             {"place": "apptainer", "flags": [], "methods": methods},
         )
@@ -40,6 +40,7 @@ def image_source(image: str) -> str:
     if image.endswith(".sif") or image.startswith(("/", ".", "~")):
         raise SandboxError(
             f'DESKCHECK_SANDBOX_IMAGE names "{image}", which does not exist; make it with '
-            f"`apptainer pull FILE.sif docker://{link.DEFAULT_IMAGE}`, where every node can read it"
+            f"`apptainer pull FILE.sif docker://{transport.DEFAULT_IMAGE}`, "
+            "where every node can read it"
         )
     return f"docker://{image}"

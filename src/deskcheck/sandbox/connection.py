@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from deskcheck.sandbox import link
+from deskcheck.sandbox import transport
 from deskcheck.sandbox.protocol import Limits, Request
-from deskcheck.sandbox.replies import Reply
+from deskcheck.sandbox.replies import RunnerReply
 from deskcheck.sandbox.runner import wire
 
 # What is under way fits in a pipe, so neither side can block the other by writing, and the runner
@@ -21,26 +21,26 @@ def destination(request: Request) -> tuple[int, int]:
     return request.interpreter, wire.ROLES.index("watching" if request.watch == "outside" else role)
 
 
-class Connection:
-    def __init__(self, runner: link.Link, limits: Limits) -> None:
-        self.link = runner
+class RunnerClient:
+    def __init__(self, runner: transport.Transport, limits: Limits) -> None:
+        self.transport = runner
         self._limits = limits
         self._received = bytearray()
         try:
-            runner.send(link.runner(limits, runner.settings))
+            runner.send(transport.runner(limits, runner.settings))
             (size,) = wire.SIZE.unpack(self._read(wire.SIZE.size))
             self.python, *self.packages = self._read(size).decode().split()
         except BaseException:
             runner.close()
             raise
 
-    def exchange(self, requests: Iterable[Request]) -> Iterator[Reply]:
-        """One reply for each request, in order. Raises `link.Lost`."""
+    def exchange(self, requests: Iterable[Request]) -> Iterator[RunnerReply]:
+        """One reply for each request, in order. Raises `transport.Lost`."""
         under_way: deque[tuple[int, int]] = deque()  # each bunch's requests and bytes
         for count, data in self._bunches(requests):
             while under_way and sum(size for _, size in under_way) + len(data) > _WINDOW_BYTES:
                 yield from self._replies(under_way.popleft()[0])
-            self.link.send(data)
+            self.transport.send(data)
             under_way.append((count, len(data)))
         yield from self._replies(sum(count for count, _ in under_way))
 
@@ -48,7 +48,7 @@ class Connection:
         bunch: list[tuple[Request, bytes]] = []
         size = 0
         for request in requests:
-            body = link.pack(
+            body = transport.pack(
                 (request.code, request.entry_point, request.input, request.watch, request.max_steps)
             )
             if bunch and size + len(body) > _BUNCH_BYTES:
@@ -71,14 +71,14 @@ class Connection:
             ]
         return b"".join(frames)
 
-    def _replies(self, count: int) -> Iterator[Reply]:
+    def _replies(self, count: int) -> Iterator[RunnerReply]:
         for _ in range(count):
             ending, report_size, printed_size = wire.REPLY.unpack(self._read(wire.REPLY.size))
-            yield Reply(ending, self._read(report_size), self._read(printed_size))
+            yield RunnerReply(ending, self._read(report_size), self._read(printed_size))
 
     def _read(self, size: int) -> bytes:
         while len(self._received) < size:
-            self._received += self.link.receive()
+            self._received += self.transport.receive()
         data = bytes(self._received[:size])
         del self._received[:size]
         return data

@@ -10,7 +10,7 @@ import docker
 from docker.errors import DockerException, ImageNotFound
 from docker.types import LogConfig
 
-from deskcheck.sandbox import link
+from deskcheck.sandbox import transport
 from deskcheck.sandbox.protocol import Limits, SandboxError
 from deskcheck.sandbox.runner.scratch import FOLDERS
 
@@ -24,13 +24,13 @@ _ABANDONED_SECONDS = 600
 _PODMANS_FOLDERS = {"/run": "ro", "/var/tmp": "ro"}  # it would make them writable
 
 
-class ContainerLink:
+class ContainerTransport:
     def __init__(self, limits: Limits) -> None:
         self.settings: dict[str, object] = {"place": "docker", "flags": []}
         self._errors = b""
         self._socket: Any = None
         self.id: str | None = None
-        image = link.image()
+        image = transport.image()
         try:
             self._api = docker.from_env().api
         except (DockerException, OSError) as error:
@@ -48,7 +48,7 @@ class ContainerLink:
         try:
             self._socket.sendall(data)
         except OSError as error:
-            raise link.Lost(str(error)) from error
+            raise transport.Lost(str(error)) from error
 
     def receive(self) -> bytes:
         while True:
@@ -80,16 +80,15 @@ class ContainerLink:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attachment: Any = self._api.attach_socket(self.id, streams)
         self._socket = getattr(self._attachment, "_sock", self._attachment)
-        self._socket.settimeout(link.SILENCE_SECONDS)
+        self._socket.settimeout(transport.SILENCE_SECONDS)
         self._api.start(self.id)
 
     def _create(self, image: str, limits: Limits) -> str:
-        memory = (
-            f"{limits.memory_mb + _RUNNER_MB + (len(FOLDERS) * link.scratch_bytes(limits) >> 20)}m"
-        )
+        scratch_mb = len(FOLDERS) * transport.scratch_bytes(limits) >> 20
+        memory = f"{limits.memory_mb + _RUNNER_MB + scratch_mb}m"
         # Podman refuses a limit on the number of files, which the one on memory then bounds.
         podman = any("Podman" in part["Name"] for part in self._api.version().get("Components", ()))
-        scratch = link.scratch_options(limits, count_files=not podman)
+        scratch = transport.scratch_options(limits, count_files=not podman)
         host = self._api.create_host_config(
             auto_remove=True,
             network_mode="none",
@@ -105,7 +104,7 @@ class ContainerLink:
         )
         container = self._api.create_container(
             image,
-            link.arguments(),
+            transport.arguments(),
             entrypoint=["python3"],
             user="65534:65534",
             working_dir="/",
@@ -131,9 +130,9 @@ class ContainerLink:
             try:
                 part = self._socket.recv(size - len(data))
             except OSError as error:
-                raise link.Lost(str(error)) from error
+                raise transport.Lost(str(error)) from error
             if not part:
-                raise link.Lost(link.last_words(self._errors))
+                raise transport.Lost(transport.last_words(self._errors))
             data += part
         return data
 

@@ -5,13 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self
 
-from deskcheck.sandbox.apptainer import ApptainerLink
-from deskcheck.sandbox.connection import Connection, destination
-from deskcheck.sandbox.link import Link, Lost
-from deskcheck.sandbox.local import LocalLink
-from deskcheck.sandbox.protocol import Limits, Outcome, Request, SandboxError, SandboxKind
+from deskcheck.sandbox.apptainer import ApptainerTransport
+from deskcheck.sandbox.connection import RunnerClient, destination
+from deskcheck.sandbox.local import LocalTransport
+from deskcheck.sandbox.protocol import (
+    Environment,
+    Limits,
+    Outcome,
+    Request,
+    SandboxError,
+    SandboxKind,
+)
 from deskcheck.sandbox.replies import TIME_LIMIT, outcome_of, with_trace
 from deskcheck.sandbox.runner import wire
+from deskcheck.sandbox.transport import Lost, Transport
 
 _ATTEMPTS = 3
 _DEFAULT_LIMITS = Limits()
@@ -24,20 +31,24 @@ _CURE = (
 class Sandbox:
     """Runs one execution at a time, for any number of threads. Open several to use more cores."""
 
-    def __init__(self, kind: SandboxKind, start: Callable[[], Link], limits: Limits) -> None:
+    def __init__(self, kind: SandboxKind, start: Callable[[], Transport], limits: Limits) -> None:
         self.kind = kind
         self.limits = limits
         self.fallback_reason: str | None = None
         self._start = start
         self._lock = threading.Lock()
         self._closed = False
-        self._connection: Connection | None = None
+        self._connection: RunnerClient | None = None
         try:
             connection = self._connected()
         except Lost as lost:
             raise SandboxError(f"the {kind} sandbox did not start: {lost}") from lost
         self.python: str = connection.python
         self.packages: list[str] = connection.packages
+
+    @property
+    def environment(self) -> Environment:
+        return Environment(self.kind, self.python, tuple(self.packages), self.fallback_reason)
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
         outcomes = self._run([_untraced(request) for request in requests])
@@ -106,34 +117,34 @@ class Sandbox:
             return Outcome(excluded="input size limit", phase="arguments")
         return None
 
-    def _connected(self) -> Connection:
+    def _connected(self) -> RunnerClient:
         if self._closed:
             raise SandboxError("the sandbox is closed")
-        self._connection = self._connection or Connection(self._start(), self.limits)
+        self._connection = self._connection or RunnerClient(self._start(), self.limits)
         return self._connection
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            connection.link.close()
+            connection.transport.close()
 
 
 def open_sandbox(kind: SandboxKind = "auto", limits: Limits = _DEFAULT_LIMITS) -> Sandbox:
     """Raises SandboxError, with the cure, rather than run a program unconfined."""
     if kind == "apptainer":
-        return Sandbox(kind, ApptainerLink, limits)
+        return Sandbox(kind, ApptainerTransport, limits)
     reason = None
     if kind != "local":
-        from deskcheck.sandbox.container import ContainerLink  # the SDK is slow to import
+        from deskcheck.sandbox.container import ContainerTransport  # the SDK is slow to import
 
         try:
-            return Sandbox("docker", lambda: ContainerLink(limits), limits)
+            return Sandbox("docker", lambda: ContainerTransport(limits), limits)
         except SandboxError as error:
             if kind == "docker":
                 raise
             reason = str(error)
     try:
-        sandbox = Sandbox("local", LocalLink, limits)
+        sandbox = Sandbox("local", LocalTransport, limits)
     except SandboxError as error:
         causes = f"{reason}, and {error}" if reason else error
         raise SandboxError(f"{causes}. {_CURE}.") from error

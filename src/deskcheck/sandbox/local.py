@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from deskcheck.sandbox import link
+from deskcheck.sandbox import transport
 from deskcheck.sandbox.protocol import SandboxError
 from deskcheck.sandbox.runner.wire import write_all
 
@@ -21,7 +21,7 @@ class ProcessLink:
     ) -> None:
         self.settings = settings
         self._process = subprocess.Popen(
-            [*python, *link.arguments()],
+            [*python, *transport.arguments()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -48,7 +48,7 @@ class ProcessLink:
 
     def receive(self) -> bytes:
         heard = 0
-        while heard < link.SILENCE_SECONDS:
+        while heard < transport.SILENCE_SECONDS:
             ready = dict(self._poller.poll(1000))
             heard = 0 if ready else heard + 1
             if self._stderr.fileno() in ready:
@@ -70,12 +70,14 @@ class ProcessLink:
             _end_session(self._process.pid)
             self._process.wait()
 
-    def _lost(self) -> link.Lost:
+    def _lost(self) -> transport.Lost:
         os.set_blocking(self._stderr.fileno(), False)
-        return link.Lost(link.last_words(self._errors + (self._stderr.read(1 << 16) or b"")))
+        return transport.Lost(
+            transport.last_words(self._errors + (self._stderr.read(1 << 16) or b""))
+        )
 
 
-class LocalLink(ProcessLink):
+class LocalTransport(ProcessLink):
     def __init__(self, methods: tuple[str, ...] = METHODS) -> None:
         """Each of `methods` that the kernel allows hides the host's files. One is enough."""
         if sys.platform != "linux":

@@ -1,8 +1,8 @@
 """What goes into the sandbox and what comes out. The science imports only this of the sandbox."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, Protocol, TypeVar, get_args
 
 SCRIPT = "__main__"
 """The entry point of a program that reads standard input and prints.
@@ -92,3 +92,39 @@ class SandboxError(Exception):
 
 Execute = Callable[[Sequence[Request]], list[Outcome]]
 """Runs each request in a fresh process. Batches are much cheaper than single calls."""
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Map(Protocol):
+    def __call__(self, work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
+        """`work(item, execute)` for each item, in order, perhaps in other processes.
+
+        `work`, the items and the results must pickle: use `partial` over a module's function.
+        """
+
+
+def serial(execute: Execute) -> Map:
+    """A `Map` that works in this process, on one sandbox."""
+
+    def map_serially(work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
+        return (work(item, execute) for item in items)
+
+    return map_serially
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The sandbox in which the truth is found."""
+
+    kind: str
+    python: str
+    packages: tuple[str, ...] = ()  # module names, and each `distribution==version`
+    fallback_reason: str | None = None
+
+    @property
+    def fingerprint(self) -> tuple[str, tuple[str, ...]]:
+        """What of it can change an outcome."""
+        return ".".join(self.python.split(".")[:2]), self.packages

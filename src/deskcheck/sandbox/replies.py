@@ -18,13 +18,13 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Reply:
+class RunnerReply:
     ending: int
     report: bytes
     printed: bytes
 
 
-def outcome_of(request: Request, reply: Reply) -> Outcome:
+def outcome_of(request: Request, reply: RunnerReply) -> Outcome:
     stdout = reply.printed.decode(errors="replace")
     try:
         outcome = _reported(json.loads(reply.report), stdout)

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from deskcheck.atomic import replacing
 from deskcheck.errors import BadInput
+from deskcheck.records import Row
+from deskcheck.store.atomic import replacing
 from deskcheck.store.location import FORMAT, Location, check_format
 from deskcheck.store.s3 import gone_as_not_found
 from deskcheck.store.schema import DEFAULTS, TABLES
 
-Row = Mapping[str, Any]
 EMPTY = "empty"  # a glob that matches nothing is an error, so each table has a file with no rows
 GRACE_SECONDS = 5.0  # longer than a query takes to list the files of all its tables
 _ROW_GROUP_BYTES = 32 * 1024**2

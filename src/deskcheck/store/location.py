@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from deskcheck import quiet
+from deskcheck import telemetry
 from deskcheck.errors import BadInput
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Location:
 
     def filesystem(self) -> tuple[Any, str]:
         """A PyArrow file system, and the store's path in it."""
-        quiet.apply()
+        telemetry.apply()
         from pyarrow import fs
 
         if self.local:
@@ -72,7 +72,7 @@ class Location:
     def admit(self, connection: "duckdb.DuckDBPyConnection") -> None:
         """Lets DuckDB read here."""
         if not self.local:
-            quiet.apply()
+            telemetry.apply()
             from deskcheck.store import s3
 
             connection.register_filesystem(s3.ForDuckDB())

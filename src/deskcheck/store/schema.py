@@ -13,7 +13,7 @@ _JSON = pa.string()
 _TIME = pa.timestamp("us", tz="UTC")
 
 # By column, in every table. It also stands for a NULL that a writer gives.
-DEFAULTS = {"reading": ""}
+DEFAULTS = {"reading": "", "language": "python"}
 
 TABLES: dict[str, pa.Schema] = {
     "questions": pa.schema(
@@ -39,6 +39,7 @@ TABLES: dict[str, pa.Schema] = {
             "atol": pa.float64(),
             "details": _JSON,
             "dialogue": _JSON,  # the messages before `prompt`, and how it goes on; NULL if neither
+            "language": _TEXT,
         }
     ),
     "exclusions": pa.schema(

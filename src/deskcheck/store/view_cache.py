@@ -8,8 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from deskcheck.atomic import replacing
 from deskcheck.store import catalog
+from deskcheck.store.atomic import replacing
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 

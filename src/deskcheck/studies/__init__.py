@@ -1,4 +1,4 @@
-"""A study turns programs into questions, and judges the answers."""
+"""A study turns programs into questions, and grades the answers."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from deskcheck.studies.study import Study
 STUDIES: Registry[Study[Any]] = Registry(
     "study",
     "deskcheck.studies",
+    "STUDY",
     {
         "output": "deskcheck.studies.output:STUDY",
         "input": "deskcheck.studies.input:STUDY",
@@ -23,10 +24,11 @@ STUDIES: Registry[Study[Any]] = Registry(
 _STAGES: Registry[Study[Any]] = Registry(
     "stage",
     "deskcheck.stages",
+    "STAGE",
     {
         ":consult": "deskcheck.pipeline.consulting:STAGE",
         ":judge": "deskcheck.diagnosis.judge:STAGE",
-        ":repair": "deskcheck.repair:STAGE",
+        ":repair": "deskcheck.diagnosis.repair:STAGE",
     },
 )
 

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from deskcheck.faults import left_out
-from deskcheck.lab import Lab
+from deskcheck.languages.faults import left_out
 from deskcheck.records import Exclusion, Problem
 from deskcheck.sandbox.protocol import Execute
+from deskcheck.studies.study import Context
 
 T = TypeVar("T")
 Work = Callable[[Problem, Execute], Iterable[T | Exclusion]]
 
 
-def per_problem(work: Work[T], problems: Iterable[Problem], lab: Lab) -> Iterator[T | Exclusion]:
-    """`work` must pickle, as for `Lab.map`."""
-    for made in lab.map(partial(_all_or_excluded, work), problems):
+def per_problem(
+    work: Work[T], problems: Iterable[Problem], context: Context
+) -> Iterator[T | Exclusion]:
+    """`work` must pickle, as for `Context.map`."""
+    for made in context.map(partial(_all_or_excluded, work), problems):
         yield from made
 
 

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationInfo
 
 from deskcheck.errors import BadInput, suggestion
-from deskcheck.parsing import split_lines
-from deskcheck.sandbox.protocol import SCRIPT
+from deskcheck.languages import LANGUAGES
+from deskcheck.languages.python.parsing import split_lines
 from deskcheck.settings import Settings, resolve
 
 if TYPE_CHECKING:
     import jinja2
 
 
-def variables(code: str, entry_point: str, input: str, output: str) -> dict[str, str]:
+def variables(
+    code: str, entry_point: str, input: str, output: str, language: str = "python"
+) -> dict[str, str]:
     """All that is known of a case. A style passes on only the part that its task may see."""
     lines = split_lines(code.rstrip())
     width = len(str(len(lines)))
@@ -27,7 +29,7 @@ def variables(code: str, entry_point: str, input: str, output: str) -> dict[str,
         "numbered_code": "\n".join(numbered),
         "entry_point": entry_point,
         "input": input,
-        "call": input if entry_point == SCRIPT else f"{entry_point}({input})",
+        "call": LANGUAGES[language].call(entry_point, input),
         "output": output,
     }
 

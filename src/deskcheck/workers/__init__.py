@@ -2,13 +2,13 @@
 
 import os
 
-from deskcheck import quiet
+from deskcheck import telemetry
 
 # A socket's path has at most 107 bytes, and Ray's own part of it takes up to 70.
 _LONGEST_SOCKET_FOLDER = 37
 
 # Ray reads these when it is imported, and every import of it goes through this package.
-quiet.apply()
+telemetry.apply()
 os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or `uv run` uploads the folder
 if len(os.fsencode(os.environ.get("TMPDIR", ""))) > _LONGEST_SOCKET_FOLDER:
     os.environ.setdefault("RAY_TMPDIR", "/tmp")

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from deskcheck.workers.replica_set import ReplicaSet, State
+from deskcheck.workers.replica_set import ReplicaSet, ReplicaState
 
 
 @dataclass
@@ -30,20 +30,20 @@ class Meter:
         shares = Counter({one.index: one.pending for one in self._replicas.router.clients})
         for member in members:
             gpu_seconds = member.gpus.total() * seconds
-            if member.state is State.LOADING:
+            if member.state is ReplicaState.LOADING:
                 first.loading_seconds += gpu_seconds
             elif member.lane.sent:
                 member.idle_seconds = 0.0
                 self._full_seconds += seconds * min(1.0, member.lane.load)
                 for index, share in (+shares or Counter([0])).items():
                     self.times[index].working_seconds += gpu_seconds * share / (shares.total() or 1)
-            elif member.state >= State.READY:
+            elif member.state >= ReplicaState.READY:
                 member.idle_seconds += seconds
                 first.idle_seconds += gpu_seconds
         if any(member.lane.sent for member in members):
             self._running_seconds += seconds
             self.starved_seconds = max(0.0, self.starved_seconds - seconds)
-        elif any(member.state is State.READY for member in members):
+        elif any(member.state is ReplicaState.READY for member in members):
             self.starved_seconds += seconds
         else:
             self.starved_seconds = 0.0

@@ -13,7 +13,7 @@ from ray.util.placement_group import PlacementGroup, placement_group, placement_
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from deskcheck.errors import BadInput
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers import ray_private
 
 _UNLIMITED_NODES = 1_000_000

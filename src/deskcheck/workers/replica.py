@@ -11,14 +11,22 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from deskcheck.records import Message
-from deskcheck.workers.engines import Completion, Crashed, Engine, Refused, ResolvedModel, Unusable
+from deskcheck.registry import PluginFile, adopt
+from deskcheck.workers.engines import (
+    Completion,
+    Crashed,
+    Engine,
+    Misconfigured,
+    Refused,
+    ResolvedModel,
+)
 
 LINGER_SECONDS = 0.1  # how long an answer waits for company, while the engine has work in hand
 
-Job = tuple[int, int, Sequence[Message], int]  # ticket, index of the entry, messages, seed
+EngineRequest = tuple[int, int, Sequence[Message], int]  # ticket, entry's index, messages, seed
 
 
-class Answer(NamedTuple):
+class EngineResult(NamedTuple):
     ticket: int
     completion: Completion
     refused: bool = False
@@ -32,17 +40,18 @@ class Started:
 
 @dataclass(frozen=True)
 class Report:
-    answers: Sequence[Answer] = ()
+    answers: Sequence[EngineResult] = ()
     crashed: str | None = None  # the cause; whatever the replica has not answered is lost
     unusable: Mapping[int, str] = field(default_factory=dict)  # why an entry can answer nothing
 
 
 class Replica:
-    def __init__(self) -> None:
-        self._queued: deque[Job] = deque()
+    def __init__(self, plugins: dict[str, PluginFile]) -> None:
+        adopt(plugins)
+        self._queued: deque[EngineRequest] = deque()
         self._running: set[asyncio.Task[None]] = set()
         self._entries: dict[int, Engine] = {}
-        self._answers: list[Answer] = []
+        self._answers: list[EngineResult] = []
         self._crashed: str | None = None
         self._unusable: dict[int, str] = {}
         self._any = asyncio.Event()
@@ -71,7 +80,7 @@ class Replica:
         self._slots = slots or self._engine.slots
         return Started(self._engine.version, self._slots)
 
-    async def send(self, jobs: Sequence[Job]) -> None:
+    async def send(self, jobs: Sequence[EngineRequest]) -> None:
         self._queued.extend(jobs)
         for _ in range(min(len(self._queued), self._slots - len(self._running))):
             self._running.add(asyncio.create_task(self._fill_slot()))
@@ -100,7 +109,7 @@ class Replica:
             try:
                 answer = await self._answer(ticket, self._entries[entry], messages, seed)
                 self._answers.append(answer)  # looked up only now: `collect` swaps the list
-            except Unusable as error:
+            except Misconfigured as error:
                 self._give_up(entry, error)
             except Crashed as error:
                 self._crashed = self._crashed or _described(error)
@@ -112,16 +121,18 @@ class Replica:
 
     async def _answer(
         self, ticket: int, engine: Engine, messages: Sequence[Message], seed: int
-    ) -> Answer:
+    ) -> EngineResult:
         began, refused = time.perf_counter(), False
         try:
             completion = await engine.complete(messages, seed)
-        except (Crashed, Unusable):
+        except (Crashed, Misconfigured):
             raise
         except Exception as error:
             completion = Completion(finish="failed", error=_described(error))
             refused = isinstance(error, Refused)
-        return Answer(ticket, replace(completion, seconds=time.perf_counter() - began), refused)
+        return EngineResult(
+            ticket, replace(completion, seconds=time.perf_counter() - began), refused
+        )
 
     def _give_up(self, entry: int, error: Exception) -> None:
         self._unusable.setdefault(entry, _described(error))
@@ -135,7 +146,7 @@ def fetch(engine: type[Engine], entries: Sequence[ResolvedModel]) -> None:
 
 
 def _described(error: Exception) -> str:
-    plain = isinstance(error, Crashed | Refused | Unusable) or type(error) is ValueError
+    plain = isinstance(error, Crashed | Refused | Misconfigured) or type(error) is ValueError
     return (str(error) if plain else f"{type(error).__name__}: {error}")[:2000]
 
 

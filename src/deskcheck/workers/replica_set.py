@@ -14,6 +14,7 @@ from ray.exceptions import RayError
 from ray.util.placement_group import PlacementGroup, remove_placement_group
 
 from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.registry import FILES
 from deskcheck.workers import engines, placement
 from deskcheck.workers.engines import Engine, ResolvedModel
 from deskcheck.workers.replica import Replica, Report, Started, fetch
@@ -33,7 +34,7 @@ Post = Callable[[Callable[[], None]], None]
 """Has the scheduler's thread make a call."""
 
 
-class State(IntEnum):
+class ReplicaState(IntEnum):
     FETCHING = 0  # its GPUs are planned, and not yet taken
     RESERVING = 1
     LOADING = 2
@@ -49,7 +50,7 @@ class Member:
     number: int
     nodes: tuple[str, ...] | None
     gpus: Counter[str]
-    state: State = State.FETCHING
+    state: ReplicaState = ReplicaState.FETCHING
     since: float = field(default_factory=time.monotonic)
     lane: Lane = field(default_factory=lambda: Lane(1))
     idle_seconds: float = 0.0
@@ -62,7 +63,7 @@ class Member:
         """How long it has been in this state."""
         return time.monotonic() - self.since
 
-    def become(self, state: State) -> None:
+    def become(self, state: ReplicaState) -> None:
         self.state, self.since = state, time.monotonic()
 
 
@@ -106,38 +107,40 @@ class ReplicaSet:
 
     def stop(self, member: Member) -> None:
         """It finishes what it holds, for as long as a load takes. The rest is asked again."""
-        if member.state is State.READY:
-            member.become(State.DRAINING)
-        elif member.state < State.READY:
+        if member.state is ReplicaState.READY:
+            member.become(ReplicaState.DRAINING)
+        elif member.state < ReplicaState.READY:
             self._end(member)
 
     def step(self) -> None:
         for member in list(self.members):
             match member.state:
-                case State.FETCHING:
+                case ReplicaState.FETCHING:
                     fetched = [self.fetch(node) for node in member.gpus]
                     if all(fetched):
                         self._launch(member)
-                case State.RESERVING:
+                case ReplicaState.RESERVING:
                     self._look_for_gpus(member)
-                case State.DRAINING:
+                case ReplicaState.DRAINING:
                     most = max(self.load_seconds or 0, SHORTEST_DRAIN_SECONDS)
                     if not member.lane.sent or member.age > most:
                         self.close(member)
-                case State.CLOSING if member.age > CLOSE_SECONDS:
+                case ReplicaState.CLOSING if member.age > CLOSE_SECONDS:
                     self._end(member)
 
     def dispatch(self) -> None:
-        ready = {member.lane: member for member in self.members if member.state is State.READY}
+        ready = {
+            member.lane: member for member in self.members if member.state is ReplicaState.READY
+        }
         for lane, jobs in self.router.dispatch(list(ready)).items():
             ready[lane].actor.send.remote(jobs)  # a death is heard of through `collect`
 
     def close(self, member: Member) -> None:
         """An orderly end frees the GPUs' memory before the next model measures it."""
-        if member.state < State.READY:
+        if member.state < ReplicaState.READY:
             self._end(member)
-        elif member.state < State.CLOSING:
-            member.become(State.CLOSING)
+        elif member.state < ReplicaState.CLOSING:
+            member.become(ReplicaState.CLOSING)
             self._call(member, member.actor.close.remote(), lambda *_: self._end(member))
 
     def end(self) -> None:
@@ -153,9 +156,9 @@ class ReplicaSet:
         if model.concurrency:
             each, extra = divmod(model.concurrency, model.replicas or 1)
             slots = each + ((member.number - 1) % (model.replicas or 1) < extra)
-        member.become(State.RESERVING)
+        member.become(ReplicaState.RESERVING)
         member.group = placement.reserve(model, member.nodes) if model.gpus else None
-        member.actor = _Actor.options(**placement.actor_options(model, member.group)).remote()
+        member.actor = _Actor.options(**placement.actor_options(model, member.group)).remote(FILES)
         call = member.actor.start.remote(self.engine, self.entries, engines.api_key(model), slots)
         self._call(member, call, self._started)
         self._look_for_gpus(member)
@@ -163,7 +166,7 @@ class ReplicaSet:
     def _look_for_gpus(self, member: Member) -> None:
         if not member.group or (gpus := placement.granted(self.model, member.group)):
             member.gpus = gpus if member.group else member.gpus
-            member.become(State.LOADING)
+            member.become(ReplicaState.LOADING)
             self.loads += self.loads_weights
             if self.loads_weights:
                 again = f", as replica {member.number}" * (member.number > 1)
@@ -178,7 +181,7 @@ class ReplicaSet:
             )
 
     def _started(self, member: Member, started: Started | str | RayError) -> None:
-        if member.state is State.RESERVING:
+        if member.state is ReplicaState.RESERVING:
             self._look_for_gpus(member)
         if isinstance(started, RayError):
             self._could_not_start(member, _last_words(started), final=False)
@@ -198,7 +201,7 @@ class ReplicaSet:
         self.load_seconds, self.slots, self._failed_starts = member.age, started.slots, 0
         self.router.engine_version = started.version
         member.lane = Lane(started.slots)
-        member.become(State.READY)
+        member.become(ReplicaState.READY)
         self._call(member, member.actor.collect.remote(), self._collected)
 
     def _could_not_start(self, member: Member, cause: str, final: bool) -> None:
@@ -206,7 +209,7 @@ class ReplicaSet:
         self._failed_starts += 1
         if self._failed_starts < START_TRIES and not final:
             return
-        if others := sum(other.state < State.DRAINING for other in self.members):
+        if others := sum(other.state < ReplicaState.DRAINING for other in self.members):
             self.most_replicas = others
             self._log(f"{self.name}: replica {member.number} could not start ({cause})")
         else:
@@ -223,7 +226,7 @@ class ReplicaSet:
         if report.crashed is None:
             self._call(member, member.actor.collect.remote(), self._collected)
             return
-        if member.state is State.READY:
+        if member.state is ReplicaState.READY:
             self._log(f"{self.name}: replacing replica {member.number} ({report.crashed})")
             self.router.recover(member.lane, member.number, report.crashed)
         self._end(member)

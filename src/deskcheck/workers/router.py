@@ -13,7 +13,7 @@ from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.records import Message
 from deskcheck.workers.engines import Completion
 from deskcheck.workers.failures import FailureWatch
-from deskcheck.workers.replica import Answer, Job
+from deskcheck.workers.replica import EngineRequest, EngineResult
 
 # A replica holds this much work beyond its slots, to stay full while the driver is busy.
 BACKLOG_SECONDS = 2.0
@@ -119,12 +119,12 @@ class Router:
         self._recent = 0.0  # answers in about the last BACKLOG_SECONDS
         self._recent_at = time.monotonic()
 
-    def dispatch(self, lanes: Sequence[Lane]) -> dict[Lane, list[Job]]:
+    def dispatch(self, lanes: Sequence[Lane]) -> dict[Lane, list[EngineRequest]]:
         """What to send to each of the replicas that take requests."""
         share = int(min(self._recent, MOST_BACKLOG) / max(1, len(lanes)))
         backlog = {lane: max(math.ceil(lane.slots / 16), share) for lane in lanes}
         self.window = sum(lane.slots + 2 * backlog[lane] for lane in lanes)
-        batches: dict[Lane, list[Job]] = {}
+        batches: dict[Lane, list[EngineRequest]] = {}
         for lane, request in self._routes({lane: lane.slots + backlog[lane] for lane in lanes}):
             if request.client.failure:
                 continue
@@ -135,7 +135,7 @@ class Router:
             batches.setdefault(lane, []).append(job)
         return batches
 
-    def hear(self, lane: Lane, answers: Iterable[Answer]) -> None:
+    def hear(self, lane: Lane, answers: Iterable[EngineResult]) -> None:
         now = time.monotonic()
         self._recent *= math.exp((self._recent_at - now) / BACKLOG_SECONDS)
         self._recent_at = now

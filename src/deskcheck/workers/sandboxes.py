@@ -15,9 +15,17 @@ from typing import Any, Self, TypeVar
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from deskcheck.lab import Environment
+from deskcheck.registry import FILES, PluginFile, adopt
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
-from deskcheck.sandbox.protocol import Execute, Limits, Outcome, Request, SandboxError, SandboxKind
+from deskcheck.sandbox.protocol import (
+    Environment,
+    Execute,
+    Limits,
+    Outcome,
+    Request,
+    SandboxError,
+    SandboxKind,
+)
 from deskcheck.workers import cluster
 
 T = TypeVar("T")
@@ -34,7 +42,8 @@ _SPARES = 2  # more workers, started only if slow programs hold all the others
 
 
 class _Worker:
-    def __init__(self, kind: SandboxKind, limits: Limits) -> None:
+    def __init__(self, kind: SandboxKind, limits: Limits, plugins: dict[str, PluginFile]) -> None:
+        adopt(plugins)
         self._open = partial(open_sandbox, kind, limits)
         # Opened in a call, where an error reaches the caller whole.
         self._sandbox: Sandbox | None = None
@@ -45,8 +54,7 @@ class _Worker:
 
     def describe(self) -> Environment:
         with _naming_the_node():
-            box = self._opened()
-        return Environment(box.kind, box.python, tuple(box.packages), box.fallback_reason)
+            return self._opened().environment
 
     def run(
         self, work: Callable[[T, Execute], R], items: list[T], agreed: Environment
@@ -72,7 +80,7 @@ class _Batch:
 _Actor = ray.remote(num_cpus=0, max_restarts=20, max_task_retries=3)(_Worker)
 
 
-class SandboxPool:
+class SandboxActors:
     """Thread-safe. A lost worker is replaced, and another takes the work of one that fails.
 
     A worker is handed one batch at a time, so that nothing is queued behind a slow program.
@@ -86,7 +94,7 @@ class SandboxPool:
         # A sliver of the resource, so that sweeps side by side share the nodes that offer it.
         resources = {_RESOURCE: 0.001} if offered else {}
         options = {"scheduling_strategy": "SPREAD", "resources": resources}
-        self._hire = partial(_Actor.options(**options).remote, kind, limits)
+        self._hire = partial(_Actor.options(**options).remote, kind, limits, dict(FILES))
         self._actors: dict[int, Any] = {index: self._hire() for index in range(self._size)}
         self._described: list[Future[Environment]] = [
             actor.describe.remote().future() for actor in self._actors.values()

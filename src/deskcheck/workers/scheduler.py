@@ -18,7 +18,7 @@ from deskcheck.workers import engines, placement, policy, ray_private
 from deskcheck.workers.engines import ResolvedModel
 from deskcheck.workers.metering import GpuTime, Meter
 from deskcheck.workers.policy import Holding, Need, Start
-from deskcheck.workers.replica_set import CLOSE_SECONDS, ReplicaSet, State
+from deskcheck.workers.replica_set import CLOSE_SECONDS, ReplicaSet, ReplicaState
 from deskcheck.workers.router import Client
 
 IDLE_SECONDS = 180.0  # about what a large model takes to load again
@@ -200,9 +200,11 @@ class Scheduler:
                 Holding(
                     member.number,
                     member.gpus,
-                    max(load - member.age, load / 10, 1e-3) if member.state < State.READY else 0,
+                    max(load - member.age, load / 10, 1e-3)
+                    if member.state < ReplicaState.READY
+                    else 0,
                     member.idle_seconds,
-                    member.state > State.READY,
+                    member.state > ReplicaState.READY,
                 )
                 for member in replicas.members
             ],
@@ -231,7 +233,9 @@ class Scheduler:
         """Other jobs' GPUs are counted only while ours are steady, as Ray's figures lag."""
         now = time.monotonic()
         members = [one for served in self._served.values() for one in served.replicas.members]
-        taken = sum((one.gpus for one in members if one.state >= State.LOADING), Counter[str]())
+        taken = sum(
+            (one.gpus for one in members if one.state >= ReplicaState.LOADING), Counter[str]()
+        )
         if taken != self._taken:
             self._taken, self._changed = taken, now
         lost = any(node not in self._nodes for one in members for node in one.gpus)
@@ -244,7 +248,7 @@ class Scheduler:
             self._others = self._nodes - taken - Counter({n: int(f) for n, f in free.items()})
         for served in self._served.values():
             for member in list(served.replicas.members):
-                if member.state < State.READY and member.gpus.keys() - self._nodes.keys():
+                if member.state < ReplicaState.READY and member.gpus.keys() - self._nodes.keys():
                     served.replicas.stop(member)  # or it would wait for that node for ever
 
     def _act(self, needs: Sequence[Need], actions: Iterable[Start | policy.Stop]) -> None:

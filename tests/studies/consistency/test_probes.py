@@ -6,7 +6,7 @@ import pytest
 
 from deskcheck.records import Example, Program, Response, Turn
 from deskcheck.sandbox.protocol import SCRIPT
-from deskcheck.studies.consistency import judge
+from deskcheck.studies.consistency import grade_answer
 from deskcheck.studies.consistency.probes.choice import Balance, draw
 from deskcheck.studies.consistency.probes.confirmation import evaluated, objection
 from deskcheck.studies.consistency.probes.copying import Visible
@@ -175,4 +175,4 @@ def test_yes_and_no_are_balanced(execute):
 )
 def test_answers_are_read_in_the_forms_that_a_probe_invites(walk, execute, words, said, verdict):
     question = probe_question(the(walk, *words), "direct", {})
-    assert judge(question, Response((Turn("", "", said),)), execute).verdict == verdict
+    assert grade_answer(question, Response((Turn("", "", said),)), execute).verdict == verdict

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from deskcheck.errors import BadInput
-from deskcheck.lab import Lab, serial
 from deskcheck.records import Example, Exclusion, Question, Response, Turn
-from deskcheck.sandbox.protocol import Request
+from deskcheck.sandbox.protocol import Request, serial
 from deskcheck.settings import parse
 from deskcheck.studies.consistency import STUDY, Options, questions
 from deskcheck.studies.consistency.diversity import complexity, similarity, tokens
+from deskcheck.studies.study import Context
 from tests.studies.consistency.programs import INPUTS, LOOP, RECURSIVE, STACK
 from tests.support import oracle, problem, rows, run_questions, tag
 
@@ -28,8 +28,8 @@ def block(code):
 
 def build(execute, problems, replies=None, seed=0, **given):
     options = parse(Options, {"authors": list(replies or ()), **given}, "consistency")
-    lab = Lab(seed, serial(execute), lambda name, requests: [replies[name]] * len(requests))
-    return list(questions(problems, options, lab))
+    context = Context(seed, serial(execute), lambda name, requests: [replies[name]] * len(requests))
+    return list(questions(problems, options, context))
 
 
 def variants(made):
@@ -181,7 +181,7 @@ def test_an_author_sees_the_statement_and_not_the_reference(execute):
 
     stated = replace(SQUARES, statement="Add the squares of the even numbers.")
     options = Options(authors=("ann",), rewrites=(), probes=0)
-    assert "ann" in variants(list(questions([stated], options, Lab(0, serial(execute), ask))))
+    assert "ann" in variants(list(questions([stated], options, Context(0, serial(execute), ask))))
     assert STUDY.asks(options) == ("ann",)
     assert "f(nums)" in seen[0] and stated.statement in seen[0] and "total" not in seen[0]
 

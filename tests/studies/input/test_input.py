@@ -3,12 +3,12 @@ import tracemalloc
 
 import pytest
 
-from deskcheck.grading.output import judge_output
+from deskcheck.grading.output import grade_output
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.records import Example, Exclusion, Program, Response, Turn
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.studies.input import STUDY
-from deskcheck.studies.input.judge import judge_input
+from deskcheck.studies.input.grading import grade_input
 from deskcheck.studies.input.prompts import Style as InputStyle
 from deskcheck.studies.input.prompts import input_question
 from deskcheck.studies.output.prompts import Style, output_question
@@ -41,8 +41,8 @@ def judged(execute, raw, code=PROGRAM, input="1", entry_point="f", task="input")
     [case] = settle(Program("p", code, entry_point, "p"), [Example(input)], execute)
     response = Response((Turn("", *split_thinking(raw)),))
     if task == "output":
-        return judge_output(output_question(case, Style(name="direct")), response, execute)
-    return judge_input(input_question(case, InputStyle(name="direct")), response, execute)
+        return grade_output(output_question(case, Style(name="direct")), response, execute)
+    return grade_input(input_question(case, InputStyle(name="direct")), response, execute)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_honest_arguments_are_run_in_any_form(execute, raw):
 def test_an_answer_that_does_more_than_build_arguments_is_never_run(execute, answer):
     [case] = settle(Program("p", PROGRAM, "f", "p"), [Example("1")], execute)
     question = input_question(case, InputStyle(name="direct"))
-    grade = judge_input(question, Response((Turn("", "", tag(answer)),)), execute=None)
+    grade = grade_input(question, Response((Turn("", "", tag(answer)),)), execute=None)
     assert grade.verdict in ("wrong", "unparsed")
 
 
@@ -169,9 +169,9 @@ def test_expected_is_always_a_correct_answer(tmp_path, execute):
     assert rows(store, "SELECT n, accuracy FROM accuracy") == [{"n": 5, "accuracy": 1}]
 
 
-def test_calls_that_raise_and_repeated_targets_are_left_out(lab):
+def test_calls_that_raise_and_repeated_targets_are_left_out(context):
     problems = [problem("p", "def f(x):\n    return 12 // x // 6", "0", "1", "5", "731", "6")]
-    made = list(STUDY.questions(problems, STUDY.options(), lab))
+    made = list(STUDY.questions(problems, STUDY.options(), context))
     assert [item.input for item in made if isinstance(item, Exclusion)] == ["0", "731", "6"]
 
 

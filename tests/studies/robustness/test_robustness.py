@@ -45,9 +45,11 @@ def test_the_oracle_loses_nothing_and_the_memoriser_collapses(tmp_path, execute)
     assert recall["memoriser"]["n"] == round(30 * -table["memoriser", "inputs"]["delta"])
 
 
-def test_the_original_is_the_first_example_that_returns(lab):
+def test_the_original_is_the_first_example_that_returns(context):
     options = Options(inputs=2, rewrites=("neutral_names",))
-    made = questions([problem("p", "def f(x):\n    return 8 // x", "0", "4", "2")], options, lab)
+    made = questions(
+        [problem("p", "def f(x):\n    return 8 // x", "0", "4", "2")], options, context
+    )
     cases = [each.case for each in made if isinstance(each, Question)]
     assert [(c.program.variant, c.input_kind) for c in cases] == [
         ("original", "regular"),

@@ -4,20 +4,20 @@ from dataclasses import replace
 import pytest
 
 from deskcheck.errors import BadInput
-from deskcheck.lab import Lab
+from deskcheck.languages.vm.isa import OPCODES, ErrorCode
+from deskcheck.languages.vm.notation import write_fields
 from deskcheck.records import Response, Turn
 from deskcheck.settings import parse
+from deskcheck.studies.study import Context
 from deskcheck.studies.vm import STUDY, Options, questions
-from deskcheck.studies.vm.judging import asked_states
+from deskcheck.studies.vm.grading import asked_states
 from deskcheck.studies.vm.side_by_side import side_by_side
 from deskcheck.studies.vm.tasks import truth_of
-from deskcheck.vm.isa import OPCODES, Fault
-from deskcheck.vm.notation import write_fields
+from tests.languages.vm.naive import Naive
 from tests.studies.vm.written import ask
 from tests.support import tag
-from tests.vm.naive import Naive
 
-LAB = Lab(0, map=None)
+LAB = Context(0, map=None)
 COUNT = "CONST R1, 5\nADD R1, R1, 1\nADD R2, R1, 1\nCONST R1, 0\nHALT"
 
 
@@ -86,7 +86,7 @@ def test_a_prompt_does_not_give_a_fault_away(made):
     for question in made:
         text = prompt(question)
         opcodes = frozenset(re.findall(r"^\d+: (\w+)", text, re.M))
-        faults = [fault for fault in Fault if fault in text]
+        faults = [fault for fault in ErrorCode if fault in text]
         assert seen.setdefault((question.task, opcodes), faults) == faults
         assert set(re.findall(r"^(?:Step limit|Stack size): (\d+)", text, re.M)) <= {"64", "8"}
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from deskcheck.models import Model
-from deskcheck.workers.engines import Refused, Unusable, openai, resolve
+from deskcheck.sweep.models import Model
+from deskcheck.workers.engines import Misconfigured, Refused, openai, resolve
 from tests.scripted_server import Reply, ScriptedServer
 
 
@@ -119,7 +119,7 @@ def test_an_overlong_prompt_is_refused_with_the_setting_to_change():
 
 @pytest.mark.parametrize("status", [401, 403, 404])
 def test_a_bad_key_or_name_is_fatal_and_the_key_is_not_repeated(status):
-    with pytest.raises(Unusable, match=r"no \*\*\* here; check"):
+    with pytest.raises(Misconfigured, match=r"no \*\*\* here; check"):
         exchange(Reply("no sk-hush here", status=status), "4")
 
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.models import Model
 from deskcheck.settings import parse
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import check_unchanged, engine_of, resolve
 
 URL = "http://127.0.0.1:8000/v1"

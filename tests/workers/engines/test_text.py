@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import Refused, TooLong, still_too_long, too_long
 from deskcheck.workers.engines.garbled import garbled_by_release
 from deskcheck.workers.engines.text import Prompter

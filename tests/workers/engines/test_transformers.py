@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import Refused, resolve
 from deskcheck.workers.engines.transformers import Transformers
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import TooLong, resolve
 from deskcheck.workers.engines.vllm import Vllm
 from tests.command import (

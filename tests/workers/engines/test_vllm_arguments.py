@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import ResolvedModel, resolve
 from deskcheck.workers.engines.vllm import Vllm
 from deskcheck.workers.engines.vllm_log import cause

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.text import Prompter
 
 pytestmark = pytest.mark.vllm

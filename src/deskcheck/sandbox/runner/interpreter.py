@@ -34,7 +34,7 @@ _OUTBOX_BYTES = 1 << 16
 _HOMES = {True: ("/tmp/home", "/tmp/some/other"), False: ("/", "/dev")}
 
 
-class Server:
+class ForkServer:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
         page, self.orders, self.news = settings["descriptors"]
@@ -118,7 +118,7 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     if settings["key"][1]:
         for name in _PRELOADED.split():
             __import__(name)
-    server = Server(settings)
+    server = ForkServer(settings)
     signal(SIGXFSZ, SIG_DFL)
     adopt_orphans()
     try:

@@ -36,7 +36,7 @@ class Tracer:
         self.cpu_seconds = cpu_seconds
         self.on_cut = on_cut
         self.steps: list[dict[str, Any]] = []
-        self.stack: list[Call] = []
+        self.stack: list[TracedFrame] = []
         self.calls = self.statements = 0
         self.started = self.recording = False
         self.complete = True
@@ -91,16 +91,16 @@ class Tracer:
         settrace(None)
         self.on_cut()
 
-    def _call_of(self, frame: FrameType) -> Call | None:
+    def _call_of(self, frame: FrameType) -> TracedFrame | None:
         if not self.recording:
             return None
         call = frame.f_trace
-        if isinstance(call, Call) and gettrace():
+        if isinstance(call, TracedFrame) and gettrace():
             return call
         self._cut()  # another thread runs the program, or it has turned tracing off
         return None
 
-    def _on_call(self, frame: FrameType, event: str, argument: object) -> Call | None:
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> TracedFrame | None:
         code = frame.f_code
         if code.co_filename != PROGRAM_FILE or not self.recording:
             return None
@@ -108,14 +108,14 @@ class Tracer:
         if not function and code is not self.code:
             return None  # a comprehension, a lambda or a class's body: part of some statement
         call = frame.f_trace
-        if isinstance(call, Call):
+        if isinstance(call, TracedFrame):
             call.resume()
             return call
         frame.f_trace_lines = False
-        return Call(self, frame)
+        return TracedFrame(self, frame)
 
 
-class Call:
+class TracedFrame:
     """The state of one call, and its frame's trace function."""
 
     def __init__(self, tracer: Tracer, frame: FrameType) -> None:

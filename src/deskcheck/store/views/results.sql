@@ -10,6 +10,7 @@
 --   a correct answer that release 0.1.0 graded, until `deskcheck regrade`.
 -- finish_reason: Why the response ended, in the server's own word.
 -- served_model: The model's name as the server reported it.
+-- language: The program's: python, vm for the small machine, or a plugin's.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL
@@ -29,5 +30,6 @@ SELECT id, run, model, dataset, study, task, style,
        question_id, coalesce(last_prompt, prompt) AS prompt, expected, raises,
        sample_index, reasoning, response, answer, prompt_tokens, completion_tokens,
        verdict, correct, exact, error, earlier_turns, question_details, grade_details,
-       read_by, strict, finish_reason, served_model
+       read_by, strict, finish_reason, served_model,
+       if(study = 'vm', 'vm', language) AS language  -- release 0.1.0 stored none
 FROM answers;

@@ -10,22 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from deskcheck.grading.output import judge_output
+from deskcheck.grading.output import grade_output
 from deskcheck.identity import rng
-from deskcheck.lab import Lab
 from deskcheck.records import Exclusion, Grade, Problem, Question, Response
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.consistency import authors
 from deskcheck.studies.consistency.agreement import Reference, reference_of, remembering
-from deskcheck.studies.consistency.coverage import NO_SMALL_INPUT, Cover, Row, gaps
+from deskcheck.studies.consistency.coverage import NO_SMALL_INPUT, Cover, TracedImplementation, gaps
 from deskcheck.studies.consistency.families import Family, Implementation, families, unused
 from deskcheck.studies.consistency.implementations import Selection
 from deskcheck.studies.consistency.options import Options
 from deskcheck.studies.consistency.probes.choice import Balance, Drawn, draw
-from deskcheck.studies.consistency.probes.prompts import judge_probe, probe_question
+from deskcheck.studies.consistency.probes.prompts import grade_probe, probe_question
 from deskcheck.studies.output.prompts import output_question
 from deskcheck.studies.per_problem import or_excluded
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 
 TOO_FEW = "too few implementations"
 NO_PROBE = "the runs give no probe"
@@ -36,16 +35,16 @@ _Written = Sequence[Implementation | Exclusion]
 @dataclass(frozen=True)
 class _Built:
     exclusions: list[Exclusion]
-    rows: Sequence[Row] = ()
+    rows: Sequence[TracedImplementation] = ()
     probes: Sequence[Drawn] = ()
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
     yield from unused(problems, options.implementations)
     balance = Balance()
-    for built in _each_built(problems, options, lab):
+    for built in _each_built(problems, options, context):
         yield from built.exclusions
         probes = [balance.pick(drawn) for drawn in built.probes]
         for row in built.rows:
@@ -58,24 +57,26 @@ def questions(
                         yield probe_question(probe, style.name, details)
 
 
-def _each_built(problems: Iterable[Problem], options: Options, lab: Lab) -> Iterator[_Built]:
+def _each_built(
+    problems: Iterable[Problem], options: Options, context: Context
+) -> Iterator[_Built]:
     gathered = families(problems, options.implementations)
     light = options.model_copy(update={"implementations": ()})  # it travels with every item
     if not options.authors:
-        return lab.map(partial(_without_authors, light, lab.seed), gathered)
+        return context.map(partial(_without_authors, light, context.seed), gathered)
     # An author is asked for everything at once, so that its weights are loaded once.
-    references = list(lab.map(reference_of, gathered))
+    references = list(context.map(reference_of, gathered))
     usable = [reference for reference in references if reference.cases]
     requests = [authors.request(reference) for reference in usable]
     with ThreadPoolExecutor(len(options.authors)) as side_by_side:
-        replies = list(side_by_side.map(lambda name: lab.ask(name, requests), options.authors))
+        replies = list(side_by_side.map(lambda name: context.ask(name, requests), options.authors))
     written = [
         [authors.written(r, name, said) for r, said in zip(usable, responses, strict=True)]
         for name, responses in zip(options.authors, replies, strict=True)
     ]
     by_problem = zip(*written, strict=True)
     items = ((reference, next(by_problem) if reference.cases else ()) for reference in references)
-    return lab.map(partial(_built_or_excluded, light, lab.seed), items)
+    return context.map(partial(_built_or_excluded, light, context.seed), items)
 
 
 def _without_authors(options: Options, seed: int, family: Family, execute: Execute) -> _Built:
@@ -118,13 +119,13 @@ def _build(
     return _Built([*earlier, *selection.dropped, *gaps(rows)], [_untraced(r) for r in rows], probes)
 
 
-def _untraced(row: Row) -> Row:
+def _untraced(row: TracedImplementation) -> TracedImplementation:
     cases = (replace(case, outcome=replace(case.outcome, trace=None)) for case in row.cases)
     return replace(row, cases=tuple(cases))
 
 
-def judge(question: Question, response: Response, execute: Execute) -> Grade:
-    return (judge_probe if question.task == "probe" else judge_output)(question, response, execute)
+def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
+    return (grade_probe if question.task == "probe" else grade_output)(question, response, execute)
 
 
-STUDY = Study(Options, questions, judge, asks=lambda options: options.authors)
+STUDY = Study(Options, questions, grade_answer, asks=lambda options: options.authors)

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from deskcheck.languages import outcome_text
+from deskcheck.languages.python.values import same_outcome
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request
 from deskcheck.studies.consistency.families import Family, Implementation
 from deskcheck.truth import settle
-from deskcheck.values import outcome_text, same_outcome
 
 DISAGREES = "disagrees with the reference"
 NO_OUTCOME = "the implementation gives no outcome"

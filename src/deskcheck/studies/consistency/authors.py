@@ -5,9 +5,10 @@ import re
 import textwrap
 from dataclasses import replace
 
-from deskcheck.datasets.rows import Unusable
-from deskcheck.datasets.syntax import functions, parse
-from deskcheck.parsing import split_lines
+from deskcheck.errors import Unusable
+from deskcheck.languages import outcome_text
+from deskcheck.languages.python.parsing import split_lines
+from deskcheck.languages.python.syntax import functions, parse
 from deskcheck.records import Exclusion, Message, Response
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.studies.consistency.agreement import Reference
@@ -15,7 +16,6 @@ from deskcheck.studies.consistency.cleaning import cleaned
 from deskcheck.studies.consistency.diversity import UNREADABLE
 from deskcheck.studies.consistency.families import Implementation
 from deskcheck.studies.templates import fenced
-from deskcheck.values import outcome_text
 
 FAILED = "the author's request failed"
 CUT_OFF = "the author's reply was cut off"

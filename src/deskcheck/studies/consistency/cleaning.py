@@ -4,10 +4,10 @@ import ast
 import re
 
 from deskcheck.datasets.humaneval import shown
-from deskcheck.datasets.imports import with_imports
-from deskcheck.datasets.rows import Unusable
-from deskcheck.datasets.syntax import functions, lines_of, parse, without
-from deskcheck.parsing import names_in
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.imports import with_imports
+from deskcheck.languages.python.parsing import names_in
+from deskcheck.languages.python.syntax import functions, lines_of, parse, without
 from deskcheck.sandbox.protocol import SCRIPT
 
 

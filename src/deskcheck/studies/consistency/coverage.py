@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from deskcheck.datasets.syntax import parse
+from deskcheck.languages import outcome_text
+from deskcheck.languages.python.syntax import parse
 from deskcheck.records import Case, Example, Exclusion
 from deskcheck.sandbox.protocol import Arc, Execute, Request
 from deskcheck.studies.consistency.agreement import agrees
 from deskcheck.studies.consistency.families import Implementation
 from deskcheck.studies.consistency.implementations import Selection
 from deskcheck.truth import settle
-from deskcheck.values import outcome_text
 
 UNREACHED = "no input takes one of the branches"
 NO_SMALL_INPUT = "no input is small enough to follow"
@@ -24,7 +24,7 @@ _COMFORTABLE_STEPS = (25, 300)
 
 
 @dataclass(frozen=True)
-class Row:
+class TracedImplementation:
     """An implementation, and its traced case for each chosen input."""
 
     implementation: Implementation
@@ -60,7 +60,7 @@ class Cover:
         self._trials: dict[str, _Trial | None] = {}
         self._settled: dict[tuple[str, str], Case | Exclusion] = {}
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TracedImplementation]:
         """Empty if no input can be asked of all the implementations."""
         rows = self._rows()
         if wanting := [row.implementation for row in rows if row.missed()]:
@@ -69,7 +69,7 @@ class Cover:
             rows = self._rows()
         return rows
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[TracedImplementation]:
         self._try_new_cases()
         while chosen := self._chosen():
             kept = self._selection.kept
@@ -82,7 +82,9 @@ class Cover:
             ]
             if not faults:
                 return [
-                    Row(one, tuple(cell for cell in cells if isinstance(cell, Case)))
+                    TracedImplementation(
+                        one, tuple(cell for cell in cells if isinstance(cell, Case))
+                    )
                     for one, cells in zip(kept, grid, strict=True)
                 ]
             one, case, exclusion = faults[0]
@@ -145,7 +147,7 @@ class Cover:
         return self._settled[key]
 
 
-def gaps(rows: Sequence[Row]) -> list[Exclusion]:
+def gaps(rows: Sequence[TracedImplementation]) -> list[Exclusion]:
     return [
         row.implementation.dropped(
             UNREACHED,

@@ -11,8 +11,8 @@ from typing import Any
 
 from radon.visitors import ComplexityVisitor
 
-from deskcheck.datasets.rows import Unusable
-from deskcheck.datasets.syntax import parse, text_of
+from deskcheck.errors import Unusable
+from deskcheck.languages.python.syntax import parse, text_of
 from deskcheck.records import Exclusion
 from deskcheck.studies.consistency.families import Implementation
 from deskcheck.studies.consistency.options import Options

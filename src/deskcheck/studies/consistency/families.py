@@ -8,13 +8,13 @@ from typing import Literal
 from deskcheck.records import Exclusion, Problem, Program
 from deskcheck.studies.consistency.solutions import Solutions
 
-Source = Literal["dataset", "file", "author", "rewrite"]
+Provenance = Literal["dataset", "file", "author", "rewrite"]
 
 
 @dataclass(frozen=True)
 class Implementation:
     program: Program
-    source: Source
+    source: Provenance
     author: str | None  # a model, a file, or `original` for the data set; None for a rewrite
 
     def dropped(self, reason: str, detail: str = "", input: str | None = None) -> Exclusion:

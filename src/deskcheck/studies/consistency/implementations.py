@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from deskcheck.datasets.rows import Unusable
+from deskcheck.errors import Unusable
 from deskcheck.identity import rng
-from deskcheck.inputs import edge_cases, regular_cases
+from deskcheck.languages.python.inputs import edge_cases, regular_cases
+from deskcheck.languages.python.rewrites import REWRITES, RewriteTarget
+from deskcheck.languages.python.rewrites.proof import UNCHANGED, crashed
+from deskcheck.languages.python.rewrites.renaming import renamable, renamed
+from deskcheck.languages.python.rewrites.source import FreshNames
 from deskcheck.records import Case, Example, Exclusion, Fault, Problem, Program
-from deskcheck.rewrites import REWRITES, Source
-from deskcheck.rewrites.proof import UNCHANGED, crashed
-from deskcheck.rewrites.renaming import renamable, renamed
-from deskcheck.rewrites.source import FreshNames
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.consistency.agreement import Reference, agrees, fault, run
 from deskcheck.studies.consistency.cleaning import cleaned, entry_point_of
@@ -114,8 +114,8 @@ class Selection:
         self.dropped += filter(None, faults)
         return [one for one, found in zip(candidates, faults, strict=True) if not found]
 
-    def _generate(self, judges: Sequence[Implementation], target: Program | None = None) -> None:
-        """Adds made-up inputs on which the reference returns, and all of `judges` agree with it."""
+    def _generate(self, peers: Sequence[Implementation], target: Program | None = None) -> None:
+        """Adds made-up inputs on which the reference returns, and all of `peers` agree with it."""
         reference = self._reference.problem
         known = {case.input for case in self.cases}
         models = [Example(c.input) for c in self.cases if c.input_kind == "regular"][:_PROOF_INPUTS]
@@ -132,8 +132,8 @@ class Selection:
             for case, outcome in zip(new, run(reference.program, new, self._execute), strict=True)
             if outcome.value
         ]
-        for judge in judges:
-            outcomes = run(judge.program, cases, self._execute)
+        for peer in peers:
+            outcomes = run(peer.program, cases, self._execute)
             cases = [case for case, got in zip(cases, outcomes, strict=True) if agrees(got, case)]
         self.cases += cases
 
@@ -158,7 +158,7 @@ class Selection:
 
     def _draft(self, name: str, base: Program) -> Measured | Exclusion | None:
         """A rewrite keeps most tokens, so one that is too similar is renamed as well."""
-        source = Source.of(base, [case.input for case in self.cases])
+        source = RewriteTarget.of(base, [case.input for case in self.cases])
         random = rng(self._seed, "rewrite", name, base.code)
         code = REWRITES[name].apply(source, random)
         if code == base.code:
@@ -166,7 +166,7 @@ class Selection:
         result = self._filtered(replace(base, code=code, variant=name))
         if isinstance(result, Exclusion) and result.reason == TOO_SIMILAR:
             stem = _STEMS[self._options.rewrites.index(name) % len(_STEMS)]
-            code = _anonymous(Source(code, source.calls), stem)
+            code = _anonymous(RewriteTarget(code, source.calls), stem)
             result = self._filtered(replace(base, code=code, variant=f"{name}+renamed"))
         return result
 
@@ -177,7 +177,7 @@ class Selection:
         return clash(draft, self._kept, self._options) or draft
 
 
-def _anonymous(source: Source, stem: str) -> str:
+def _anonymous(source: RewriteTarget, stem: str) -> str:
     fresh = FreshNames(source)
     names = {old: fresh.take(f"{stem}{n}") for n, old in enumerate(renamable(source), 1)}
     return renamed(source, names)

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from deskcheck.datasets import DatasetEntry
 from deskcheck.errors import BadInput
-from deskcheck.rewrites import REWRITES
+from deskcheck.languages.python.rewrites import REWRITES
 from deskcheck.settings import parse
 from deskcheck.studies.consistency.probes.prompts import STYLES
 from deskcheck.studies.consistency.solutions import Solutions, read_solutions

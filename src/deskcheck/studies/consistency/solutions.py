@@ -7,9 +7,10 @@ from pathlib import Path
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.datasets.files import UNDECODED, encoded_as, files_in, open_text, suffix
 from deskcheck.datasets.format import Placed
-from deskcheck.datasets.rows import Row, each_row
+from deskcheck.datasets.reading import each_row
+from deskcheck.datasets.rows import FileRow
 from deskcheck.errors import BadInput
-from deskcheck.parsing import with_unix_line_ends
+from deskcheck.languages.python.parsing import with_unix_line_ends
 from deskcheck.records import Exclusion, Problem, Program
 from deskcheck.settings import Settings
 
@@ -62,7 +63,7 @@ def _sources(path: Path) -> list[Program | Exclusion]:
 
 
 def _rows(path: Path) -> Iterator[Program | Exclusion]:
-    def convert(row: Row) -> Iterator[Problem]:
+    def convert(row: FileRow) -> Iterator[Problem]:
         name, entry_point, family = map(row.label, ("id", "entry_point", "family"))
         yield Problem(_program(name, row.text("code"), entry_point, family), ())
 

@@ -11,16 +11,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from deskcheck.grading.output import judge_output
-from deskcheck.inputs import Pair, raising_pairs
-from deskcheck.lab import Lab
+from deskcheck.grading.output import grade_output
+from deskcheck.languages.python.inputs import Pair, raising_pairs
 from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings
 from deskcheck.studies.exceptions.balance import balanced
 from deskcheck.studies.output.prompts import Style, output_question
 from deskcheck.studies.per_problem import per_problem
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 from deskcheck.studies.styles import Distinct
 from deskcheck.truth import own_cases, settle
 
@@ -36,18 +35,18 @@ class Options(Settings):
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
     programs: list[Program] = []
     offers: list[list[Pair]] = []
-    for found in per_problem(partial(_offers, lab.seed), problems, lab):
+    for found in per_problem(partial(_offers, context.seed), problems, context):
         if isinstance(found, Exclusion):
             yield found
         else:
             programs.append(found[0])
             offers.append(found[1])
-    chosen = balanced(offers, options.per_class, options.per_program, lab.seed)
-    for made in lab.map(partial(_for_program, options), zip(programs, chosen, strict=True)):
+    chosen = balanced(offers, options.per_class, options.per_program, context.seed)
+    for made in context.map(partial(_for_program, options), zip(programs, chosen, strict=True)):
         yield from made
 
 
@@ -81,9 +80,9 @@ def _for_program(options: Options, work: _Offer, execute: Execute) -> list[Quest
     return made
 
 
-def judge(question: Question, response: Response, execute: Execute) -> Grade:
+def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
     """As for any output, and notes which class was named and how near it came."""
-    grade = judge_output(question, response, execute)
+    grade = grade_output(question, response, execute)
     word, _, predicted = (grade.answer or "").partition(" ")
     truth, right = question.case.outcome, grade.verdict == Verdict.CORRECT
     if word != "raises" or (right and not truth.raises):  # a script may print that very word
@@ -97,4 +96,4 @@ def judge(question: Question, response: Response, execute: Execute) -> Grade:
     return replace(grade, details=details)
 
 
-STUDY = Study(Options, questions, judge, version=2, judge_version=1)
+STUDY = Study(Options, questions, grade_answer, version=2, judge_version=1)

@@ -7,20 +7,19 @@ answer, and refuse an answer that does more than build arguments.
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deskcheck.lab import Lab
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
-from deskcheck.studies.input.judge import judge_input
+from deskcheck.studies.input.grading import grade_input
 from deskcheck.studies.input.prompts import Options, input_question
 from deskcheck.studies.per_problem import per_problem
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
-    return per_problem(partial(_for_problem, options), problems, lab)
+    return per_problem(partial(_for_problem, options), problems, context)
 
 
 def _for_problem(
@@ -45,4 +44,4 @@ def _for_problem(
     return made
 
 
-STUDY = Study(Options, questions, judge_input)
+STUDY = Study(Options, questions, grade_input)

@@ -15,7 +15,7 @@ import re
 import symtable
 from functools import lru_cache
 
-from deskcheck.parsing import PARSE_ERRORS, parse_module, symbols_of
+from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_module, symbols_of
 from deskcheck.records import Program
 
 # fmt: off
@@ -54,7 +54,7 @@ _SPELLINGS: dict[str, float | None] = {
 }
 
 
-class Refused(Exception):
+class NotAnInput(Exception):
     """The answer does more than build arguments. The message says what."""
 
 
@@ -75,16 +75,16 @@ def checked_arguments(call: ast.Call, program: Program, own_input: str) -> str:
     spelled = (free & _SPELLINGS.keys()) - own_names
     for name in sorted(free - spelled):
         if name in entry:
-            raise Refused("it calls the function to find its own arguments")
+            raise NotAnInput("it calls the function to find its own arguments")
         if name.startswith("__") or name not in allowed:
-            raise Refused(f"it uses the name {name}")
+            raise NotAnInput(f"it uses the name {name}")
         if name not in needed and name in _meddlers(program.code, program.entry_point):
-            raise Refused(f"{name} could call the function, or change the program's own data")
+            raise NotAnInput(f"{name} could call the function, or change the program's own data")
     for node in ast.walk(arguments):
         if isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom):
-            raise Refused("it assigns a name, or yields")
+            raise NotAnInput("it assigns a name, or yields")
         if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
-            raise Refused("it assigns to an object")
+            raise NotAnInput("it assigns to an object")
         if isinstance(node, ast.Attribute):
             name = node.attr
             if (
@@ -92,9 +92,9 @@ def checked_arguments(call: ast.Call, program: Program, own_input: str) -> str:
                 or name in entry
                 or not _known(name, own_attributes | needed_attributes)
             ):
-                raise Refused(f"it uses the attribute {name}")
+                raise NotAnInput(f"it uses the attribute {name}")
             if name in _MUTATORS and free & own_names:
-                raise Refused("it could change the program's own data")
+                raise NotAnInput("it could change the program's own data")
     return ast.unparse(_Respelled(spelled).visit(arguments))[len("None(") : -1]
 
 

@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from deskcheck.parsing import PARSE_ERRORS, names_in, parse_module
+from deskcheck.languages.python.parsing import PARSE_ERRORS, names_in, parse_module
 
 _BLOCK = re.compile(r"(?:for|while|if|elif|else|try|except|with|def|class)\b.*:\s*(?:#.*)?\Z")
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated
 
+from deskcheck.languages import outcome_text
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
 from deskcheck.studies.styles import BaseStyle, Distinct
 from deskcheck.studies.templates import fenced, variables
-from deskcheck.values import outcome_text
 
 _INSTRUCTIONS = {
     "direct": "Do not explain. Reply with only {form} between [ANSWER] and [/ANSWER].",

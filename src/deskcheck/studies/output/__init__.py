@@ -6,20 +6,19 @@ The wording is ours, and a call that raises is asked like any other.
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deskcheck.grading.output import judge_output
-from deskcheck.lab import Lab
+from deskcheck.grading.output import grade_output
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
 
 
 def questions(
-    problems: Iterable[Problem], options: StyleOptions, lab: Lab
+    problems: Iterable[Problem], options: StyleOptions, context: Context
 ) -> Iterator[Question | Exclusion]:
-    return per_problem(partial(_for_problem, options), problems, lab)
+    return per_problem(partial(_for_problem, options), problems, context)
 
 
 def _for_problem(
@@ -34,4 +33,4 @@ def _for_problem(
     return made
 
 
-STUDY = Study(StyleOptions, questions, judge_output)
+STUDY = Study(StyleOptions, questions, grade_output, language=None)

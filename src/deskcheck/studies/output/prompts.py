@@ -5,14 +5,15 @@ or on the kind of input, and none shows a specimen answer, which a small model w
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
+from deskcheck.languages import Language, language_of, outcome_text
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
 from deskcheck.studies.styles import BaseStyle, Distinct
 from deskcheck.studies.templates import fenced, variables
-from deskcheck.values import outcome_text
 
 _VALUE = "{form} between [ANSWER] and [/ANSWER]."
 _EITHER = (
@@ -60,23 +61,27 @@ class StyleOptions(Settings):
 
 def output_question(case: Case, style: Style, details: Mapping[str, Any] | None = None) -> Question:
     program, expected = case.program, outcome_text(case.outcome)
-    subject = variables(program.code, program.entry_point, case.input, expected)
-    messages = style.messages(subject, _built_in, answer="output")
+    subject = variables(program.code, program.entry_point, case.input, expected, program.language)
+    language = language_of(program)
+    messages = style.messages(subject, partial(_built_in, language), answer="output")
     follow_ups = _RHDA_FOLLOW_UPS if style.wording == "rhda" else ()
-    turns = tuple(_prompt(subject, instruction) for instruction in follow_ups)
+    turns = tuple(_prompt(language, subject, instruction) for instruction in follow_ups)
     return Question(case, "output", style.name, messages, expected, details or {}, turns)
 
 
-def _built_in(wording: str, shown: Mapping[str, str]) -> str:
-    return _prompt(shown, _INSTRUCTIONS[wording], numbered=wording == "coc")
+def _built_in(language: Language, wording: str, shown: Mapping[str, str]) -> str:
+    return _prompt(language, shown, _INSTRUCTIONS[wording], numbered=wording == "coc")
 
 
-def _prompt(shown: Mapping[str, str], instruction: str, numbered: bool = False) -> str:
-    code = fenced(shown["numbered_code"], "") if numbered else fenced(shown["code"])
+def _prompt(
+    language: Language, shown: Mapping[str, str], instruction: str, numbered: bool = False
+) -> str:
+    code = fenced(shown["numbered_code"], "") if numbered else fenced(shown["code"], language.fence)
     if shown["entry_point"] == SCRIPT:
         question = "What does this program print when its standard input is this text?"
         form = "the printed text"
     else:
         question = "What is the result of this call?"
-        form = "the returned value as a Python literal"
-    return f"{code}\n\n{question}\n{fenced(shown['call'])}\n\n{instruction.format(form=form)}"
+        form = f"the returned value as a {language.title} literal"
+    call = fenced(shown["call"], language.fence)
+    return f"{code}\n\n{question}\n{call}\n\n{instruction.format(form=form)}"

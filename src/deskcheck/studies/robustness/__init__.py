@@ -12,17 +12,16 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from deskcheck.errors import BadInput
-from deskcheck.grading.output import judge_output
-from deskcheck.inputs import mutated_cases
-from deskcheck.lab import Lab
+from deskcheck.grading.output import grade_output
+from deskcheck.languages import language_of, outcome_text
+from deskcheck.languages.python.rewrites import BUILT_IN, REWRITES
+from deskcheck.languages.python.values import same_outcome
 from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response, Verdict
-from deskcheck.rewrites import BUILT_IN, REWRITES, proved
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
-from deskcheck.values import outcome_text, same_outcome
 
 _PROOF_INPUTS = 10  # asking about fewer mutated inputs does not weaken the proof
 
@@ -51,9 +50,9 @@ class Options(StyleOptions):
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
-    return per_problem(partial(_for_problem, options, lab.seed), problems, lab)
+    return per_problem(partial(_for_problem, options, context.seed), problems, context)
 
 
 def _for_problem(
@@ -69,12 +68,15 @@ def _for_problem(
         cases, key=lambda case: (bool(case.outcome.raises), case.input_kind != "regular")
     )
     wanted = max(options.inputs, _PROOF_INPUTS if options.rewrites else 0)
-    mutated = mutated_cases(problem, original, wanted, seed, execute)
+    language = language_of(problem.program)
+    mutated = language.mutated_cases(problem, original, wanted, seed, execute)
     if len(mutated) < options.inputs:
         detail = f"{len(mutated)} of {options.inputs}; those found are asked"
         made.append(Exclusion(problem.program.problem, "too few mutated inputs", detail))
     asked = [(original, {}), *((c, _lure(c, original)) for c in mutated[: options.inputs])]
-    for program in proved(problem.program, cases + mutated, options.rewrites, seed, execute):
+    for program in language.rewritten(
+        problem.program, cases + mutated, options.rewrites, seed, execute
+    ):
         if isinstance(program, Exclusion):
             made.append(program)
         else:
@@ -92,17 +94,17 @@ def _lure(mutated: Case, original: Case) -> dict[str, str]:
     return {"original_output": outcome_text(original.outcome)}
 
 
-def judge(question: Question, response: Response, execute: Execute) -> Grade:
-    grade = judge_output(question, response, execute)
+def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
+    grade = grade_output(question, response, execute)
     remembered = question.details.get("original_output")
     if remembered is None or grade.verdict is Verdict.CORRECT:
         return grade
-    # The same judge, so that the original's output is recognised in every form that it would be.
+    # The same grader, so that the original's output is recognised in every form that it would be.
     case = replace(question.case, outcome=Outcome(value=remembered))
-    as_original = judge_output(replace(question, case=case, expected=remembered), response, execute)
+    as_original = grade_output(replace(question, case=case, expected=remembered), response, execute)
     if as_original.verdict is Verdict.CORRECT:
         return replace(grade, details={**grade.details, "recalled": True})
     return grade
 
 
-STUDY = Study(Options, questions, judge)
+STUDY = Study(Options, questions, grade_answer, language=None)

@@ -11,14 +11,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from deskcheck.grading.output import judge_output
-from deskcheck.inputs import Tiers
-from deskcheck.lab import Lab
+from deskcheck.grading.output import grade_output
+from deskcheck.languages.python.inputs import Tiers
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 
 
 class Options(StyleOptions):
@@ -34,9 +33,9 @@ class Options(StyleOptions):
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
-    return per_problem(partial(_for_problem, options, lab.seed), problems, lab)
+    return per_problem(partial(_for_problem, options, context.seed), problems, context)
 
 
 def _for_problem(
@@ -61,4 +60,4 @@ def _for_problem(
     return [*made, *tiers.exclusions]
 
 
-STUDY = Study(Options, questions, judge_output)
+STUDY = Study(Options, questions, grade_output)

@@ -9,15 +9,14 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from deskcheck.errors import suggestion
-from deskcheck.lab import Lab
+from deskcheck.languages.vm.generator import TIERS, Shape, Tier, generate
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.settings import Settings
-from deskcheck.studies.study import Study
+from deskcheck.studies.study import Context, Study
 from deskcheck.studies.vm.asking import about_generated, about_row
-from deskcheck.studies.vm.judging import follow_up, judge
+from deskcheck.studies.vm.grading import follow_up, grade_answer
 from deskcheck.studies.vm.prompts import STYLES, Style
 from deskcheck.studies.vm.tasks import TASKS, Task
-from deskcheck.vm.generator import TIERS, Shape, Tier, generate
 
 
 class Options(Settings):
@@ -54,7 +53,7 @@ class Options(Settings):
 
 
 def questions(
-    problems: Iterable[Problem], options: Options, lab: Lab
+    problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
     """Asks about a data set's rows, or with no problems, about generated programs."""
     given = False
@@ -62,8 +61,12 @@ def questions(
         given = True
         yield from about_row(problem, options.tasks, options.styles)
     if not given:
-        for made in generate(lab.seed, options.shape, options.tiers, options.per_tier, lab.limit):
-            yield from about_generated(made, options.tasks, options.styles, lab.seed)
+        for made in generate(
+            context.seed, options.shape, options.tiers, options.per_tier, context.limit
+        ):
+            yield from about_generated(made, options.tasks, options.styles, context.seed)
 
 
-STUDY = Study(Options, questions, judge, follow_up, generates="vm", language="vm", judge_version=1)
+STUDY = Study(
+    Options, questions, grade_answer, follow_up, generates="vm", language="vm", judge_version=1
+)

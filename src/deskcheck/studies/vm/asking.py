@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from deskcheck.identity import rng
+from deskcheck.languages.vm.comparison import Excerpt, score_fields
+from deskcheck.languages.vm.generator import Generated
+from deskcheck.languages.vm.isa import OPCODES, RUN_FAULTS, STACK_OPCODES
+from deskcheck.languages.vm.reader import read_states
 from deskcheck.records import Case, Exclusion, Message, Problem, Program, Question
 from deskcheck.sandbox.protocol import Outcome
-from deskcheck.studies.vm.judging import asked_states, write_answer
+from deskcheck.studies.vm.grading import asked_states, write_answer
 from deskcheck.studies.vm.prompts import excerpt_prompt, run_prompt
 from deskcheck.studies.vm.tasks import STEPS_SHOWN, TWO_STEPS, excerpt
-from deskcheck.vm.comparison import Excerpt, score_fields
-from deskcheck.vm.generator import Generated
-from deskcheck.vm.isa import OPCODES, RUN_FAULTS, STACK_OPCODES
-from deskcheck.vm.reader import read_states
 
 _JUMPS = frozenset(name for name, opcode in OPCODES.items() if opcode.conditional)
 _MEMORY = frozenset(name for name, opcode in OPCODES.items() if "[m]" in opcode.operands)
@@ -31,7 +31,7 @@ _FEATURES = {
 def about_generated(
     made: Generated, tasks: Sequence[str], styles: Sequence[str], seed: int
 ) -> Iterator[Question]:
-    program = Program(made.name, made.source, "", made.family)
+    program = Program(made.name, made.source, "", made.family, language="vm")
     labels = {"tier": made.tier, **({"form": made.form} if made.form else {})}
     for task in tasks:
         truth = excerpt(made.source)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
+from deskcheck.languages.vm.assembler import Assembly
+from deskcheck.languages.vm.comparison import Excerpt
+from deskcheck.languages.vm.isa import ErrorCode
+from deskcheck.languages.vm.notation import write_state
+from deskcheck.languages.vm.specification import specification
+from deskcheck.languages.vm.state import State
 from deskcheck.studies.vm.tasks import TWO_STEPS
-from deskcheck.vm.assembler import Assembly
-from deskcheck.vm.comparison import Excerpt
-from deskcheck.vm.isa import Fault
-from deskcheck.vm.notation import write_state
-from deskcheck.vm.specification import specification
-from deskcheck.vm.state import State
 
 Style = Literal["direct", "cot"]
 STYLES: tuple[Style, ...] = get_args(Style)
@@ -89,12 +89,12 @@ def _facts(program: Assembly, shown: Iterable[int], whole_run: bool) -> Iterator
     named = {each.operands[0] for each in instructions if each.opcode.operands == ("label",)}
     if labels := [f"{name}={ip}" for name, ip in program.labels.items() if name in named]:
         yield "Labels: " + " ".join(labels)
-    if Fault.OOB_INPUT in faults:
+    if ErrorCode.OOB_INPUT in faults:
         inputs = " ".join(f"input[{slot}]={held}" for slot, held in program.inputs.items())
         yield f"Inputs: {inputs or 'none'}"
     if program.threads > 1:
         yield "Schedule: " + " ".join(f"T{thread}" for thread in program.schedule)
-    if Fault.STACK_OVERFLOW in faults:
+    if ErrorCode.STACK_OVERFLOW in faults:
         yield f"Stack size: {program.stack_size}"
     if whole_run:
         yield f"Step limit: {program.step_limit}"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
+from deskcheck.languages.vm.comparison import Deviation, first_deviation, slips
+from deskcheck.languages.vm.notation import write_fields, write_instruction
+from deskcheck.languages.vm.state import State, differences
 from deskcheck.records import Question, Response
-from deskcheck.studies.vm.judging import asked_states, claimed_states
+from deskcheck.studies.vm.grading import asked_states, claimed_states
 from deskcheck.studies.vm.tasks import truth_of
-from deskcheck.vm.comparison import Deviation, first_deviation, slips
-from deskcheck.vm.notation import write_fields, write_instruction
-from deskcheck.vm.state import State, differences
 
 _COLUMN = 34
 _RIGHT = "The model agrees with the machine."
@@ -18,7 +18,7 @@ _UNREAD = "No state could be read from the response."
 
 
 @dataclass(frozen=True)
-class Row:
+class StepPair:
     """Both sides give the fields that either of them changed in this step."""
 
     step: int
@@ -32,7 +32,7 @@ class Row:
 
 @dataclass(frozen=True)
 class SideBySide:
-    rows: tuple[Row, ...]
+    rows: tuple[StepPair, ...]
     summary: str
 
     def text(self) -> str:
@@ -53,7 +53,7 @@ def side_by_side(question: Question, response: Response) -> SideBySide:
     true = asked_states(truth, question.task)
     if question.task == "vm_final":
         ((real, said, wrong),) = _sides(truth.before, true, claimed)
-        row = Row(len(truth.steps), "(whole run)", real, said, wrong, False, claimed != true)
+        row = StepPair(len(truth.steps), "(whole run)", real, said, wrong, False, claimed != true)
         summary = f">> The last state is wrong in {', '.join(wrong)}." if wrong else _RIGHT
         return SideBySide((row,), summary if claimed else _UNREAD)
     deviation = first_deviation(truth, claimed)
@@ -61,7 +61,7 @@ def side_by_side(question: Question, response: Response) -> SideBySide:
     ran = {each.number: write_instruction(truth.program, each) for each in truth.steps}
     first = deviation and deviation.step
     rows = tuple(
-        Row(number, ran.get(number, ""), *sides, slipped.get(number, False), number == first)
+        StepPair(number, ran.get(number, ""), *sides, slipped.get(number, False), number == first)
         for number, sides in enumerate(_sides(truth.before, true, claimed), truth.done + 1)
     )
     if not claimed or not deviation:

@@ -4,10 +4,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, get_args
 
+from deskcheck.languages.vm.assembler import assemble
+from deskcheck.languages.vm.comparison import Excerpt
+from deskcheck.languages.vm.machine import run
 from deskcheck.records import Question
-from deskcheck.vm.assembler import assemble
-from deskcheck.vm.comparison import Excerpt
-from deskcheck.vm.machine import run
 
 Task = Literal["vm_step", "vm_final", "vm_trace", "vm_rollout"]
 TASKS: tuple[Task, ...] = get_args(Task)

@@ -5,16 +5,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.models import Model, is_local
 from deskcheck.registry import Registry
+from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import (
     Completion,
     Crashed,
     Engine,
+    Misconfigured,
     Refused,
     ResolvedModel,
     TooLong,
-    Unusable,
     still_too_long,
     too_long,
 )
@@ -25,10 +25,10 @@ __all__ = [
     "Completion",
     "Crashed",
     "Engine",
+    "Misconfigured",
     "Refused",
     "ResolvedModel",
     "TooLong",
-    "Unusable",
     "api_key",
     "check",
     "check_unchanged",
@@ -41,6 +41,7 @@ __all__ = [
 ENGINES: Registry[type[Engine]] = Registry(
     "engine",
     "deskcheck.engines",
+    "ENGINE",
     {
         "openai": "deskcheck.workers.engines.openai:OpenAI",
         "transformers": "deskcheck.workers.engines.transformers:Transformers",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from deskcheck.identity import digest
-from deskcheck.models import Model
 from deskcheck.records import Finish, Message
+from deskcheck.sweep.models import Model
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def still_too_long(error: str | None, model: Model) -> bool:
     return "raise max_model_len" not in found.string  # advised only below the model's own limit
 
 
-class Unusable(Exception):
+class Misconfigured(Exception):
     """No request can be answered until the user changes something."""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from deskcheck.models import is_local
+from deskcheck.sweep.models import is_local
 from deskcheck.workers.engines.weights import is_loaded
 
 _WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")

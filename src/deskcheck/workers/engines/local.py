@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deskcheck.identity import digest
-from deskcheck.models import Model, is_local
+from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import Engine, ResolvedModel
 from deskcheck.workers.engines.fetching import adapter_folder, read_ahead
 

@@ -14,10 +14,10 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from deskcheck.models import Model
+from deskcheck.pipeline.replies import OUT_OF_TOKENS, ending_of, error_message, read_replies
 from deskcheck.records import Message
-from deskcheck.replies import OUT_OF_TOKENS, ending_of, error_message, read_replies
-from deskcheck.workers.engines.engine import Completion, Engine, Refused, Unusable
+from deskcheck.sweep.models import Model
+from deskcheck.workers.engines.engine import Completion, Engine, Misconfigured, Refused
 from deskcheck.workers.engines.text import (
     conversation,
     raw_prompt,
@@ -110,7 +110,7 @@ class OpenAI(Engine):
                 if tries >= TRIES[error.kind] or error.after_seconds > LONGEST_RETRY_AFTER_SECONDS:
                     cause = self._hidden(f"{error} (try {tries})")
                     if error.kind == "absent":
-                        raise Unusable(f"{cause}; check base_url") from None
+                        raise Misconfigured(f"{cause}; check base_url") from None
                     return Completion(finish="failed", error=cause)
                 delay = min(FIRST_DELAY_SECONDS * 2 ** (tries - 1), LONGEST_DELAY_SECONDS)
                 await asyncio.sleep(error.after_seconds + delay * random.uniform(0.5, 1))
@@ -145,9 +145,9 @@ class OpenAI(Engine):
         cause = f"HTTP {status}: {' '.join(self._hidden(_message(content)).split())[:400]}"
         if status in (401, 403) and not _FILTERED.search(content):
             variable = self.model.api_key_env or "OPENAI_API_KEY"
-            return Unusable(f"{cause}; check the key in {variable}")
+            return Misconfigured(f"{cause}; check the key in {variable}")
         if status == 402 or "insufficient_quota" in content:
-            return Unusable(cause)
+            return Misconfigured(cause)
         if status in (408, 409, 425, 429) or status >= 500:
             after = _retry_after(headers)
             return _Retry("busy" if status == 429 or after else "broken", cause, after)
@@ -159,7 +159,7 @@ class OpenAI(Engine):
         if _FILTERED.search(content):
             return Refused(cause)
         if status < 400 or status in (404, 405) or _NO_MODEL.search(cause):
-            return Unusable(f"{cause}; check model and base_url ({self._url})")
+            return Misconfigured(f"{cause}; check model and base_url ({self._url})")
         if status == 413 or _TOO_LONG.search(content):
             return Refused(f"{cause}; lower max_tokens or raise the server's context length")
         return Refused(cause)

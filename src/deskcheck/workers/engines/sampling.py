@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from deskcheck.models import Model
+from deskcheck.sweep.models import Model
 
 
 def next_token(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskcheck.grading.thinking import split_thinking
-from deskcheck.models import Model
 from deskcheck.records import Finish, Message
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Completion, Refused, TooLong
 
 _MARKS_THINKING = re.compile(r"think|channel|<\|message\|>", re.IGNORECASE)

@@ -17,13 +17,19 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.errors import suggestion
-from deskcheck.models import Model, is_local
 from deskcheck.records import Message
-from deskcheck.workers.engines.engine import Completion, Crashed, Refused, ResolvedModel, Unusable
+from deskcheck.sweep.models import Model, is_local
+from deskcheck.workers.engines.engine import (
+    Completion,
+    Crashed,
+    Misconfigured,
+    Refused,
+    ResolvedModel,
+)
 from deskcheck.workers.engines.fetching import adapter_folder, checkpoint_files
 from deskcheck.workers.engines.local import LocalEngine
 from deskcheck.workers.engines.text import Prompt, Prompter, stopped_while_thinking
-from deskcheck.workers.engines.vllm_log import Log
+from deskcheck.workers.engines.vllm_log import StartupLog
 
 # Engine arguments that a key of the model entry sets.
 _SET_BY = {
@@ -134,7 +140,7 @@ class Vllm(LocalEngine):
         return checkpoint_files(model.model, revision, formats, str(folder) if folder else None)
 
     async def _load(self) -> None:
-        self._log = Log()
+        self._log = StartupLog()
         self.preload()
         import vllm
         from vllm.usage.usage_lib import UsageContext
@@ -155,7 +161,7 @@ class Vllm(LocalEngine):
                 vllm.AsyncEngineArgs(**arguments), usage_context=UsageContext.LLM_CLASS
             )
         except Exception as error:
-            raise Unusable(self._log.explain(error)) from error
+            raise Misconfigured(self._log.explain(error)) from error
         self.slots = _slots(self._llm.vllm_config)
         self._numbers = itertools.count()
         self.version = vllm.__version__

@@ -21,7 +21,7 @@ _CURES = {
 }
 
 
-class Log:
+class StartupLog:
     """What this process and its children write from now on, where that goes to files."""
 
     def __init__(self) -> None:

@@ -9,8 +9,8 @@ from vllm.parser import ParserManager
 from vllm.reasoning import ReasoningParserManager
 from vllm.renderers import ChatParams
 
-from deskcheck.models import Model
 from deskcheck.records import Finish, Message
+from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Completion
 from deskcheck.workers.engines.text import Prompt, Prompter, separate
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from deskcheck.errors import BadInput
 from deskcheck.identity import digest
-from deskcheck.models import is_local
+from deskcheck.sweep.models import is_local
 
 HUB_TIMEOUT_SECONDS = 5
 _HASH = re.compile(r"[0-9a-f]{64}")

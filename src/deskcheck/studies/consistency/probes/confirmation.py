@@ -8,13 +8,13 @@ import ast
 import copy
 from dataclasses import replace
 
-from deskcheck.datasets.syntax import parse
-from deskcheck.parsing import parse_module
+from deskcheck.languages import outcome_text
+from deskcheck.languages.python.parsing import parse_module
+from deskcheck.languages.python.syntax import parse
 from deskcheck.records import Case, Example, Exclusion
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Request
 from deskcheck.studies.consistency.probes.probe import Probe, Tap
 from deskcheck.truth import settle
-from deskcheck.values import outcome_text
 
 UNCONFIRMED = "a probe is not confirmed"
 

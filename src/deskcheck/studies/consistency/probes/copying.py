@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sized
 from contextlib import suppress
 from itertools import chain
 
-from deskcheck.datasets.rows import Unusable
-from deskcheck.datasets.syntax import parse, parse_arguments
+from deskcheck.errors import Unusable
+from deskcheck.languages import Unreadable
+from deskcheck.languages.python.syntax import parse, parse_arguments
+from deskcheck.languages.python.values import read_value
 from deskcheck.records import Case
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.studies.consistency.probes.probe import Probe
-from deskcheck.values import Unreadable, read_value
 
 _LONGEST_ANSWER = 100
 _GUESSES: tuple[object, ...] = (0, 1, -1, None, "", [], (), {}, set())

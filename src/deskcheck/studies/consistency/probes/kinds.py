@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from deskcheck.studies.consistency.probes.probe import Dimension, Form, Probe, Tap
+from deskcheck.studies.consistency.probes.probe import AnswerForm, Dimension, Probe, Tap
 from deskcheck.studies.consistency.probes.replay import Loop, Replay, Visit, breaks_of
 
-Kind = Callable[[Replay, ast.stmt, Random], Iterator[Probe]]
+ProbeMaker = Callable[[Replay, ast.stmt, Random], Iterator[Probe]]
 
 _LATEST_VISIT = 12  # later ones test counting more than following; the last is still asked
 _PURE_CALLS = frozenset(["abs", "len", "max", "min", "ord", "sum", "int", "pow"])
@@ -195,7 +195,15 @@ def last_iteration(replay: Replay, node: ast.stmt, random: Random) -> Iterator[P
         )
 
 
-KINDS: tuple[Kind, ...] = (state, expression, condition, branch, count, loop_exit, last_iteration)
+KINDS: tuple[ProbeMaker, ...] = (
+    state,
+    expression,
+    condition,
+    branch,
+    count,
+    loop_exit,
+    last_iteration,
+)
 
 
 def edge_of(probe: Probe, random: Random) -> Probe | None:
@@ -259,7 +267,7 @@ def _logic(
     kind: str,
     dimensions: set[Dimension],
     text: str,
-    form: Form,
+    form: AnswerForm,
     taps: Sequence[Tap],
     visits: int,
     number: int | None,

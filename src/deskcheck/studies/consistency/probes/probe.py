@@ -8,7 +8,7 @@ from deskcheck.records import Case
 
 Dimension = Literal["arithmetic", "logic", "state", "boundary"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
-Form = Literal["value", "truth", "count", "branch"]
+AnswerForm = Literal["value", "truth", "count", "branch"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Probe:
     kind: str
     dimensions: frozenset[Dimension]
     text: str  # the question
-    form: Form
+    form: AnswerForm
     line: int
     subject: str  # the variable or expression asked about, if any
     taps: tuple[Tap, ...]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from deskcheck.grading.output import judge_output
+from deskcheck.grading.output import grade_output
 from deskcheck.grading.reader import tagged
 from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
@@ -82,9 +82,9 @@ def probe_question(probe: Probe, style: str, details: Mapping[str, Any]) -> Ques
     )
 
 
-def judge_probe(question: Question, response: Response, execute: Execute) -> Grade:
-    """As an output is judged, but `x = 5` answers a question about `x`, and `yes` one of truth."""
-    grade = judge_output(question, response, execute)
+def grade_probe(question: Question, response: Response, execute: Execute) -> Grade:
+    """As an output is graded, but `x = 5` answers a question about `x`, and `yes` one of truth."""
+    grade = grade_output(question, response, execute)
     if grade.verdict is not Verdict.UNPARSED:
         return grade
     said = tagged(response.text) or response.text.strip()
@@ -96,4 +96,4 @@ def judge_probe(question: Question, response: Response, execute: Execute) -> Gra
     if bare == said:
         return grade
     turn = Turn("", "", f"[ANSWER]{bare}[/ANSWER]")
-    return judge_output(question, replace(response, turns=(turn,)), execute)
+    return grade_output(question, replace(response, turns=(turn,)), execute)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from deskcheck.datasets.syntax import lines_of, parse
+from deskcheck.languages.python.syntax import lines_of, parse
 from deskcheck.records import Case
 from deskcheck.sandbox.protocol import Step, Trace
 

@@ -1,0 +1,43 @@
+"""`deskcheck run`: the flow, started from a terminal."""
+
+import argparse
+import shlex
+
+from deskcheck import terminal
+from deskcheck.errors import BadInput
+from deskcheck.flows.local import evaluate_here
+from deskcheck.store.files import Store
+from deskcheck.workers.preflight import load_sweep
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.dry_run and arguments.ask_again:
+        raise BadInput("--dry-run cannot count for --ask-again; a run names the spoiled answers")
+    loaded = load_sweep(
+        arguments.sweep,
+        arguments.store,
+        arguments.limit,
+        not arguments.dry_run,
+        arguments.sandbox,
+        arguments.ask_again,
+    )
+    if arguments.dry_run:
+        from deskcheck.cli.dry_run import dry_run
+
+        print(terminal.printable(dry_run(loaded, terminal.say)))
+        return 0
+    ending = evaluate_here(loaded, Store(arguments.store))
+    print(ending.summary, flush=True)
+    ending.check()
+    terminal.say(_next_steps(arguments.store, ending.run, starter=arguments.sweep is None))
+    return 0
+
+
+def _next_steps(store: str, run: str, starter: bool) -> str:
+    where = "" if store == "results" else f" --store {shlex.quote(store)}"
+    command = terminal.as_typed("deskcheck")
+    wrong = f"SELECT id, problem, expected, answer FROM results WHERE run = '{run}' AND NOT correct"
+    steps = [f'{command} sql "{wrong} LIMIT 10"{where}', f"{command} show ID{where}"]
+    if starter:
+        steps.append(f"{command} run YOUR-SWEEP.yaml   (docs/sweeps.md has one to copy)")
+    return "\nTry next:\n  " + "\n  ".join(steps)

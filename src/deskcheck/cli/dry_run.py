@@ -1,0 +1,151 @@
+"""Says what a sweep would ask. It loads no model and writes nothing to the store."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from deskcheck import terminal
+from deskcheck.errors import BadInput
+from deskcheck.pipeline.demand import Role
+from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.rows import read_question
+from deskcheck.records import Message, Response
+from deskcheck.store.database import fetch
+from deskcheck.store.files import Store
+from deskcheck.store.location import Location
+from deskcheck.studies.study import Context
+from deskcheck.workers.policy import Need, planned_order
+from deskcheck.workers.preflight import LoadedSweep
+from deskcheck.workers.runtime import Runtime, start_runtime
+from deskcheck.workers.scheduler import need_of, sharing
+
+_CHARACTERS_IN_A_TOKEN = 3.3  # typical of code
+_DOES = {
+    Role.AUTHOR: "writes programs",
+    Role.ANSWERER: "answers",
+    Role.JUDGE: "answers, and labels mistakes",
+}
+_SIZES = """
+WITH prompts AS (
+    SELECT prompt_id, any_value(length(prompt) + coalesce(length(dialogue), 0)) AS characters
+    FROM read_parquet($questions) GROUP BY ALL
+), answered AS (
+    SELECT prompt_id, count(DISTINCT sample_index) AS cached
+    FROM _table('responses')
+    WHERE model_id = $model AND finish <> 'failed' AND sample_index < $samples GROUP BY ALL
+)
+SELECT count(*) * $samples AS requests, coalesce(sum(cached), 0) AS cached,
+       coalesce(sum(characters * ($samples - coalesce(cached, 0))), 0) AS characters
+FROM prompts LEFT JOIN answered USING (prompt_id)
+"""
+_FIRST_OF_EACH_STYLE = """
+SELECT DISTINCT ON (task, style) * FROM _table('questions', stem := $plan) ORDER BY position
+"""
+
+
+def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
+    with (
+        tempfile.TemporaryDirectory(prefix="deskcheck-") as folder,
+        start_runtime(loaded, log) as runtime,
+    ):
+        scratch = Store(Path(folder))
+        real = Store(loaded.location.root) if _holds_a_store(loaded.location) else scratch
+        plans = []
+        for part in runtime.parts:
+            plans.append(plan := part.recipe.plan(runtime.environment, real))
+            if plan.exists(real):
+                for table in "exclusions", "questions":
+                    name = real.name_of(table, plan.id)
+                    scratch.write_bytes(name, real.read_bytes(name))
+            else:
+                log(f"{part.label}: making the questions")
+                if part.helpers:
+                    log(f"{part.label}: what {', '.join(part.helpers)} would write is not counted")
+                write_plan(
+                    scratch, plan, part.make(Context(loaded.sweep.seed, runtime.pool.map, _unasked))
+                )
+        sizes = [
+            [plan.dataset, plan.study, plan.size(scratch), plan.size(scratch, "exclusions")]
+            for plan in plans
+        ]
+        if loaded.sweep.repair or (loaded.sweep.diagnose and loaded.sweep.diagnose.judge):
+            log("what repair and a judge would ask about the wrong answers is not counted")
+        return "\n\n".join(
+            [
+                terminal.table(["dataset", "study", "questions", "excluded"], sizes),
+                _requests(runtime, scratch.location, real.location),
+                _order(loaded, runtime),
+                *_prompts(plans, scratch.location),
+            ]
+        )
+
+
+def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
+    rows = []
+    for name, model in runtime.run_models.items():
+        [size] = fetch(
+            real,
+            _SIZES,
+            questions=f"{scratch}/tables/questions/*.parquet",
+            model=model.id,
+            samples=model.samples,
+        )
+        to_ask = size["requests"] - size["cached"]
+        prompt_tokens = round(size["characters"] / _CHARACTERS_IN_A_TOKEN)
+        most = to_ask * runtime.models[name].model.max_tokens
+        rows.append([name, size["requests"], size["cached"], to_ask, prompt_tokens, most])
+    names = ["requests", "cached", "to ask", "prompt tokens, about", "completion tokens, at most"]
+    note = "Questions with the same prompt share a request. Tokens are for a dialogue's first turn."
+    return f"{terminal.table(['model', *names], rows)}\n\n{note}"
+
+
+def _order(loaded: LoadedSweep, runtime: Runtime) -> str:
+    authors = {name for part in runtime.parts for name in part.helpers}
+    judge = loaded.sweep.diagnose and loaded.sweep.diagnose.judge
+    turns: list[Need] = []
+    for entries in sharing(runtime.models.values()):
+        names = {entry.model.name for entry in entries}
+        turns += [need_of(entries, Role.AUTHOR)] if names & authors else []
+        turns.append(need_of(entries, Role.JUDGE if judge in names else Role.ANSWERER))
+    rows = [
+        [
+            place,
+            need.name,
+            _DOES[need.role],
+            need.gpus,
+            f"{need.replicas}{' or more' * (need.most_replicas > need.replicas)}",
+        ]
+        for place, need in enumerate(planned_order(turns), 1)
+    ]
+    return terminal.table(["order", "model", "does", "GPUs each", "replicas"], rows) + (
+        "\n\nModels that fit run side by side, and a small one may pass one that does not fit yet."
+    )
+
+
+def _prompts(plans: Sequence[Plan], location: Location) -> list[str]:
+    shown: dict[tuple[str, str], str] = {}
+    for plan in plans:
+        for row in fetch(location, _FIRST_OF_EACH_STYLE, plan=plan.id):
+            question = read_question(row)
+            turns = [
+                message["content"]
+                if len(question.messages) == 1
+                else f"[{message['role']}]\n{message['content']}"
+                for message in question.messages
+            ]
+            turns += [f"[user, after the reply]\n{text}" for text in question.follow_ups]
+            heading = f"--- {question.task}, style {question.style}, {row['problem']} ---"
+            shown.setdefault((question.task, question.style), "\n".join([heading, *turns]))
+    return list(shown.values())
+
+
+def _holds_a_store(location: Location) -> bool:
+    try:
+        location.require_store()
+    except BadInput:
+        return False
+    return True
+
+
+def _unasked(model: str, conversations: Sequence[Sequence[Message]]) -> list[Response]:
+    return [Response((), "failed", error="not asked in a dry run")] * len(conversations)

@@ -1,0 +1,201 @@
+"""A sweep's stages, wired to the models' queues. They all start at once, and none is a barrier."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, as_completed, wait
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from deskcheck.diagnosis import judge, repair
+from deskcheck.errors import BrokeOff
+from deskcheck.flows.progress import Progress
+from deskcheck.flows.tasks import Tasks
+from deskcheck.identity import digest
+from deskcheck.pipeline.asking import ask
+from deskcheck.pipeline.consulting import Consultant
+from deskcheck.pipeline.control import Control
+from deskcheck.pipeline.measuring import measure_plan
+from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.queues import Known, ModelQueue, Priority, Producer
+from deskcheck.pipeline.reviewing import FollowUp, Review
+from deskcheck.pipeline.runs import Run
+from deskcheck.pipeline.traces import trace_plan
+from deskcheck.pipeline.work import Part
+from deskcheck.sandbox.protocol import Execute, Map
+from deskcheck.store.files import Store
+from deskcheck.studies.study import Context
+from deskcheck.sweep import Sweep
+from deskcheck.workers import engines
+from deskcheck.workers.engines.engine import still_too_long
+from deskcheck.workers.runtime import Runtime
+from deskcheck.workers.scheduler import Scheduler
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Who gets a sandbox first. The plans come after further turns and grading, in the sweep's order.
+_ASKING, _PLANS, _DIAGNOSING, _MEASURING = 0, 1, 1_000_000, 1_000_001
+
+
+class Stages:
+    def __init__(self, sweep: Sweep, run: Run, runtime: Runtime, control: Control) -> None:
+        self._sweep, self._run, self._runtime, self._control = sweep, run, runtime, control
+        self._tasks = Tasks(control)
+        self._plans: dict[Future[Plan | None], Part] = {Future(): part for part in runtime.parts}
+        self._queues = {
+            name: ModelQueue(run, model, self._map(_ASKING), control, self._known(name))
+            for name, model in runtime.run_models.items()
+        }
+
+    def run(self, bars: bool) -> list[str]:
+        """Gives the faults that it met."""
+        queues = self._queues
+        with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
+            scratch = Store(folder)
+            reviews = {
+                name: Review(queues[name], self._follow_ups(name), scratch) for name in queues
+            }
+            consultants = [Consultant(queues, part.helpers) for part in self._plans.values()]
+            for queue in queues.values():
+                for part in self._plans.values():
+                    queue.expect(_source(part))
+            demands = {name: queue.demand for name, queue in queues.items()}
+            scheduler = Scheduler(self._runtime.models.values(), demands, self._control.log)
+            with Progress(self._run, reviews, scheduler, self._plans, bars), scheduler:
+                self._start_plans(consultants)
+                self._start_models(reviews, scheduler)
+                self._tasks.start("measure", self._measure)
+                self._tasks.join()
+        return self._tasks.faults + [fault for name in queues if (fault := self._hopeless(name))]
+
+    def _start_plans(self, consultants: list[Consultant]) -> None:
+        """One plain plan goes before those that need authors, so that every model has work."""
+        parts = list(self._plans.values())
+        plain = [part for part in parts if not part.helpers]
+        order = plain[:1] + [part for part in parts if part.helpers] + plain[1:]
+        for (future, part), consultant in zip(self._plans.items(), consultants, strict=True):
+            priority = _PLANS + [id(one) for one in order].index(id(part))
+
+            def end(
+                future: Future[Plan | None] = future, consultant: Consultant = consultant
+            ) -> None:
+                consultant.close()
+                if not future.done():
+                    future.set_result(None)
+
+            prepare = partial(self._prepare, future, consultant, self._map(priority))
+            self._tasks.start(f"prepare {part.label}", prepare, end)
+
+    def _start_models(self, reviews: dict[str, Review], scheduler: Scheduler) -> None:
+        start = self._tasks.start
+        # Two names for one model would otherwise both ask what neither has stored yet.
+        ends: dict[str, list[threading.Event]] = {}
+        for name, review in reviews.items():
+            queue = review.queue
+            before, repaired = ends.get(queue.model.id, []), threading.Event()
+            ends[queue.model.id] = [review.all_graded, repaired]
+            start(f"ask {name}", partial(ask, queue, scheduler.clients[name]), queue.abandon, False)
+            start(f"queue {name}", partial(self._feed, queue, before), partial(self._fed, queue))
+            start(f"grade {name}", review.grade, review.all_graded.set)
+            if self._sweep.diagnose or self._sweep.repair:
+                diagnose = partial(review.diagnose, self._map(_DIAGNOSING))
+                start(f"diagnose {name}", diagnose, review.all_diagnosed.set)
+            for follow_up in review.follow_ups:
+
+                def end(follow_up: FollowUp = follow_up, done: threading.Event = repaired) -> None:
+                    follow_up.queue.release(follow_up.source)
+                    if follow_up.stage == ":repair":
+                        done.set()
+
+                verb = "repair" if follow_up.stage == ":repair" else "label"
+                start(f"{verb} {name}", partial(review.follow_up, follow_up), end)
+            if not self._sweep.repair:
+                repaired.set()
+
+    def _prepare(self, future: Future[Plan | None], consultant: Consultant, map: Map) -> None:
+        store, log, part = self._run.store, self._control.log, self._plans[future]
+        plan = part.recipe.plan(self._runtime.environment, store)
+        if not plan.exists(store):
+            log(f"{part.label}: making the questions")
+            made = part.make(Context(part.recipe.seed, map, consultant))
+            if part.helpers:
+                made = iter(list(made))
+            # A plan made while requests failed gets a name of its own, so the next run tries again.
+            if consultant.failures:
+                plan = replace(plan, id=digest(plan.id, self._run.attempt))
+            write_plan(store, plan, made)
+        self._run.list_plan(plan)
+        excluded = plan.size(store, "exclusions")
+        log(f"{part.label}: {plan.size(store):,} questions, {excluded:,} excluded")
+        future.set_result(plan)
+        if fault := plan.fault(store):
+            raise BrokeOff(fault)
+
+    def _feed(self, queue: ModelQueue, after: Iterable[threading.Event]) -> None:
+        self._control.wait_until(lambda: all(event.is_set() for event in after))
+        ready = [future for future in self._plans if future.done()]
+        for future in ready:
+            self._add(queue, future)
+        for future in as_completed(self._plans.keys() - ready):
+            self._add(queue, future)
+        if not any(feed.wanted for feed in queue.feeds()):
+            self._control.log(f"{queue.model.name}: the store has all its first answers")
+
+    def _add(self, queue: ModelQueue, future: Future[Plan | None]) -> None:
+        if plan := future.result():
+            queue.add(plan, Priority.FIRST_ANSWERS)
+        queue.release(_source(self._plans[future]))
+
+    def _fed(self, queue: ModelQueue) -> None:
+        wait(self._plans)  # they may still ask it to write
+        for part in self._plans.values():
+            queue.release(_source(part))
+
+    def _measure(self) -> None:
+        wait(self._plans)
+        store, map = self._run.store, self._map(_MEASURING)
+        for future, part in self._plans.items():
+            if plan := future.result():
+                measure_plan(store, plan, map)
+                if self._sweep.traces:
+                    trace_plan(store, plan, map, part.recipe.limits)
+
+    def _follow_ups(self, name: str) -> list[FollowUp]:
+        sweep, found = self._sweep, []
+        if sweep.repair:
+            found.append(FollowUp(":repair", name, self._queues[name], repair.attempts))
+        if labeller := sweep.diagnose and sweep.diagnose.judge:
+            questions = partial(judge.questions, labeller)
+            found.append(FollowUp(":judge", name, self._queues[labeller], questions, (labeller,)))
+        return found
+
+    def _known(self, name: str) -> Known:
+        run_models, model = self._runtime.run_models, self._runtime.models[name].model
+        asked, errors = self._run.history(run_models[name].id)
+        twin = next(one for one in run_models if run_models[one].id == run_models[name].id) != name
+        # A server's context can change with no word in the sweep, and asking it loads nothing.
+        loads = engines.engine_of(model).loads_weights or model.gpus
+        return Known(asked or twin, [e for e in errors if loads and still_too_long(e, model)])
+
+    def _hopeless(self, name: str) -> str | None:
+        queue = self._queues[name]
+        if not (count := sum(feed.missing.hopeless for feed in queue.feeds())):
+            return None
+        return (
+            f"model {name}: {count:,} requests count in no accuracy, and were not asked again "
+            f"because they would fail as before: {queue.known.lasting_errors[0]}"
+        )
+
+    def _map(self, priority: int) -> Map:
+        def map(work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
+            for result in self._runtime.pool.map(work, items, priority):
+                self._control.check()
+                yield result
+
+        return map
+
+
+def _source(part: Part) -> Producer:
+    return Producer(part.label, Priority.FIRST_ANSWERS)

@@ -1,0 +1,173 @@
+"""An input taken apart into the values that can be varied and the form that holds them."""
+
+import ast
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from deskcheck.languages import Unreadable
+from deskcheck.languages.python.parsing import parse_expression
+from deskcheck.languages.python.syntax import arguments_of
+from deskcheck.languages.python.values import read_value, write_value
+
+Values = tuple[Any, ...]
+COLLECTIONS = (list, tuple, set, frozenset)
+SIZED = (str, bytes, dict, *COLLECTIONS)
+_SCALARS = (type(None), bool, int, float, complex, str, bytes)
+_CONSTRUCTORS = ("float", "complex", "list", "tuple", "set", "frozenset", "dict")
+_MOST_GROWTH = 40  # characters
+_SLOT = "_deskcheck_slot_"
+
+
+class Form(Protocol):
+    @property
+    def literal(self) -> bool:
+        """Whether the values alone say what the program receives."""
+
+    def text(self, values: Values) -> str:
+        """The input, as source text."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    form: Form
+    values: Values
+
+    @property
+    def text(self) -> str:
+        return self.form.text(self.values)
+
+    def having(self, slot: int, value: object) -> "Draft":
+        return Draft(self.form, (*self.values[:slot], value, *self.values[slot + 1 :]))
+
+
+@dataclass(frozen=True)
+class SlottedInput:
+    """An argument list with a slot in place of each literal: `[_], key=lambda x: x < _`."""
+
+    pieces: tuple[str, ...]  # the text around the slots
+    literal: bool = True
+
+    @classmethod
+    def positional(cls, count: int) -> "SlottedInput":
+        return cls(tuple(", ".join([_SLOT] * count).split(_SLOT)))
+
+    def text(self, values: Values) -> str:
+        pattern = "{}" if self.literal else "({})"  # `-1` is no longer one value in `-1 ** 2`
+        filled = [pattern.format(write_value(value)) for value in values]
+        text = "".join(a + b for a, b in zip(self.pieces, [*filled, ""], strict=True))
+        call = None if self.literal else parse_call(text)
+        return text if call is None else arguments_of(call)
+
+
+def parse_call(arguments: str) -> ast.Call | None:
+    call = parse_expression(f"f({arguments}\n)")
+    return call if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) else None
+
+
+def take_apart(arguments: str) -> Draft | None:
+    """None where the text is not an argument list."""
+    call = None if _SLOT in arguments else parse_call(arguments)
+    if call is None:
+        return None
+    slots = _Slots()
+    try:
+        call.args = [slots.visit(node) for node in call.args]
+        call.keywords = [slots.visit(node) for node in call.keywords]
+        text = arguments_of(call)
+    except (RecursionError, ValueError):
+        return None
+    whole = [*call.args, *(keyword.value for keyword in call.keywords)]
+    literal = all(isinstance(node, ast.Name) and node.id.startswith(_SLOT) for node in whole)
+    # Each slot carries its number, since nodes are not always visited in the order of the text.
+    parts = text.split(_SLOT)
+    values = tuple(slots.values[int(number)] for number in parts[1::2])
+    return Draft(SlottedInput(tuple(parts[::2]), literal), values)
+
+
+class _Slots(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.values: list[object] = []
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.JoinedStr):
+            return node
+        if isinstance(node, ast.expr) and not isinstance(node, ast.Name | ast.Starred | ast.Slice):
+            try:
+                value = _value_of(node)
+            except Unreadable:
+                return self.generic_visit(node)
+            self.values.append(value)
+            return ast.Name(f"{_SLOT}{len(self.values) - 1}{_SLOT}")
+        return self.generic_visit(node)
+
+
+def _value_of(node: ast.expr) -> object:
+    # The reader would take a `Counter` for a plain `dict`, which a program can tell from it.
+    if any(isinstance(n, ast.Name) and n.id not in _CONSTRUCTORS for n in ast.walk(node)):
+        raise Unreadable("it uses a name")
+    text = ast.unparse(node)
+    value = read_value(text)
+    if not all(type(part) in (*_SCALARS, *SIZED) for part in parts_of(value)):
+        raise Unreadable("not made of built-in types")
+    computed = any(isinstance(part, ast.BinOp) for part in ast.walk(node))
+    if computed and len(write_value(value)) > len(text) + _MOST_GROWTH:
+        raise Unreadable("`[0] * 1000` is better varied as it is written")
+    return value
+
+
+def members(value: Any) -> list[Any]:
+    """What a collection holds, in an order that does not depend on the hash seed."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=write_value)
+    if isinstance(value, dict):
+        return list(value.values())
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def parts_of(value: object) -> Iterator[Any]:
+    """A value and all that is inside it, keys included."""
+    yield value
+    for part in [*(value if isinstance(value, dict) else ()), *members(value)]:
+        yield from parts_of(part)
+
+
+def rebuilt(like: Any, items: Iterable[Any]) -> Any:
+    """A collection of the same type as `like`. A dictionary keeps as many keys as it needs."""
+    if isinstance(like, dict):
+        return dict(zip(like, items, strict=False))
+    return type(like)(items)
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def identity(arguments: str) -> Hashable:
+    """The same for two inputs that are equal as values, however each is written."""
+    call = parse_call(arguments)
+    if call is None:
+        return arguments
+    try:
+        keywords = frozenset((keyword.arg, _identity(keyword.value)) for keyword in call.keywords)
+        return tuple(_identity(node) for node in call.args), keywords
+    except (RecursionError, ValueError):  # too deep, or a number too long, to be written back
+        return arguments
+
+
+def _identity(node: ast.expr) -> Hashable:
+    try:
+        return frozen(_value_of(node))
+    except Unreadable:
+        return ("expression", ast.dump(node))
+
+
+def frozen(value: Any) -> Hashable:
+    """A hashable stand-in that is equal where the values are, with NaN equal to NaN."""
+    if isinstance(value, dict):
+        return ("dict", frozenset((frozen(key), frozen(item)) for key, item in value.items()))
+    if isinstance(value, set | frozenset):
+        return ("set", frozenset(map(frozen, value)))
+    if isinstance(value, list | tuple):
+        return (type(value).__name__, *map(frozen, value))
+    return value if value == value else ("nan",)

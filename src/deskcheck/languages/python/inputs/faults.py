@@ -1,0 +1,140 @@
+"""Ways to spoil a valid input. Only running it shows whether a spoiled one raises."""
+
+import ast
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
+from random import Random
+from typing import Any
+
+from deskcheck.languages.python.inputs.drafts import (
+    SIZED,
+    is_number,
+    members,
+    parse_call,
+    rebuilt,
+    take_apart,
+)
+from deskcheck.languages.python.inputs.stdin import stdin_of
+from deskcheck.languages.python.syntax import arguments_of
+from deskcheck.languages.python.values import write_value
+
+Spoiled = tuple[str, str]  # the fault's name, and the input
+Spoil = Callable[[Any, Random], list[Any]]
+SIGNATURE_FAULTS = ("missing argument", "extra argument", "unknown keyword")
+_KEYWORDS = ("strict", "reverse", "default", "limit", "verbose", "mode")
+
+
+def spoiled(arguments: str, script: bool, rng: Random) -> Iterator[Spoiled]:
+    """Takes the kinds of fault in turn, so that the first few are varied."""
+    kinds = _spoiled_stdin(arguments, rng) if script else _spoiled_call(arguments, rng)
+    for texts in kinds.values():
+        rng.shuffle(texts)
+    for turn in zip_longest(*kinds.values()):
+        yield from ((k, text) for k, text in zip(kinds, turn, strict=True) if text is not None)
+
+
+def _spoiled_call(arguments: str, rng: Random) -> dict[str, list[str]]:
+    call, draft = parse_call(arguments), take_apart(arguments)
+    if call is None or draft is None:
+        return {}
+    kinds = {
+        kind: [
+            draft.having(slot, bad).text
+            for slot, value in enumerate(draft.values)
+            for bad in spoil(value, rng)
+        ]
+        for kind, spoil in _SPOILERS.items()
+    }
+    extra = ast.Constant(rng.randint(0, 9))
+    keyword = ast.keyword(rng.choice(_KEYWORDS), ast.Constant(True))
+    fewer = (call.args, call.keywords[:-1]) if call.keywords else (call.args[:-1], [])
+    calls = (fewer, ([*call.args, extra], call.keywords), (call.args, [*call.keywords, keyword]))
+    for kind, (given, named) in zip(SIGNATURE_FAULTS, calls, strict=True):
+        kinds[kind] = [arguments_of(ast.Call(call.func, given, named))]
+    return kinds
+
+
+def _wrong_type(value: Any, rng: Random) -> list[Any]:
+    match value:
+        case bool() | None:
+            return ["yes", []]
+        case int():
+            return [str(value), [value], value % 1000 + 0.5]
+        case float() | complex():
+            return [str(value), [value]]
+        case str():
+            return [rng.randint(2, 99), list(value[:4]), value.encode("ascii", "replace")]
+        case dict():
+            return [list(value), len(value)]
+        case list():
+            return [rng.randint(2, 99), "abc", tuple(value)]
+    return [rng.randint(2, 99), "abc"]
+
+
+def _in_a_member(spoil: Spoil) -> Spoil:
+    def spoil_member(value: Any, rng: Random) -> list[Any]:
+        items = members(value)
+        if not items or isinstance(value, set | frozenset):
+            return []
+        at = rng.randrange(len(items) // 2, len(items))  # late, so that the run gets under way
+        bad = [*spoil(items[at], rng), *spoil_member(items[at], rng)]
+        return [rebuilt(value, [*items[:at], item, *items[at + 1 :]]) for item in bad]
+
+    return spoil_member
+
+
+def _anywhere(spoil: Spoil) -> Spoil:
+    return lambda value, rng: [*spoil(value, rng), *_in_a_member(spoil)(value, rng)]
+
+
+def _out_of_range(value: Any, rng: Random) -> list[Any]:
+    if is_number(value):
+        far = rng.randint(20, 99)
+        return [type(value)(number) for number in (0, -1, far, -far)]
+    return [type(value)()] if isinstance(value, SIZED) else []
+
+
+def _malformed(value: Any, rng: Random) -> list[Any]:
+    if isinstance(value, str) and value:
+        at = rng.randrange(len(value))
+        stray = rng.choice("?#x{ ")
+        return [value[:at] + stray + value[at + 1 :], value + stray, value[: len(value) // 2]]
+    if isinstance(value, dict):
+        return [{k: v for k, v in value.items() if k is not key} for key in list(value)[:3]]
+    if isinstance(value, list | tuple) and len(value) > 1:
+        return [value[:-1], value[:1], rebuilt(value, [*value, value[-1]])]
+    return []
+
+
+_SPOILERS: dict[str, Spoil] = {
+    "wrong type": _wrong_type,
+    "wrong member type": _in_a_member(_wrong_type),
+    "none": _anywhere(lambda value, rng: [None]),
+    "out of range": _anywhere(_out_of_range),
+    "malformed": _anywhere(_malformed),
+}
+
+
+def _spoiled_stdin(arguments: str, rng: Random) -> dict[str, list[str]]:
+    lines = [line.split() for line in (stdin_of(arguments) or "").splitlines()]
+    places = [(row, at) for row, words in enumerate(lines) for at in range(len(words))]
+    places = rng.sample(places, min(len(places), 6))
+
+    def written(rows: list[list[str]]) -> str:
+        return write_value("".join(" ".join(words) + "\n" for words in rows))
+
+    def with_words(change: Callable[[str], list[str]]) -> list[str]:
+        changed = [
+            (row, [*lines[row][:at], *change(lines[row][at]), *lines[row][at + 1 :]])
+            for row, at in places
+        ]
+        return [written([*lines[:row], words, *lines[row + 1 :]]) for row, words in changed]
+
+    return {
+        "wrong type": with_words(
+            lambda word: [rng.choice(("x", "2.5")) if word.isdigit() else "7"]
+        ),
+        "out of range": with_words(lambda word: [rng.choice(("0", "-1", "99"))]),
+        "malformed": with_words(lambda word: rng.choice(([], [word, word], [word[:-1] or "?"]))),
+        "missing line": [written(lines[:-1]), written([])],
+    }

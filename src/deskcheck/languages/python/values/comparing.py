@@ -1,0 +1,102 @@
+"""When two values are the same: Python's `==`, with NaN equal to NaN and a tolerance."""
+
+from collections import OrderedDict, deque
+from collections.abc import ItemsView, Set, ValuesView
+from typing import Any
+
+from deskcheck.languages.python.values.building import Record
+
+_ORDERED = (list, tuple, deque, ValuesView)
+_MAX_UNMATCHED = 1000  # members that hashing cannot pair are tried each against each
+
+Pairs = list[tuple[Any, Any]]
+
+
+def same_value(
+    a: object, b: object, atol: float = 0.0, *, exact: bool = False, ordered: bool = False
+) -> bool:
+    """`atol` applies where either number is a float. `exact` also demands the same types.
+
+    `ordered` says that a dict in `b` may be an OrderedDict, which the sandbox writes as a dict.
+    """
+    waiting: Pairs = [(a, b)]
+    while waiting:
+        x, y = waiting.pop()
+        if isinstance(x, dict) and isinstance(y, dict):
+            if type(x) is OrderedDict and (ordered or type(y) is OrderedDict):
+                waiting.append((list(x), list(y)))
+        elif exact and type(x) is not type(y):
+            return False
+        inner = _inner_pairs(x, y, atol)
+        if inner is None:
+            return False
+        waiting += inner
+    return True
+
+
+def same_printed(a: str, b: str) -> bool:
+    """Line by line, ignoring white space at the end of each line and of the whole."""
+    return _lines(a) == _lines(b)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.rstrip().split("\n")]
+
+
+def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
+    """What is left to compare inside `x` and `y`, or None if they differ already."""
+    if isinstance(x, str | int | float):
+        return [] if _same_scalar(x, y, atol) else None
+    for kind in _ORDERED:
+        if isinstance(x, kind):
+            alike = isinstance(y, kind) and len(x) == len(y)
+            return list(zip(x, y, strict=True)) if alike else None
+    if isinstance(x, ItemsView) and isinstance(y, ItemsView):
+        x, y = dict(x), dict(y)
+    if isinstance(x, dict) and isinstance(y, dict):
+        keys = _paired(x, y, atol)
+        return None if keys is None else keys + [(x[k], y[j]) for k, j in keys]
+    if isinstance(x, ItemsView) or isinstance(y, ItemsView):
+        return [] if x == y else None  # its members may not be hashable
+    if isinstance(x, Set) and isinstance(y, Set):
+        return _paired(x, y, atol)
+    if isinstance(x, Record) and isinstance(y, Record):
+        return [(x.name, y.name), (x.fields, y.fields), (dict(x.keywords), dict(y.keywords))]
+    if isinstance(x, complex) and isinstance(y, complex):
+        return [(x.real, y.real), (x.imag, y.imag)]
+    return [] if _same_scalar(x, y, atol) else None
+
+
+def _same_scalar(x: Any, y: Any, atol: float) -> bool:
+    if x == y or (x != x and y != y):
+        return True
+    if not atol or not (isinstance(x, float) or isinstance(y, float)):
+        return False
+    try:
+        return bool(abs(x - y) <= atol)
+    except (TypeError, OverflowError):
+        return False
+
+
+def _paired(xs: Any, ys: Any, atol: float) -> Pairs | None:
+    """Each member of one set, or key of one dict, with its match in the other."""
+    if len(xs) != len(ys):
+        return None
+    free = {y: y for y in ys}
+    pairs, unmatched = [], []
+    for x in xs:
+        if x in free:
+            pairs.append((x, free.pop(x)))
+        else:
+            unmatched.append(x)
+    if len(unmatched) > _MAX_UNMATCHED:
+        return None
+    others = list(free)
+    for x in unmatched:
+        for index, y in enumerate(others):
+            if same_value(x, y, atol):
+                pairs.append((x, others.pop(index)))
+                break
+        else:
+            return None
+    return pairs

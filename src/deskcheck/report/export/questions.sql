@@ -1,0 +1,26 @@
+-- What does each run ask? One row for each run and question, with all that it takes to ask and
+-- grade the question elsewhere.
+--
+-- messages: The first request, as chat messages with a role and content.
+-- follow_ups: Fixed user turns, each sent after the model's last reply.
+-- interactive: Whether the further requests depend on the replies. `deskcheck.grade` writes them.
+-- answer_key: All that `deskcheck.grade` needs, as one text. Its layout is not public.
+CREATE OR REPLACE VIEW questions AS
+WITH limits AS (
+    SELECT run, arg_max(sweep, time) ->> 'limits' AS limits FROM _table('runs') GROUP BY run
+)
+SELECT run, dataset, study, task, style,
+       problem, family, variant, code, entry_point, input, input_kind, perturbed, question_id,
+       list_append(from_json(coalesce(dialogue ->> 'history', '[]'),
+                             '[{"role": "VARCHAR", "content": "VARCHAR"}]'),
+                   {role: 'user', content: prompt}) AS messages,
+       from_json(coalesce(dialogue ->> 'follow_ups', '[]'), '["VARCHAR"]') AS follow_ups,
+       coalesce((dialogue ->> 'interactive')::BOOLEAN, false) AS interactive,
+       expected, raises,
+       to_json({format: 1, study: study, task: task, style: style, problem: problem,
+                family: family, variant: variant, code: code, entry_point: entry_point,
+                input: input, input_kind: input_kind, prompt: prompt, expected: expected,
+                raises: raises, value: value, parents: parents, atol: atol, details: details,
+                dialogue: dialogue, language: language, limits: limits})::VARCHAR AS answer_key
+FROM _questions LEFT JOIN limits USING (run)
+ORDER BY run, dataset, study, position;

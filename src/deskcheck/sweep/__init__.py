@@ -1,0 +1,138 @@
+"""The sweep file: what to ask of which models."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from deskcheck.datasets import DatasetEntry
+from deskcheck.errors import BadInput, suggestion
+from deskcheck.registry import load_files
+from deskcheck.sandbox.protocol import Limits, SandboxKind
+from deskcheck.settings import Settings, parse, resolve
+from deskcheck.studies import STUDIES
+from deskcheck.sweep.models import Model
+
+_DEFAULT = Limits()
+
+
+class LimitSettings(Settings):
+    program_bytes: int = Field(default=_DEFAULT.program_bytes, gt=0)
+    output_bytes: int = Field(default=_DEFAULT.output_bytes, gt=0)
+    value_depth: int = Field(default=_DEFAULT.value_depth, gt=0)
+    cpu_seconds: float = Field(default=_DEFAULT.cpu_seconds, gt=0)
+    memory_mb: int = Field(default=_DEFAULT.memory_mb, ge=64)
+    trace_steps: int = Field(default=_DEFAULT.trace_steps, gt=0)
+
+    def to_limits(self) -> Limits:
+        return Limits(**self.model_dump())
+
+
+class Diagnose(Settings):
+    judge: str | None = None
+
+
+class Sweep(Settings):
+    name: str = "sweep"
+    plugins: tuple[Path, ...] = ()  # first, as the keys below may name what these define
+    seed: int = 0
+    limit: int | None = Field(None, ge=1)
+    datasets: tuple[DatasetEntry, ...] = ()
+    studies: dict[str, SerializeAsAny[Settings]]
+    diagnose: Diagnose | None = None
+    repair: bool = False
+    traces: bool = False
+    models: tuple[Model, ...]
+    sandbox: SandboxKind = "auto"
+    limits: LimitSettings = LimitSettings()
+    token_budget: int | None = Field(None, ge=1)
+
+    @field_validator("plugins")
+    @classmethod
+    def _loaded(cls, given: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+        paths = tuple(resolve(path, info) for path in given)
+        if len({path.stem for path in paths}) < len(paths):
+            raise ValueError("two files have one name, which is also that of what they define")
+        try:
+            load_files(paths)
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+        return paths
+
+    @field_validator("studies", mode="before")
+    @classmethod
+    def _each_with_its_options(cls, given: Any, info: ValidationInfo) -> dict[str, Settings]:
+        entries = [given] if isinstance(given, str | Mapping) else given
+        if not entries or not given or not isinstance(entries, list):
+            raise ValueError("name at least one, as in `studies: [output]`")
+        folder = (info.context or {}).get("folder", Path())
+        studies = {}
+        for entry in entries:
+            for name, options in entry.items() if isinstance(entry, Mapping) else [(entry, None)]:
+                if str(name) in studies:
+                    raise ValueError(f'"{name}" is listed twice')
+                try:
+                    kind = STUDIES[str(name)].options
+                    studies[name] = parse(kind, {} if options is None else options, name, folder)
+                except BadInput as error:
+                    raise ValueError(str(error)) from None
+        return studies
+
+    @field_validator("diagnose", mode="before")
+    @classmethod
+    def _true_or_false(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
+
+    @field_validator("plugins", "datasets", "models", mode="before")
+    @classmethod
+    def _a_list(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            raise ValueError("expected a list, with a `-` before each entry")
+        return given
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        names = Counter(model.name for model in self.models)
+        if not names:
+            raise ValueError("models: name at least one")
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f'models: two are named "{twice[0]}"; give each its own `name`')
+        wanted = [("diagnose", self.diagnose.judge)] if self.diagnose else []
+        for study, options in self.studies.items():
+            wanted += [(f"studies: {study}", name) for name in STUDIES[study].asks(options)]
+        for place, name in wanted:
+            if name is not None and name not in names:
+                raise ValueError(f'{place}: no model is named "{name}"; {suggestion(name, names)}')
+        return self
+
+
+def read_sweep(path: Path) -> Sweep:
+    try:
+        given = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot read the sweep: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise BadInput(f"{path}: {line}not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise BadInput(f"{path}: not text; save the sweep as UTF-8") from None
+    if not isinstance(given, dict):
+        raise BadInput(f"{path}: a sweep is a YAML file with the keys datasets, studies and models")
+    return parse(Sweep, {"name": path.stem, **given}, str(path), path.parent)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    problem = f'the key "{key.value}" appears twice'
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)

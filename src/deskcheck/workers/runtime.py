@@ -1,0 +1,62 @@
+"""A job on a cluster: its sandboxes started, its models pinned and its plans named."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from deskcheck.pipeline.runs import RunModel
+from deskcheck.pipeline.work import Part
+from deskcheck.sandbox.protocol import Environment, SandboxError
+from deskcheck.workers import cluster, engines, placement
+from deskcheck.workers.engines import ResolvedModel
+from deskcheck.workers.preflight import LoadedSweep
+from deskcheck.workers.sandboxes import SandboxActors
+
+
+@dataclass(frozen=True)
+class Runtime:
+    pool: SandboxActors
+    environment: Environment
+    models: dict[str, ResolvedModel]
+    run_models: dict[str, RunModel]
+    parts: list[Part]
+
+
+@contextmanager
+def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[Runtime]:
+    sweep = loaded.sweep
+    # On a cluster, other people's work shares the machine: the weaker sandbox must be asked for.
+    kind = "docker" if sweep.sandbox == "auto" and not cluster.embedded() else sweep.sandbox
+    with cluster.connect(), SandboxActors(kind, sweep.limits.to_limits(), log) as pool:
+        gpus = placement.capacity().gpus
+        models = {model.name: engines.resolve(model, gpus) for model in sweep.models}
+        run_models = {name: _run_model(resolved, sweep.seed) for name, resolved in models.items()}
+        try:
+            environment = pool.environment()
+        except SandboxError as error:
+            if kind == sweep.sandbox:
+                raise
+            raise SandboxError(
+                f"{error}. On a cluster `sandbox: auto` means Docker; "
+                "the weaker sandbox has to be asked for, with `sandbox: local`"
+            ) from None
+        log(f"sandbox: {environment.kind}, Python {environment.python}")
+        if environment.fallback_reason:
+            log(f"Docker is not used: {environment.fallback_reason}")
+        parts = [part.with_models(run_models) for part in loaded.parts]
+        yield Runtime(pool, environment, models, run_models, parts)
+
+
+def _run_model(resolved: ResolvedModel, seed: int) -> RunModel:
+    model = resolved.model
+    return RunModel(
+        model.name,
+        resolved.identity,
+        model.samples,
+        seed,
+        model.engine,
+        resolved.revision,
+        model.prompt_price,
+        model.completion_price,
+        model.reading,
+    )

@@ -1,0 +1,85 @@
+"""Keeps two served checkpoints from sharing answers.
+
+A server cannot say which weights it holds, and its address is no part of a model's identity. So
+where nothing shows that two entries mean one model, the user has to say.
+"""
+
+import json
+import sys
+from typing import Any
+
+import duckdb
+
+from deskcheck.errors import BadInput
+from deskcheck.pipeline.runs import RunModel
+from deskcheck.store.database import fetch
+from deskcheck.store.files import Store
+from deskcheck.store.health import set_aside_damaged
+from deskcheck.store.location import Location
+from deskcheck.sweep import Sweep
+from deskcheck.sweep.models import Model
+from deskcheck.workers import engines
+
+_ENTRIES = """
+SELECT DISTINCT attempt, model AS name, sweep
+FROM _table('run_models') JOIN _table('runs') USING (run) WHERE model_id = $model
+"""
+_ANSWERING = """
+SELECT DISTINCT attempt FROM _table('responses') WHERE model_id = $model AND finish <> 'failed'
+"""
+_CURE = "if their weights differ, give {0} its own `revision`; if not, give it `same_as: {1}`"
+
+
+def check_served(sweep: Sweep, location: Location) -> None:
+    entries: dict[str, list[Model]] = {}
+    for model in (model for model in sweep.models if model.base_url):
+        identity = engines.resolve(model, gpus=0).identity
+        entries.setdefault(RunModel(model.name, identity, seed=sweep.seed).id, []).append(model)
+    for model_id, (first, *others) in entries.items():
+        for model in others:
+            declared = first.same_as == model.name or (model.same_as and _alike(model, first))
+            if model.base_url != first.base_url and not declared:
+                raise BadInput(
+                    f'models: "{first.name}" and "{model.name}" differ only in their address, so '
+                    f"they would share one set of answers; {_CURE.format(model.name, first.name)}"
+                )
+        _check_stored([first, *others], model_id, location)
+
+
+def _alike(model: Model, other: Model) -> bool:
+    return model.same_as in (other.name, other.same_as)
+
+
+def _check_stored(models: list[Model], model_id: str, location: Location) -> None:
+    try:
+        location.require_store()
+    except BadInput:
+        return  # there is none yet, or else opening it will say what is wrong
+    earlier = [
+        (row["attempt"], row["name"], entry["base_url"] or "")
+        for row in _fetch(location, _ENTRIES, model_id)
+        for entry in json.loads(row["sweep"]).get("models", ())
+        if entry["name"] == row["name"]
+    ]
+    names = {name for model in models for name in (model.name, model.same_as)}
+    addresses = {(model.base_url or "").rstrip("/") for model in models}
+    ours = {a for a, name, url in earlier if name in names or url.rstrip("/") in addresses}
+    if all(attempt in ours for attempt, _, _ in earlier):
+        return
+    answering = {row["attempt"] for row in _fetch(location, _ANSWERING, model_id)}
+    if not answering & ours and (theirs := [e for e in earlier if e[0] in answering]):
+        (_, name, url), model = min(theirs), models[0]
+        raise BadInput(
+            f'models: "{model.name}" at {model.base_url} would get the stored answers of "{name}" '
+            f'at {url}, as both are served as "{model.model}"; {_CURE.format(model.name, name)}'
+        )
+
+
+def _fetch(location: Location, sql: str, model_id: str) -> list[dict[str, Any]]:
+    try:
+        return fetch(location, sql, model=model_id)
+    except (OSError, duckdb.Error):  # this comes before the run's own look for damage
+        for name in set_aside_damaged(Store(str(location))):
+            said = f"{name} is damaged: it is moved to damaged/, and its work will be done again"
+            print(said, file=sys.stderr)
+        return fetch(location, sql, model=model_id)
