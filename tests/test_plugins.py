@@ -16,16 +16,12 @@ STACK = '''
 from deskcheck.plugins import Example, Format, Language, Problem, Program, Request, Unreadable
 
 MACHINE = """
-class Number(int):
-    def __repr__(self):
-        return f"#{int(self)}"
-
 def run(words, start):
     stack = [start]
     for word in words.split():
         top = stack.pop()
         stack += [top, top] if word == "dup" else [top + stack.pop()]
-    return Number(stack.pop())
+    print(f"#{stack.pop()}")
 """
 
 class Stack(Language):

@@ -13,17 +13,17 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from deskcheck.flows.cli import build_parser
-from deskcheck.models import Model
 from tests.export.every_study import build
 
 import deskcheck
 from deskcheck import telemetry
+from deskcheck.cli import build_parser
 from deskcheck.datasets import DatasetEntry
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.store import catalog
 from deskcheck.studies import STUDIES
 from deskcheck.sweep import Diagnose, LimitSettings, Sweep
+from deskcheck.sweep.models import Model
 
 HERE = Path(__file__).parent
 

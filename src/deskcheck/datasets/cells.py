@@ -7,7 +7,6 @@ import re
 from typing import Any
 
 from deskcheck.datasets.rows import Struct
-from deskcheck.datasets.spreadsheets import SPREADSHEET_WORDS
 from deskcheck.errors import Unusable
 from deskcheck.languages.python.parsing import with_unix_line_ends
 from deskcheck.languages.python.syntax import (
@@ -19,6 +18,7 @@ from deskcheck.languages.python.syntax import (
 )
 from deskcheck.languages.python.values import write_value
 from deskcheck.sandbox.protocol import SCRIPT
+from deskcheck.store.spreadsheets import SPREADSHEET_WORDS
 
 _JSON_WORD = re.compile(r"\b(true|false|null)\b")
 _NUMBER_WITH_COMMAS = re.compile(r"-?[\d.]+(?:,[\d.]+)+")

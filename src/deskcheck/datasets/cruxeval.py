@@ -6,9 +6,9 @@ from pathlib import Path
 from deskcheck.datasets.format import Download, Format, Item
 from deskcheck.datasets.reading import each_row
 from deskcheck.datasets.rows import FileRow
-from deskcheck.datasets.spreadsheets import SPREADSHEET_WORDS
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import Limits
+from deskcheck.store.spreadsheets import SPREADSHEET_WORDS
 
 
 def read(path: Path, limits: Limits) -> Iterator[Item]:

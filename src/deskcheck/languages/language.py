@@ -45,15 +45,19 @@ class Language(ABC):
 
     @abstractmethod
     def request(self, program: Program, input: str) -> Request:
-        """What the sandbox runs to make the call. The outcome's `value` is in this language."""
+        """What the sandbox runs to make the call. It prints the value, in this language."""
 
     def run(
         self, program: Program, examples: Sequence[Example], execute: Execute, watch: Watch
     ) -> list[Outcome]:
         """Each call is made twice, and is excluded unless it does the same again."""
         requests = [self.request(program, example.input) for example in examples]
-        repeats = execute([replace(request, interpreter=1) for request in requests])
-        return [confirmed(*pair) for pair in zip(execute(requests), repeats, strict=True)]
+        repeats = [replace(request, interpreter=1) for request in requests]
+        first, second = (
+            [replace(one, value=one.value and one.stdout.strip()) for one in execute(batch)]
+            for batch in (requests, repeats)
+        )
+        return [confirmed(*pair) for pair in zip(first, second, strict=True)]
 
     # How a value is read and compared. None of these runs the text.
 

@@ -85,11 +85,15 @@ class Review:
             if seen:
                 with suppress(DiagnoserFault):  # the last round meets it again
                     seconds = self._diagnose_new(map)
-            resume = time.monotonic() + max(_SHORTEST_PAUSE_SECONDS, seconds * _PAUSE_FOR_A_QUERY)
-            while not self.all_graded.is_set() and (
-                time.monotonic() < resume or self._stored() == seen
-            ):
-                self._queue_held()
+            paused = time.monotonic()
+            while not self.all_graded.is_set():
+                waited, new = time.monotonic() - paused, self._stored() - seen
+                # At this pace, the queue would run dry during another such pause.
+                urgent = bool(self.follow_ups) and self.queue.demand().waiting <= new
+                self._queue_held(now=urgent)
+                rested = urgent or waited >= seconds * _PAUSE_FOR_A_QUERY
+                if new and rested and waited >= _SHORTEST_PAUSE_SECONDS:
+                    break
                 self._control.pause()
         self._diagnose_new(map)
 

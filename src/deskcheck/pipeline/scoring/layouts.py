@@ -11,7 +11,6 @@ from typing import Any
 from deskcheck.datasets.files import encoded_as, first_bytes
 from deskcheck.datasets.reading import read_rows
 from deskcheck.datasets.rows import FileRow, column_name
-from deskcheck.datasets.spreadsheets import SPREADSHEET_WORDS, as_written
 from deskcheck.errors import BadInput, Unusable
 from deskcheck.pipeline.replies import (
     REASONING_KEYS,
@@ -24,6 +23,7 @@ from deskcheck.pipeline.replies import (
     token_counts,
 )
 from deskcheck.pipeline.scoring.samples import decoded, from_text, samples
+from deskcheck.store.spreadsheets import SPREADSHEET_WORDS, as_written
 
 _MODEL_COLUMNS = ("model", "model_name", "model_id")
 _UNSENT = ("canceled", "expired")

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from deskcheck.datasets.spreadsheets import as_text
 from deskcheck.errors import BadInput
+from deskcheck.store.spreadsheets import as_text
 from deskcheck.terminal import printable
 
 Rows = Iterable[Sequence[Any]]
