@@ -60,4 +60,4 @@ class Scripted(Engine):
 def register():
     """Adds the engine `scripted`, sent to Ray's workers whole as they cannot import the tests."""
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
-    ENGINES._targets["scripted"] = f"{__name__}:Scripted"
+    ENGINES._installed["scripted"] = f"{__name__}:Scripted"

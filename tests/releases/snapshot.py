@@ -13,8 +13,6 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.export.every_study import build
-
 import deskcheck
 from deskcheck import telemetry
 from deskcheck.cli import build_parser
@@ -24,6 +22,7 @@ from deskcheck.store import catalog
 from deskcheck.studies import STUDIES
 from deskcheck.sweep import Diagnose, LimitSettings, Sweep
 from deskcheck.sweep.models import Model
+from tests.report.export.every_study import build
 
 HERE = Path(__file__).parent
 
