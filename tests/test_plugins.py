@@ -54,7 +54,7 @@ class Guesser(Engine):
 
     async def complete(self, messages, seed):
         stack = "as a Stack literal" in messages[-1]["content"]
-        return Completion(text="So the answer is #08." if stack else "[ANSWER]no[/ANSWER]")
+        return Completion(text="It is [ANSWER]#08[/ANSWER]." if stack else "[ANSWER]no[/ANSWER]")
 
 ENGINE = Guesser
 """

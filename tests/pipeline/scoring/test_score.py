@@ -28,7 +28,7 @@ def score(tmp_path, capsys, monkeypatch, request):
     """Runs the command, and gives its exit status and standard error."""
     if "official" not in request.node.name:  # the views' file takes a second each time
         for module in ("scoring", "commands.regrade"):
-            monkeypatch.setattr(f"deskcheck.flows.{module}.publish", lambda store: None)
+            monkeypatch.setattr(f"deskcheck.cli.{module}.publish", lambda store: None)
 
     def run(answers, *more, programs=PROGRAMS):
         data = ["--dataset", f"programs:{jsonl(tmp_path / 'ours.jsonl', programs)}"]
