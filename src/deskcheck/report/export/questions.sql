@@ -17,10 +17,14 @@ SELECT run, dataset, study, task, style,
        from_json(coalesce(dialogue ->> 'follow_ups', '[]'), '["VARCHAR"]') AS follow_ups,
        coalesce((dialogue ->> 'interactive')::BOOLEAN, false) AS interactive,
        expected, raises,
-       to_json({format: 1, study: study, task: task, style: style, problem: problem,
-                family: family, variant: variant, code: code, entry_point: entry_point,
-                input: input, input_kind: input_kind, prompt: prompt, expected: expected,
-                raises: raises, value: value, parents: parents, atol: atol, details: details,
-                dialogue: dialogue, language: language, limits: limits})::VARCHAR AS answer_key
+       json_merge_patch(
+           to_json({format: 1, study: study, task: task, style: style, problem: problem,
+                    family: family, variant: variant, code: code, entry_point: entry_point,
+                    input: input, input_kind: input_kind, prompt: prompt, expected: expected,
+                    raises: raises, value: value, parents: parents, atol: atol, details: details,
+                    dialogue: dialogue, limits: limits}),
+           -- A null is left out, so Python's keys are as the first release wrote them.
+           json_object('language', nullif(language, 'python'))
+       )::VARCHAR AS answer_key
 FROM _questions LEFT JOIN limits USING (run)
 ORDER BY run, dataset, study, position;
