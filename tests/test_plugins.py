@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from deskcheck import registry
+from deskcheck import datasets, registry
 from deskcheck.errors import BadInput
+from deskcheck.plugins import Grade, Verdict
 from deskcheck.sweep import read_sweep
 from tests.command import deskcheck, doubling_programs, sql, write_sweep
 from tests.test_python_page import BLOCKS
@@ -94,12 +95,18 @@ def test_files_add_a_study_a_language_a_format_and_an_engine_beside_a_broken_one
     ]
     assert "```stack\ntwice 4\n```" in stack[-1]["prompt"]
     assert sql(tmp_path, "SELECT problem FROM exclusions") == [{"problem": "lie"}]
-    assert "dup" in deskcheck(tmp_path, "show", stack[1]["id"]).stdout
+    shown = deskcheck(tmp_path, "show", stack[1]["id"]).stdout
+    assert "dup" in shown and "same(5)" not in shown and "only Python is traced" in shown
+    [asked] = sql(tmp_path, "SELECT min(id) AS id FROM results WHERE study = 'will_raise'")
+    assert "raise an exception?" in deskcheck(tmp_path, "show", asked["id"]).stdout
 
     (tmp_path / "will_raise.py").write_text(WILL_RAISE.replace("answer == q", "answer != q"))
+    (tmp_path / "stack.py").write_text(STACK + "Stack.same_value = lambda _, n, *a, **k: n == 8")
     assert "the store has all its first answers" in deskcheck(tmp_path, "run", sweep).stderr
     scores = sql(tmp_path, "SELECT accuracy FROM accuracy WHERE study = 'will_raise' ORDER BY 1")
     assert scores == [{"accuracy": 0}, {"accuracy": 1}]
+    verdicts = sql(tmp_path, "SELECT verdict FROM results WHERE problem = 'same' ORDER BY 1")
+    assert verdicts == [{"verdict": "correct"}, {"verdict": "wrong"}]
     assert "will_raise: unknown study" in deskcheck(tmp_path, "regrade", status=1).stderr
 
 
@@ -109,12 +116,26 @@ def test_files_add_a_study_a_language_a_format_and_an_engine_beside_a_broken_one
         ({"ours.py": "x = 1\nraise SystemExit(3)"}, "ours", "ours.py, line 2 is broken"),
         ({"ours.py": "def f(:"}, "ours", "ours.py is broken: SyntaxError"),
         ({"ours.py": "study = None"}, "ours", "ours.py defines no STUDY"),
+        ({"ours.py": "STUDY = 3"}, "ours", "its study is not an instance of Study"),
         ({"output.py": WILL_RAISE}, "output", '"output" is a built-in study; rename the file'),
     ],
 )
 def test_a_file_that_cannot_give_its_study_is_named(tmp_path, files, study, cause):
     with pytest.raises(BadInput, match=re.escape(cause)):
         read_sweep(sweep_with(tmp_path, files, studies=[study]))
+
+
+def test_a_format_that_fails_is_named_with_its_line(tmp_path):
+    text = "from deskcheck.plugins import Format\nFORMAT = Format('', lambda *_: int('x'))"
+    sweep = sweep_with(tmp_path, {"ours.py": text}, datasets=[{"format": "ours", "path": "."}])
+    with pytest.raises(BadInput, match=r"ours\.py, line 2 is broken: ValueError"):
+        datasets.load(*read_sweep(sweep).datasets)
+
+
+@pytest.mark.parametrize("arguments", [("correct",), (Verdict.CORRECT, 2)])
+def test_a_grade_that_could_not_be_stored_fails_in_its_grader(arguments):
+    with pytest.raises(TypeError, match="a Grade takes a Verdict"):
+        Grade(*arguments)
 
 
 def test_a_missing_file_is_refused(tmp_path):

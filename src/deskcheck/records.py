@@ -166,6 +166,10 @@ class Grade:
     read_by: str | None = None  # the rule that found the answer; see docs/grading.md
     evaluated: bool = True  # False for an answer such as `6 * 7`, which leaves the work to us
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.verdict, Verdict) and isinstance(self.answer, str | None)):
+            raise TypeError("a Grade takes a Verdict, and an answer that is text or None")
+
     @property
     def strict(self) -> bool:
         marked = self.read_by in ("pattern", "tags", "box", "label")

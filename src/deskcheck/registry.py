@@ -49,7 +49,7 @@ class PluginFile(SourceLoader):
             self.exec_module(module)
         except (Exception, SystemExit) as error:
             del sys.modules[self.module]
-            raise _broken(self.path, error) from None
+            raise broken(self.path, error) from None
 
 
 FILES: dict[str, PluginFile] = {}  # those that this process has been given
@@ -79,9 +79,16 @@ class Registry(Generic[T]):
     A name is a built-in one, that of a plugin file which defines `attribute`, or an entry point.
     """
 
-    def __init__(self, noun: str, group: str, attribute: str, built_in: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        noun: str,
+        group: str,
+        attribute: str,
+        built_in: Mapping[str, str],
+        kind: type = object,
+    ) -> None:
         self._noun, self._group, self._attribute = noun, group, attribute
-        self._built_in = built_in
+        self._built_in, self._kind = built_in, kind
 
     @cached_property
     def _installed(self) -> dict[str, str]:
@@ -106,7 +113,7 @@ class Registry(Generic[T]):
                 raise BadInput(f'{file.path}: "{name}" is a built-in {self._noun}; rename the file')
             return cast(T, resolve_name(self._built_in[name]))
         if file:
-            return cast(T, getattr(sys.modules[file.module], self._attribute))
+            return self._checked(file.path, getattr(sys.modules[file.module], self._attribute))
         if name in FILES:
             FILES[name].load()
         if name not in self._installed:
@@ -114,12 +121,19 @@ class Registry(Generic[T]):
             hint = lacks or suggestion(name, self.names())
             raise BadInput(f'unknown {self._noun} "{name}"; {hint}')
         try:
-            return cast(T, resolve_name(self._installed[name]))
+            found = resolve_name(self._installed[name])
         except (Exception, SystemExit) as error:
-            raise _broken(self._installed[name], error) from None
+            raise broken(self._installed[name], error) from None
+        return self._checked(self._installed[name], found)
+
+    def _checked(self, plugin: str, found: object) -> T:
+        if not isinstance(found, self._kind):
+            wanted = f"an instance of {self._kind.__name__}"
+            raise BadInput(f"the plugin {plugin} is broken: its {self._noun} is not {wanted}")
+        return cast(T, found)
 
 
-def _broken(plugin: str, error: BaseException) -> BadInput:
+def broken(plugin: str, error: BaseException) -> BadInput:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f", line {frame.lineno}" for frame in frames if frame.filename == plugin]
     return BadInput(f"the plugin {plugin}{''.join(lines[-1:])} is broken: {error!r:.300}")

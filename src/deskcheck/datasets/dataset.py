@@ -15,6 +15,7 @@ from deskcheck.datasets.problems import StoredProblems
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.identity import digest
 from deskcheck.records import Exclusion, Problem
+from deskcheck.registry import broken
 from deskcheck.sandbox.protocol import Limits
 
 # A file that opens with this many bad rows and no good one is refused without reading on.
@@ -47,8 +48,13 @@ def load(
     path = entry.path or _from_origin(entry.format, format_.origin)
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
-    with encoded_as(entry.encoding):
-        problems, exclusions = _gather(format_, path, limits)
+    try:
+        with encoded_as(entry.encoding):
+            problems, exclusions = _gather(format_, path, limits)
+    except Exception as error:
+        if isinstance(error, BadInput) or not (plugin := FORMATS.file_of(entry.format)):
+            raise
+        raise broken(plugin.path, error) from None
     if entry.ids is not None:
         _check_ids(entry.ids, problems, exclusions, path)
         problems.keep_only(wanted := set(entry.ids))

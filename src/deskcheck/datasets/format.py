@@ -53,4 +53,5 @@ FORMATS: Registry[Format] = Registry(
         "honeybadger": "deskcheck.datasets.honeybadger:FORMAT",
         "programs": "deskcheck.datasets.programs:FORMAT",
     },
+    Format,
 )

@@ -14,6 +14,7 @@ LANGUAGES: Registry[Language] = Registry(
         "python": "deskcheck.languages.python.language:LANGUAGE",
         "vm": "deskcheck.languages.vm.language:LANGUAGE",
     },
+    Language,
 )
 
 

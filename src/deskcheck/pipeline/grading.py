@@ -103,9 +103,9 @@ def _graded(terms: Terms, answer: tuple[str, Row], execute: Execute) -> dict[str
     response, watch = read_response(row), LimitWatch(execute, terms.limits)
     try:
         given = grade(study, read_question(row), response, watch, terms.reading)
+        stored = grade_row(row, response, given, grader_version(study))
     except SandboxError:
         raise
     except Exception as error:  # our fault must not become the model's verdict, nor stop the rest
         return f"{error!r} on question {row['question_id']}"
-    made_under = {"reading": terms.reading.id, "met_limits": watch.met_limits}
-    return grade_row(row, response, given, grader_version(study)) | made_under
+    return stored | {"reading": terms.reading.id, "met_limits": watch.met_limits}

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from deskcheck.identity import digest
+from deskcheck.languages import LANGUAGES
 from deskcheck.records import Case, Grade, Message, Program, Question, Response, Row, Turn, Verdict
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.studies import STUDIES
@@ -51,7 +52,8 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
         "dialogue": _json({key: value for key, value in dialogue.items() if value}),
     }
     # A plugin file has no version to raise: when it changes, its answers are graded again.
-    row["question_id"] = digest(dataset, study, row, question.salt, *STUDIES.file_id(study))
+    files = STUDIES.file_id(study) + LANGUAGES.file_id(program.language)
+    row["question_id"] = digest(dataset, study, row, question.salt, *files)
     row["language"] = program.language
     # How an interactive dialogue goes on depends on the whole question, not on its first message.
     further = row["question_id"] if question.interactive else question.follow_ups
@@ -135,7 +137,7 @@ def grade_row(row: Row, response: Response, grade: Grade, grader: int) -> dict[s
         "grader": grader,
         "verdict": grade.verdict.value,
         "answer": grade.answer,
-        "exact": None if grade.verdict == Verdict.FAILED else grade.exact,
+        "exact": None if grade.verdict == Verdict.FAILED else bool(grade.exact),
         "details": _json(grade.details),
         "read_by": grade.read_by,
         "strict": grade.strict,

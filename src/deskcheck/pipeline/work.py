@@ -64,7 +64,8 @@ def parts_of(sweep: Sweep) -> list[Part]:
         if study.generates:
             mine.append(Part(replace(recipe, dataset=study.generates, limit=sweep.limit), None))
         if not mine:
-            raise BadInput(f'the study "{name}" needs programs; add `datasets: [cruxeval]`, say')
+            wanted = f"{study.language} programs" if loaded and study.language else "programs"
+            raise BadInput(f'the study "{name}" needs {wanted}; add `datasets: [cruxeval]`, say')
         parts += mine
     _check_each_is_used_once(loaded, parts)
     return parts

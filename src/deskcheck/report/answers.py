@@ -54,11 +54,13 @@ class ShownAnswer:
     def in_python(self) -> bool:
         return self.question.case.program.language == "python" and not self.on_vm
 
-    def call(self) -> str:
+    def _call(self) -> tuple[str, str]:
         case = self.question.case
+        if not self.in_python:  # only its language, which may not be here, can write the call
+            return "Input", case.input
         if case.program.entry_point == SCRIPT:
-            return f"standard input {case.input}"
-        return f"{case.program.entry_point}({case.input})"
+            return "Call", f"standard input {case.input}"
+        return "Call", f"{case.program.entry_point}({case.input})"
 
     def facts(self) -> list[tuple[str, str]]:
         """What was asked and what was said, as labelled lines."""
@@ -75,7 +77,7 @@ class ShownAnswer:
             ]
         else:
             facts = [
-                ("Call", self.call()),
+                self._call(),
                 ("True answer", question.expected),
                 ("Model's answer", self.given or "(none was read)"),
             ]

@@ -26,9 +26,10 @@ def shown(answer: ShownAnswer, traced: Outcome | str, full: bool) -> Iterator[Te
         kind = ", ".join(filter(None, [found["category"], found["subcategory"]]))
         facts = [("Category", kind), ("Evidence", found["evidence"]), ("Method", found["method"])]
         yield from _section("Diagnosis", _labelled(facts))
+    # Only the prompt says what a probe or a plugin's study asks.
+    evident = answer.on_vm or names["task"] in ("output", "input")
     for passage in answer.passages():
-        # Only the prompt says what a probe asks.
-        if full or passage.role != "prompt" or names["task"] == "probe":
+        if full or passage.role != "prompt" or not evident:
             yield from _section(passage.role.capitalize(), [_marked(passage)])
     if answer.on_vm:
         both = side_by_side(answer.question, answer.response).text().split("\n")

@@ -18,6 +18,7 @@ STUDIES: Registry[Study[Any]] = Registry(
         "consistency": "deskcheck.studies.consistency:STUDY",
         "vm": "deskcheck.studies.vm:STUDY",
     },
+    Study,
 )
 
 # Later stages ask and grade just as studies do, but a sweep cannot list them among its studies.

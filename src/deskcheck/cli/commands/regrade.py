@@ -1,8 +1,10 @@
 """`deskcheck regrade`: grades stored responses with today's grader, and asks no model."""
 
 import argparse
+from contextlib import suppress
 
 from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.pipeline.grading import GraderFault
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.scoring.regrading import answered_by_limits, regrade
 from deskcheck.sandbox.pool import SandboxPool
@@ -21,10 +23,12 @@ def run(arguments: argparse.Namespace) -> int:
             for answered in parts:
                 try:
                     count += regrade(store, answered, pool.map)
-                except BadInput as error:  # its study is a plugin's, which is broken or not here
+                except (BadInput, GraderFault) as error:  # it needs a broken or absent plugin
                     passed_over[answered.plan.study] = str(error)
                     continue
-                measure_plan(store, answered.plan, pool.map)  # `score` leaves this out, to be quick
+                # `score` leaves this out, to be quick. A plugin's language may not be here.
+                with suppress(BadInput):
+                    measure_plan(store, answered.plan, pool.map)
     publish(store)
     tidy(store)
     if passed_over:

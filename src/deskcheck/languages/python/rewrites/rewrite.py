@@ -29,4 +29,6 @@ BUILT_IN = {
     "misleading_comments": "deskcheck.languages.python.rewrites.misleading_comments:REWRITE",
     "mix": "deskcheck.languages.python.rewrites.mix:REWRITE",
 }
-REWRITES: Registry[Rewrite] = Registry("rewrite", "deskcheck.rewrites", "REWRITE", BUILT_IN)
+REWRITES: Registry[Rewrite] = Registry(
+    "rewrite", "deskcheck.rewrites", "REWRITE", BUILT_IN, Rewrite
+)
