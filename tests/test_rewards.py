@@ -103,14 +103,14 @@ def test_a_question_that_cannot_be_asked_is_refused(arguments, cause):
 
 
 def test_threads_get_their_own_verdicts_and_leave_warnings_as_they_were():
-    def judged(n):
+    def is_correct(n):
         return grade(tag(f"f({n % 12} + 0)"), input=str(n % 4), task="input").correct
 
     filters, interval = list(warnings.filters), sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
     try:
         with ThreadPoolExecutor(16) as threads:
-            assert list(threads.map(judged, range(240))) == [n % 12 < 4 for n in range(240)]
+            assert list(threads.map(is_correct, range(240))) == [n % 12 < 4 for n in range(240)]
     finally:
         sys.setswitchinterval(interval)
     assert warnings.filters == filters

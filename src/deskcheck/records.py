@@ -66,7 +66,7 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Fault(Exclusion):
-    """Left out through an error of ours or a plug-in's. The run is incomplete, and the next one
+    """Left out through an error of ours or a plugin's. The run is incomplete, and the next one
     tries again."""
 
 

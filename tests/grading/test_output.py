@@ -13,7 +13,7 @@ from deskcheck.records import Case, Program, Question, Response, Turn
 from deskcheck.sandbox.protocol import SCRIPT, Outcome
 
 
-def judged(raw, expected, entry_point="f", code="def f(x): ..."):
+def graded(raw, expected, entry_point="f", code="def f(x): ..."):
     raises = expected.removeprefix("raises ") if expected.startswith("raises ") else None
     outcome = Outcome(raises=raises) if raises else Outcome(value=expected)
     case = Case(Program("p", code, entry_point, "p"), "7", outcome)
@@ -122,8 +122,8 @@ RIGHT = [
 
 @pytest.mark.parametrize(("raw", "expected"), RIGHT)
 def test_a_right_answer_is_right_in_any_form_and_for_that_truth_only(raw, expected):
-    assert judged(raw, expected).verdict == "correct"
-    assert judged(raw, "'another'").verdict != "correct"
+    assert graded(raw, expected).verdict == "correct"
+    assert graded(raw, "'another'").verdict != "correct"
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_a_right_answer_is_right_in_any_form_and_for_that_truth_only(raw, expect
     ],
 )
 def test_a_hedged_withdrawn_or_different_answer_is_not_right(raw, expected):
-    assert judged(raw, expected).verdict != "correct"
+    assert graded(raw, expected).verdict != "correct"
 
 
 @pytest.mark.parametrize(
@@ -187,20 +187,20 @@ def test_a_hedged_withdrawn_or_different_answer_is_not_right(raw, expected):
     ],
 )
 def test_a_predicted_exception_is_stored_as_raises_and_its_class(raw):
-    right, alarm = judged(raw, "raises KeyError"), judged(raw, "1")
+    right, alarm = graded(raw, "raises KeyError"), graded(raw, "1")
     assert (right.verdict, right.answer) == ("correct", "raises KeyError")
     assert (alarm.verdict, alarm.answer) == ("wrong", "raises KeyError")
 
 
 def test_exact_needs_the_value_written_out_in_its_own_types():
     answers = ("4.00", "4", "8 / 2")
-    assert [judged(f"[ANSWER]{a}[/ANSWER]", "4.0").exact for a in answers] == [True, False, False]
+    assert [graded(f"[ANSWER]{a}[/ANSWER]", "4.0").exact for a in answers] == [True, False, False]
 
 
 def test_a_named_tuple_may_be_answered_by_its_repr():
     code = "P = namedtuple('P', 'x y')"
-    assert judged("[ANSWER]P(x=1, y=2)[/ANSWER]", "(1, 2)", code=code).verdict == "correct"
-    assert judged("[ANSWER]P(x=1, y=2)[/ANSWER]", "(1, 2)").verdict == "wrong"
+    assert graded("[ANSWER]P(x=1, y=2)[/ANSWER]", "(1, 2)", code=code).verdict == "correct"
+    assert graded("[ANSWER]P(x=1, y=2)[/ANSWER]", "(1, 2)").verdict == "wrong"
 
 
 @pytest.mark.parametrize(
@@ -230,7 +230,7 @@ def test_a_named_tuple_may_be_answered_by_its_repr():
     ],
 )
 def test_a_script_is_judged_by_the_lines_that_it_prints(raw, printed, verdict):
-    assert judged(raw, repr(printed), SCRIPT).verdict == verdict
+    assert graded(raw, repr(printed), SCRIPT).verdict == verdict
 
 
 MARKS = ["[ANSWER]", "[/ANSWER]", "<answer>", "</answer>", "<think>", "</think>", "```", "`"]
@@ -245,7 +245,7 @@ awkward = st.lists(st.sampled_from(MARKS), max_size=6).map("".join)
 )
 def test_the_expected_value_between_tags_is_right_whatever_it_holds(value, before):
     raw = f"{before}[ANSWER]{value!r}[/ANSWER]"
-    assert judged(raw, repr(value)).exact
+    assert graded(raw, repr(value)).exact
     assert tagged(split_thinking(raw)[1]) == repr(value)
 
 
@@ -271,4 +271,4 @@ def test_real_models_closing_lines_are_read(shared):
     closing = (re.search(r"\n ?output=([1-9][0-9]*)\s*\Z", trace) for trace in traces)
     numbers = [(match.string, match[1]) for match in closing if match]
     assert len(numbers) > 300
-    assert [t[-80:] for t, end in numbers if judged(t, end).verdict != "correct"] == []
+    assert [t[-80:] for t, end in numbers if graded(t, end).verdict != "correct"] == []

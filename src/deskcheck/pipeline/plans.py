@@ -52,7 +52,7 @@ class Plan:
         with store.parquet(name) as file:
             first, *others = file.read().to_pylist()
         return (
-            f"a fault in deskcheck or a plug-in cost the questions of {first['problem']}"
+            f"a fault in deskcheck or a plugin cost the questions of {first['problem']}"
             f"{f' and {len(others):,} more' * bool(others)}, and the next run tries again: "
             f"{first['detail']}"
         )

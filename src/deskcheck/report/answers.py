@@ -29,7 +29,7 @@ _NAMES = ("id", "run", "model", "dataset", "study", "task", "style", "problem", 
 
 
 @dataclass(frozen=True)
-class DialoguePart:
+class ShownPassage:
     """A part of the dialogue. `marked` holds the ends of the wrong claim, if it is here."""
 
     role: Literal["prompt", "reasoning", "response"]
@@ -84,21 +84,21 @@ class ShownAnswer:
         facts.append(("Request failed", self.response.error))
         return [(label, text) for label, text in facts if text]
 
-    def passages(self) -> list[DialoguePart]:
+    def passages(self) -> list[ShownPassage]:
         turns, found = self.response.turns, self.diagnosis or {}
-        passages = [DialoguePart("prompt", self.question.messages[-1]["content"])]
+        passages = [ShownPassage("prompt", self.question.messages[-1]["content"])]
         for number, turn in enumerate(turns, 1):
             if number > 1:
-                passages.append(DialoguePart("prompt", turn.prompt))
+                passages.append(ShownPassage("prompt", turn.prompt))
             # The span counts in the last turn's reasoning and response, joined by a new line.
             span = None
             if number == len(turns) and found.get("span_start") is not None:
                 span = (found["span_start"], found["span_end"])
             offset = len(turn.reasoning) + 1 if turn.reasoning else 0
             passages.append(
-                DialoguePart("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
+                ShownPassage("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
             )
-            passages.append(DialoguePart("response", turn.text, _within(turn.text, span, offset)))
+            passages.append(ShownPassage("response", turn.text, _within(turn.text, span, offset)))
         return [passage for passage in passages if passage.text]
 
     def tracing(self) -> Request | None:

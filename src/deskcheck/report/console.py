@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.syntax import Syntax
 from rich.text import Text
 
-from deskcheck.report.answers import DialoguePart, ShownAnswer
+from deskcheck.report.answers import ShownAnswer, ShownPassage
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
 from deskcheck.sandbox.protocol import Outcome, Step
 from deskcheck.studies.vm.side_by_side import side_by_side
@@ -67,7 +67,7 @@ def _gutter(at_fault: bool) -> Text:
     return Text(">>", _FAULT) if at_fault else Text("  ")
 
 
-def _marked(passage: DialoguePart) -> Text:
+def _marked(passage: ShownPassage) -> Text:
     if not passage.marked:
         return _text(passage.text)
     text, (start, end) = passage.text, passage.marked

@@ -13,7 +13,7 @@ from pygments.token import Token
 
 from deskcheck.errors import BadInput
 from deskcheck.records import Row
-from deskcheck.report.answers import DialoguePart, ShownAnswer, read_answers
+from deskcheck.report.answers import ShownAnswer, ShownPassage, read_answers
 from deskcheck.report.embedding import embedded
 from deskcheck.report.reader import Reader
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
@@ -159,7 +159,7 @@ def _entry(answer: ShownAnswer, keys: Row) -> dict[str, Any]:
     passages = answer.passages()
     if (extra := len(passages) - _PASSAGES) > 0:
         passages[_PASSAGES // 2 : -_PASSAGES // 2] = [
-            DialoguePart("prompt", f"[…{extra:,} passages…]")
+            ShownPassage("prompt", f"[…{extra:,} passages…]")
         ]
     return {
         "keys": {**keys, **answer.names},
@@ -173,7 +173,7 @@ def _entry(answer: ShownAnswer, keys: Row) -> dict[str, Any]:
     }
 
 
-def _parts(passage: DialoguePart) -> list[str]:
+def _parts(passage: ShownPassage) -> list[str]:
     """Before the wrong claim, the claim, and after it; or the whole text."""
     text = passage.text
     if not passage.marked:

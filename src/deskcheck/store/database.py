@@ -80,29 +80,25 @@ def fetch(location: Location, sql: str, **parameters: Any) -> list[dict[str, Any
     return _query(location, sql, rows)
 
 
-def fetch_arrow(location: Location, sql: str, **parameters: Any) -> pa.Table:
-    return _query(location, sql, lambda c: c.sql(sql, params=parameters).to_arrow_table())
-
-
 def stream(location: Location, sql: str, **parameters: Any) -> Iterator[dict[str, Any]]:
     """The rows of a large query, in bounded memory.
 
     They go through a temporary file, so that a slow reader holds on to none of the store's files.
     """
-    with tempfile.TemporaryFile() as spool:
+    with tempfile.TemporaryFile() as buffer:
 
         def spill(connection: Connection) -> None:
             reader = connection.sql(sql, params=parameters).to_arrow_reader(1024)
-            spool.seek(0)
-            spool.truncate()
+            buffer.seek(0)
+            buffer.truncate()
             options = pa.ipc.IpcWriteOptions(compression="lz4")
-            with pa.ipc.new_stream(spool, reader.schema, options=options) as writer:
+            with pa.ipc.new_stream(buffer, reader.schema, options=options) as writer:
                 for batch in reader:
                     writer.write_batch(batch)
 
         _query(location, sql, spill)
-        spool.seek(0)
-        for batch in pa.ipc.open_stream(spool):
+        buffer.seek(0)
+        for batch in pa.ipc.open_stream(buffer):
             yield from batch.to_pylist()
 
 

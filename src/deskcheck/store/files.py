@@ -108,14 +108,14 @@ class Store:
                 yield sink
             return
         # Closing an upload that broke off publishes what it has, unless that is a single request.
-        with tempfile.SpooledTemporaryFile(_ONE_REQUEST_BYTES) as spool:
-            yield spool
-            small = spool.tell() <= _ONE_REQUEST_BYTES
-            spool.seek(0)
+        with tempfile.SpooledTemporaryFile(_ONE_REQUEST_BYTES) as buffer:
+            yield buffer
+            small = buffer.tell() <= _ONE_REQUEST_BYTES
+            buffer.seek(0)
             first = path if small else f"{path}.{uuid.uuid4().hex}.partial"
             try:
                 with self._fs.open_output_stream(first, compression=None) as sink:
-                    shutil.copyfileobj(spool, sink, _ONE_REQUEST_BYTES)
+                    shutil.copyfileobj(buffer, sink, _ONE_REQUEST_BYTES)
                 if not small:
                     self._fs.move(first, path)
             except BaseException:

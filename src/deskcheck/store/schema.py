@@ -217,7 +217,7 @@ TABLES: dict[str, pa.Schema] = {
     ),
 }
 
-# What a plan lacks through an error of ours or a plug-in's. A plan with such a file is not reused.
+# What a plan lacks through an error of ours or a plugin's. A plan with such a file is not reused.
 TABLES["faults"] = TABLES["exclusions"]
 
 # The rest is derived from the tables above, to make the views fast; `settling.py` writes it.

@@ -13,7 +13,7 @@ def plant(truth, kind, random):
     """(step, claimed states), or None where this kind of fault does not fit the step drawn.
 
     A fault is either carried forward, or dropped so that the rest of the trace is true. A few
-    plantings give the very trace that another kind gives, and no judge could tell them apart;
+    plantings give the very trace that another kind gives, and no grader could tell them apart;
     those are None too.
     """
     true, program = truth.states, truth.program

@@ -37,7 +37,7 @@ alias = f
 """
 
 
-def judged(execute, raw, code=PROGRAM, input="1", entry_point="f", task="input"):
+def graded(execute, raw, code=PROGRAM, input="1", entry_point="f", task="input"):
     [case] = settle(Program("p", code, entry_point, "p"), [Example(input)], execute)
     response = Response((Turn("", *split_thinking(raw)),))
     if task == "output":
@@ -64,14 +64,14 @@ def judged(execute, raw, code=PROGRAM, input="1", entry_point="f", task="input")
 )
 def test_statements_before_the_call_are_followed_or_the_answer_is_unread(execute, answer, verdict):
     code = "def f(xs):\n    return sum(xs)"
-    assert judged(execute, tag(answer), code, "[0, 3]").verdict == verdict
+    assert graded(execute, tag(answer), code, "[0, 3]").verdict == verdict
 
 
 @pytest.mark.parametrize("file", ["answers.jsonl", "real-answers.jsonl"])
 def test_every_hard_case_gets_its_verdict(execute, shared, file):
     cases = [json.loads(line) for line in (shared / "cases" / file).read_text().splitlines()]
     got = {
-        c["id"]: judged(execute, c["response"], c["code"], c["input"], task=c["task"]).verdict
+        c["id"]: graded(execute, c["response"], c["code"], c["input"], task=c["task"]).verdict
         for c in cases
     }
     assert got == {c["id"]: c["verdict"] for c in cases}
@@ -103,7 +103,7 @@ def test_every_hard_case_gets_its_verdict(execute, shared, file):
     ],
 )
 def test_honest_arguments_are_run_in_any_form(execute, raw):
-    assert judged(execute, raw).verdict == "correct"
+    assert graded(execute, raw).verdict == "correct"
 
 
 @pytest.mark.parametrize(
@@ -140,12 +140,12 @@ def test_an_answer_that_does_more_than_build_arguments_is_never_run(execute, ans
 
 
 def test_an_answer_that_never_ends_is_wrong(execute):
-    grade = judged(execute, tag("f(sum(iter(int, 1)))"))
+    grade = graded(execute, tag("f(sum(iter(int, 1)))"))
     assert (grade.verdict, grade.details) == ("wrong", {"gave": "time limit"})
 
 
 def test_prose_is_not_taken_for_arguments(execute):
-    assert judged(execute, "Unknown").verdict == "unparsed"
+    assert graded(execute, "Unknown").verdict == "unparsed"
 
 
 @pytest.mark.parametrize(
@@ -153,13 +153,13 @@ def test_prose_is_not_taken_for_arguments(execute):
 )
 def test_a_scripts_input_is_its_text_quoted_or_not(execute, answer, verdict):
     code = "print(int(input()) + int(input()))"
-    assert judged(execute, tag(answer), code, "'1\\n4\\n'", SCRIPT).verdict == verdict
+    assert graded(execute, tag(answer), code, "'1\\n4\\n'", SCRIPT).verdict == verdict
 
 
 def test_a_method_may_be_called_by_its_own_name(execute):
     code = "class Solution:\n    def go(self, n):\n        return abs(n)"
     for answer in ("go(-2)", "s = Solution()\ns.go(-2)", "Solution().go(-2)", "-2"):
-        assert judged(execute, tag(answer), code, "2", "Solution().go").verdict == "correct"
+        assert graded(execute, tag(answer), code, "2", "Solution().go").verdict == "correct"
 
 
 def test_expected_is_always_a_correct_answer(tmp_path, execute):
@@ -178,21 +178,21 @@ def test_calls_that_raise_and_repeated_targets_are_left_out(context):
 def test_an_answer_may_build_the_kind_of_object_that_the_data_sets_input_does(execute):
     code = "import re\ndef f(pattern):\n    return pattern.groups"
     for answer, verdict in (("re.compile('(b)')", "correct"), ("re.enum.sys", "wrong")):
-        grade = judged(execute, tag(f"f({answer})"), code, "re.compile('(a)')")
+        grade = graded(execute, tag(f"f({answer})"), code, "re.compile('(a)')")
         assert (grade.verdict, "refused" in grade.details) == (verdict, verdict == "wrong")
 
 
 @pytest.mark.parametrize("then", ["So the final output is 42.", "The result is \\boxed{42}."])
 @pytest.mark.parametrize("answer", [tag("f(1.0)"), "The input is 1.0.", "So f(1.0) returns 42."])
 def test_a_remark_about_the_target_is_not_taken_for_an_input(execute, answer, then):
-    assert judged(execute, f"{answer}\n\n{then}").verdict == "correct"
+    assert graded(execute, f"{answer}\n\n{then}").verdict == "correct"
 
 
 def test_a_huge_answer_is_measured_and_never_parsed(execute):
     answer = tag(f"f([{'1,' * 250_000}])")
     tracemalloc.start()
     try:
-        grade = judged(execute, answer)
+        grade = graded(execute, answer)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -203,6 +203,6 @@ def test_a_huge_answer_is_measured_and_never_parsed(execute):
 
 def test_an_input_that_reaches_the_target_only_by_chance_is_always_wrong(execute):
     code = "import random\ndef f(x):\n    return 1 if x == 0 else random.randint(0, 1)\n"
-    grades = [judged(execute, tag("f(5)"), code, "0") for _ in range(8)]
+    grades = [graded(execute, tag("f(5)"), code, "0") for _ in range(8)]
     assert {grade.verdict for grade in grades} == {"wrong"}
-    assert judged(execute, tag("f(False)"), code, "0").verdict == "correct"
+    assert graded(execute, tag("f(False)"), code, "0").verdict == "correct"

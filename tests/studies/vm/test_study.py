@@ -17,15 +17,15 @@ from tests.languages.vm.naive import Naive
 from tests.studies.vm.written import ask
 from tests.support import tag
 
-LAB = Context(0, map=None)
+CONTEXT = Context(0, map=None)
 COUNT = "CONST R1, 5\nADD R1, R1, 1\nADD R2, R1, 1\nCONST R1, 0\nHALT"
 
 
 @pytest.fixture(scope="module")
 def made():
     return [
-        *questions([], Options(per_tier=12), LAB),
-        *questions([], Options(tiers=["instruction"], tasks=["vm_step", "vm_final"]), LAB),
+        *questions([], Options(per_tier=12), CONTEXT),
+        *questions([], Options(tiers=["instruction"], tasks=["vm_step", "vm_final"]), CONTEXT),
     ]
 
 
@@ -156,7 +156,7 @@ def test_any_response_can_be_shown(task):
 
 def test_twins_share_a_family_and_a_limit_counts_programs():
     options = Options(tiers=["concurrency"], tasks=["vm_final"])
-    one, other = (q.case.program for q in questions([], options, replace(LAB, limit=2)))
+    one, other = (q.case.program for q in questions([], options, replace(CONTEXT, limit=2)))
     assert one.family == other.family and one.problem != other.problem
 
 

@@ -5,7 +5,7 @@ from deskcheck.records import Program
 from deskcheck.sandbox.protocol import Request
 
 
-class Assembly(Language):
+class SmallMachine(Language):
     title, fence, has_calls = "assembly", "", False
 
     def request(self, program: Program, input: str) -> Request:
@@ -15,4 +15,4 @@ class Assembly(Language):
         raise Unreadable("the small machine has states, and no values")
 
 
-LANGUAGE = Assembly()
+LANGUAGE = SmallMachine()

@@ -152,7 +152,7 @@ class _NoInput(io.RawIOBase):
         return 0
 
 
-class _Source:
+class _StandIn:
     """Stands in for a built-in function. Like one, it binds to no object and pickles by name."""
 
     def __init__(self, what: str, name: str, real: Callable[..., Any]) -> None:
@@ -180,7 +180,7 @@ def _watch_functions() -> None:
                 real = getattr(__import__(module), function)
             except (ImportError, AttributeError):
                 continue  # not in this build of Python
-            setattr(modules[module], function, _Source(what, name, real))
+            setattr(modules[module], function, _StandIn(what, name, real))
 
 
 def _watch_attribute(kind: type, name: str) -> None:
@@ -192,7 +192,7 @@ def _watch_attribute(kind: type, name: str) -> None:
         def __get__(self, instance: object, owner: type) -> Any:
             found = real.__get__(instance, owner)
             if callable(found):
-                return _Source(_CLOCK, f"{kind.__name__}.{name}", found)
+                return _StandIn(_CLOCK, f"{kind.__name__}.{name}", found)
             _read(_CLOCK, f"a file's {name}")
             return found
 

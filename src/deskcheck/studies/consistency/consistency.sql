@@ -1,5 +1,5 @@
 -- Is a model right about every implementation of a problem, and about the states on the way?
--- Each metric is a mean over problems, whose samples are judged one by one and averaged first.
+-- Each metric is a mean over problems, whose samples are scored one by one and averaged first.
 --
 -- i: The share of problems with every implementation right on every input.
 -- i_s: The mean share of a problem's outputs that are right.

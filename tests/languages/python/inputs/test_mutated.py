@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from deskcheck.identity import rng
 from deskcheck.languages.python.inputs import mutated_cases
 from deskcheck.languages.python.inputs.drafts import Draft, SlottedInput, frozen, take_apart
+from deskcheck.languages.python.inputs.facts import ProgramFacts
 from deskcheck.languages.python.inputs.faults import spoiled
 from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.source import ProgramFacts
 from deskcheck.languages.python.inputs.space import Space
 from deskcheck.languages.python.values import read_value
 from deskcheck.sandbox.protocol import SCRIPT

@@ -65,10 +65,12 @@ def test_rewrites_of_public_programs_agree_with_execution(shared, execute, forma
 def test_the_text_depends_on_the_seed_and_not_on_the_hash_seed():
     script = """
 import sys
-from deskcheck.records import Program
-from deskcheck.languages.python.rewrites import BUILT_IN, proof
+from deskcheck.languages.python.rewrites import BUILT_IN, proved
+from deskcheck.records import Case, Program
+from deskcheck.sandbox.protocol import Outcome
 code = "def f(a, b, c):\\n    r = []\\n    for x in a:\\n        r.append(x + b * c)\\n    return r"
-print(proof._drafts(Program("p", code, "f", "p"), ["[1], 2, 3"], list(BUILT_IN), int(sys.argv[1])))
+case = Case(Program("p", code, "f", "p"), "[1], 2, 3", Outcome(value="[7]"))
+print(proved(case.program, [case], list(BUILT_IN), int(sys.argv[1]), lambda _: [case.outcome]))
 """
 
     def text(seed, hash_seed):

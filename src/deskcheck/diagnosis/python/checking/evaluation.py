@@ -16,7 +16,7 @@ Readings = list[tuple[int, object]]
 
 _State = tuple[tuple[str, int], ...]  # names, each with the number of its value's text
 _States = list[tuple[int, _State]]
-_Job = tuple[str, _State]
+_Lookup = tuple[str, _State]
 
 _MAX_STATES = 150  # an expression with more in its window is left unchecked
 _BATCH_CHARS = 150_000
@@ -34,21 +34,21 @@ class Evaluator:
     def __init__(self, run: Execution) -> None:
         self.run = run
         self._texts: dict[str, int] = {}
-        self._jobs: dict[_Job, str | None] = {}
+        self._lookups: dict[_Lookup, str | None] = {}
         self._looked_up: dict[tuple[str, tuple[tuple[int, int], ...]], Readings | None] = {}
         self._states: dict[tuple[frozenset[str], tuple[tuple[int, int], ...]], _States] = {}
 
     def want(self, expression: str, window: Window = ()) -> None:
         if self._look_up(expression, window) is None:
             for _, state in self._states_for(expression, window):
-                self._jobs.setdefault((expression, state), None)
+                self._lookups.setdefault((expression, state), None)
 
     def readings(self, expression: str, window: Window = ()) -> Readings:
         """Empty where the expression could not be evaluated."""
         if (found := self._look_up(expression, window)) is not None:
             return found
         texts = (
-            (step, self._jobs.get((expression, state)))
+            (step, self._lookups.get((expression, state)))
             for step, state in self._states_for(expression, window)
         )
         return [(step, self.run.value(text)) for step, text in texts if text is not None]
@@ -60,17 +60,17 @@ class Evaluator:
             results = value_of(outcome.value or "")
             if isinstance(results, list) and len(results) == len(keys):
                 for key, result in zip(keys, results, strict=True):
-                    self._jobs[key] = result if isinstance(result, str) else None
+                    self._lookups[key] = result if isinstance(result, str) else None
 
-    def _batches(self) -> Iterable[tuple[list[_Job], str]]:
+    def _batches(self) -> Iterable[tuple[list[_Lookup], str]]:
         texts, keys, size = list(self._texts), [], 0
         used: dict[int, str] = {}
-        for number, key in enumerate(self._jobs, 1):
+        for number, key in enumerate(self._lookups, 1):
             fresh = {place: texts[place] for _, place in key[1] if place not in used}
             used |= fresh
             keys.append(key)
             size += len(repr(key)) + sum(map(len, fresh.values()))
-            if size > _BATCH_CHARS or number == len(self._jobs):
+            if size > _BATCH_CHARS or number == len(self._lookups):
                 yield keys, f"{used!r}, {keys!r}"
                 keys, size, used = [], 0, {}
 

@@ -78,11 +78,11 @@ def _text(value: object) -> str | None:
 
 
 def evaluate(
-    texts: dict[int, str], jobs: list[tuple[str, tuple[tuple[str, int], ...]]]
+    texts: dict[int, str], lookups: list[tuple[str, tuple[tuple[str, int], ...]]]
 ) -> list[str | None]:
-    """The text of each job's expression, with its names bound to the values in `texts`."""
+    """The text of each lookup's expression, with its names bound to the values in `texts`."""
     results: list[str | None] = []
-    for expression, state in jobs:
+    for expression, state in lookups:
         try:
             # Built afresh each time, since an expression such as `xs.pop()` changes them.
             values = {name: eval(_compiled(texts[at]), dict(_NAMES)) for name, at in state}  # noqa: S307

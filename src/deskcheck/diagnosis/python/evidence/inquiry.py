@@ -133,7 +133,7 @@ def _is_distinctive(text: str) -> bool:
 
 @dataclass(frozen=True)
 class _Explainer:
-    """Grades changed programs that give the model's answer by whether they also fit its words."""
+    """Ranks changed programs that give the model's answer by whether they also fit its words."""
 
     program: Program
     checker: Checker

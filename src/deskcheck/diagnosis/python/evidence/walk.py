@@ -54,7 +54,7 @@ class Walk:
     agreed: int = 0
     omitted: int = 0
     owed: list[int] = field(default_factory=list)  # omitted steps whose effects are not yet shown
-    judged: set[int] = field(default_factory=set)  # tests whose outcome the model stated
+    stated: set[int] = field(default_factory=set)  # tests whose outcome the model stated
 
     def __post_init__(self) -> None:
         self.evaluator = Evaluator(self.run)
@@ -178,7 +178,7 @@ class Walk:
         if shown & steps[step].changed.keys() and steps[step].kind == "basic":
             self.owed = [one for one in self.owed if steps[one].kind != "for" or len(self.owed) > 1]
         if entry.branch is not None:
-            self.judged.add(step)
+            self.stated.add(step)
         inline = steps[step].kind == "if" and self._has_inline_body(step)
         self.place, self.agreed = place + 1 + (inline and bool(entry.values)), self.agreed + 1
 
@@ -187,7 +187,7 @@ class Walk:
         statement = self.run.source.at(min(entry.lines)) if len(entry.lines) == 1 else None
         for step in self.order[max(self.place - 1, 0) : place] if statement else ():
             header, taken = self.run.statement(step), self.run.steps[step].branch
-            unstated = taken is not None and step not in self.judged
+            unstated = taken is not None and step not in self.stated
             if statement and header and unstated and statement.side_of(header) is (not taken):
                 return step
             if self._has_effect(step) and step != self.order[self.place - 1]:
@@ -251,7 +251,7 @@ class Walk:
         """The model runs a statement that the program never comes to again."""
         run, span = self.run, (entry.start, entry.end)
         rest = self.order[max(self.place - 1, 0) :]
-        tests = [s for s in rest if run.steps[s].branch is not None and s not in self.judged]
+        tests = [s for s in rest if run.steps[s].branch is not None and s not in self.stated]
         if tests and (not gap or tests[0] < gap[0]):
             label = branch_label(run.statement(tests[0]))
             return self._found("branch", label, span, branch_fact(run, tests[0]), tests[0])
@@ -280,7 +280,7 @@ class Walk:
         guard = step - 1
         if run.steps[guard].kind == "if" and run.steps[guard].branch is not None:
             header = run.statement(guard)
-            if statement and header and statement.is_inside(header) and guard not in self.judged:
+            if statement and header and statement.is_inside(header) and guard not in self.stated:
                 truth = branch_fact(run, guard)
                 return self._found("branch", branch_label(header), difference.span, truth, guard)
         label: Label = ("skipping", "statement")

@@ -58,7 +58,7 @@ _MUTATORS = frozenset({"append", "add", "sort", "extend", "insert", "remove", "r
 
 
 @dataclass(frozen=True)
-class _Link:
+class _ChainLink:
     joint: str  # "=", an augmented assignment's sign, "->" or "verb"
     term: Term
 
@@ -125,12 +125,12 @@ class _Reader:
         bare = self._before(term) == "\n" and after[0].isdigit() and after[1] == "\n"
         return term.stop + 1 if bare else None
 
-    def links(self, head: Term) -> list[_Link]:
-        links: list[_Link] = []
+    def links(self, head: Term) -> list[_ChainLink]:
+        links: list[_ChainLink] = []
         last = head
         after = head.stop + (self.tokens[head.stop].text in ("at", "as"))
         if self._before(head) in _MAKES and (term := self.scanner.term_at(after, False)):
-            return [_Link("verb", term)]
+            return [_ChainLink("verb", term)]
         while not last.is_test and (found := self._joint(last, last is head)):
             joint, at = found
             term = self.scanner.term_at(min(at, self.size), tests=False)
@@ -142,7 +142,7 @@ class _Reader:
                 break  # "s[0] = 'b' -> 'a'": the arrow leads away from the subject
             if joint in ("->", "verb") and term.names and self._is_subject(term):
                 break
-            links.append(_Link(joint, term))
+            links.append(_ChainLink(joint, term))
             last = term
         return links
 
@@ -161,7 +161,7 @@ class _Reader:
             return bool(match["yes"]), self.tokens[at + match[0].count(" ") - 1].end
         return None
 
-    def claims(self, head: Term, links: list[_Link]) -> Iterator[Claim]:
+    def claims(self, head: Term, links: list[_ChainLink]) -> Iterator[Claim]:
         start = self.tokens[head.first].start
         if head.is_test:
             yield from self._test_claims(head, start)
@@ -210,7 +210,7 @@ class _Reader:
             return False
         return before.text not in _GOVERNS and before.kind != "number"
 
-    def _ends_cleanly(self, link: _Link) -> bool:
+    def _ends_cleanly(self, link: _ChainLink) -> bool:
         after, further = self.tokens[link.term.stop : link.term.stop + 2]
         if after.text in _QUALIFIES or after.kind in ("string", "number"):
             return False
@@ -219,7 +219,7 @@ class _Reader:
             return listed is not None and not listed.literal  # "i = 1, 2, 3" gives no one value
         return link.joint == "=" or after.kind != "word" or after.text in _MAY_FOLLOW
 
-    def _sums(self, terms: list[Term], links: list[_Link]) -> Iterator[Claim]:
+    def _sums(self, terms: list[Term], links: list[_ChainLink]) -> Iterator[Claim]:
         """Each step from one expression with no variables to the next."""
         for (left, right), link in zip(pairwise(terms), links, strict=False):
             if link.joint != "=" and not right.literal and len(left.source) > 2 * len(right.source):

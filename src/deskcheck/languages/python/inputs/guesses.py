@@ -7,7 +7,7 @@ from itertools import islice, product
 from typing import Any
 
 from deskcheck.languages.python.inputs.drafts import SlottedInput
-from deskcheck.languages.python.inputs.source import ProgramFacts, parse_quietly
+from deskcheck.languages.python.inputs.facts import ProgramFacts, parse_quietly
 from deskcheck.languages.python.values import write_value
 
 _MOST_GUESSES = 48
@@ -42,19 +42,19 @@ _BY_NAME = {
 _STDIN = ("5\n", "4 7\n", "4 7 2\n", "pear\n", "4\n3 7 2 5\n", "4 2\n3 7 2 5\n", "4\npear\n")
 
 
-def guessed_inputs(source: ProgramFacts, script: bool) -> Iterator[str]:
+def guessed_inputs(facts: ProgramFacts, script: bool) -> Iterator[str]:
     """The likeliest first."""
     if script:
         yield from map(write_value, _STDIN)
         return
-    if source.parameters is None:
+    if facts.parameters is None:
         for count in (1, 2):
             yield from (SlottedInput.positional(count).text((v,) * count) for v in _UNKNOWN)
         return
-    keywords = zip(source.parameters.kwonlyargs, source.parameters.kw_defaults, strict=True)
+    keywords = zip(facts.parameters.kwonlyargs, facts.parameters.kw_defaults, strict=True)
     named = [parameter for parameter, default in keywords if default is None]
-    prefixes = [""] * len(source.required) + [f"{parameter.arg}=" for parameter in named]
-    choices = [_choices(p, turn) for turn, p in enumerate([*source.required, *named])]
+    prefixes = [""] * len(facts.required) + [f"{parameter.arg}=" for parameter in named]
+    choices = [_choices(p, turn) for turn, p in enumerate([*facts.required, *named])]
     picks = islice(product(*(range(len(options)) for options in choices)), 10_000)
     for pick in sorted(picks, key=sum)[:_MOST_GUESSES]:
         values = (write_value(options[at]) for options, at in zip(choices, pick, strict=True))

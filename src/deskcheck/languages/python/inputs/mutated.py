@@ -7,8 +7,8 @@ from random import Random
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import outcome_text
 from deskcheck.languages.python.inputs.drafts import Draft
+from deskcheck.languages.python.inputs.facts import read_facts
 from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.source import read_source
 from deskcheck.languages.python.inputs.space import drafts_of
 from deskcheck.languages.python.inputs.structure import Structure, shared_structure
 from deskcheck.languages.python.inputs.trials import MOST_STEPS, Bench, KeptCases, Trial
@@ -67,14 +67,14 @@ def _neighbours(problem: Problem, arguments: str, attempts: int, rng: Random) ->
     original, structure = _starting_point(problem, arguments)
     if original is None or not original.values:
         return
-    source = read_source(problem.program)
+    facts = read_facts(problem.program)
     size = len(original.text)
     slots = [slot for slot in range(len(original.values)) if slot not in structure.counts]
     for attempt in range(attempts):
         draft: Draft | None = original
         for _ in range(rng.randint(1, 3 + 8 * attempt // attempts)):
             slot = rng.choice(slots)
-            draft = draft and structure.mend(neighbour(draft, slot, source, rng), slot)
+            draft = draft and structure.mend(neighbour(draft, slot, facts, rng), slot)
         if draft and abs(len(text := draft.text) - size) <= max(8, size // 2):
             yield text
 

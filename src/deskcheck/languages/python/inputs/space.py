@@ -14,8 +14,8 @@ from deskcheck.languages.python.inputs.drafts import (
     rebuilt,
     take_apart,
 )
+from deskcheck.languages.python.inputs.facts import ProgramFacts, compared_with, read_facts
 from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.source import ProgramFacts, compared_with, read_source
 from deskcheck.languages.python.inputs.stdin import lay_out, stdin_of
 from deskcheck.languages.python.inputs.structure import Structure, shared_structure
 from deskcheck.records import Problem
@@ -31,15 +31,15 @@ class Space:
     drafts: dict[str, Draft]  # by the example's own text
     structure: Structure
     boundaries: Boundaries
-    source: ProgramFacts
+    facts: ProgramFacts
     has_contract: bool
 
     @classmethod
     def around(cls, problem: Problem, inputs: Sequence[str], guessed: bool) -> list["Space"]:
         """A space for each form among `inputs`. What guesses have in common means nothing."""
-        source = read_source(problem.program)
+        facts = read_facts(problem.program)
         codes = (problem.program.code, problem.contract)
-        thresholds = [n for first in source.required[:1] for n in compared_with(first.arg, *codes)]
+        thresholds = [n for first in facts.required[:1] for n in compared_with(first.arg, *codes)]
         forms: dict[object, dict[str, Draft]] = {}
         for text, draft in drafts_of(problem, inputs).items():
             forms.setdefault(draft.form, {})[text] = draft
@@ -48,7 +48,7 @@ class Space:
             values = [draft.values for draft in drafts.values()]
             structure = Structure() if guessed else shared_structure(values)
             boundaries = Boundaries.of(values, thresholds)
-            spaces.append(cls(drafts, structure, boundaries, source, bool(problem.contract)))
+            spaces.append(cls(drafts, structure, boundaries, facts, bool(problem.contract)))
         return spaces
 
     def traits(self, arguments: str) -> frozenset[str] | None:
@@ -65,7 +65,7 @@ class Space:
             if draft and rng.random() < 0.5:
                 draft = draft.having(slot, _recombined(draft.values[slot], self._column(slot), rng))
             for _ in range(rng.randint(1, 4)):
-                draft = draft and neighbour(draft, slot, self.source, rng)
+                draft = draft and neighbour(draft, slot, self.facts, rng)
             draft = draft and self._mended(draft, slot, rng, 0.1)
         if draft and not self.boundaries.traits(draft.values) and self._keeps_signs(draft):
             yield draft.text, frozenset()
@@ -76,7 +76,7 @@ class Space:
         slots = self._slots(rng)
         for slot in slots[: rng.choice((1, 1, 2, len(slots)))]:
             if draft and rng.random() < 0.3:
-                draft = neighbour(draft, slot, self.source, rng)
+                draft = neighbour(draft, slot, self.facts, rng)
             draft = draft and self._mended(self.boundaries.pushed(draft, slot, rng), slot, rng, 0.5)
         if draft and (traits := self.boundaries.traits(draft.values)):
             yield draft.text, traits

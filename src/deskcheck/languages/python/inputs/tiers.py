@@ -9,9 +9,9 @@ from statistics import median_low
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.python.inputs.boundaries import LESSER
+from deskcheck.languages.python.inputs.facts import read_facts
 from deskcheck.languages.python.inputs.faults import SIGNATURE_FAULTS, spoiled
 from deskcheck.languages.python.inputs.guesses import guessed_inputs
-from deskcheck.languages.python.inputs.source import read_source
 from deskcheck.languages.python.inputs.space import Candidate, Space
 from deskcheck.languages.python.inputs.trials import MOST_STEPS, Bench, KeptCases, Rank, Trial
 from deskcheck.records import Case, Example, Exclusion, InputKind, Problem
@@ -92,7 +92,7 @@ class Tiers:
         rng = self._rng("invalid")
         starts = [t.example.input for t in self._models if self._is_small(t)]
         starts = starts or [
-            *islice(guessed_inputs(read_source(self._problem.program), self._script), 2)
+            *islice(guessed_inputs(read_facts(self._problem.program), self._script), 2)
         ]
         rng.shuffle(starts)
         starts.sort(key=lambda text: bool(self._traits(text)))
@@ -187,7 +187,7 @@ class Tiers:
     def _best_guess(self) -> list[Trial]:
         guesses = [
             Example(text)
-            for text in guessed_inputs(read_source(self._problem.program), self._script)
+            for text in guessed_inputs(read_facts(self._problem.program), self._script)
         ]
         trials = self._bench.run(self._bench.allowed(guesses), 10 * _STEPS)
         returning = [trial for trial in trials if not trial.outcome.raises]

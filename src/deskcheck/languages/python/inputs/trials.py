@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.python.inputs.drafts import identity, take_apart
-from deskcheck.languages.python.inputs.source import read_source
+from deskcheck.languages.python.inputs.facts import read_facts
 from deskcheck.records import Case, Example, Exclusion, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Arc, Execute, Outcome, Request
 
@@ -98,7 +98,7 @@ class Bench:
 
     def allowed(self, examples: Sequence[Example]) -> list[Example]:
         """Those that pass the data set's contract."""
-        parameters = read_source(self._program).parameters
+        parameters = read_facts(self._program).parameters
         if not self._problem.contract.strip() or parameters is None:
             return list(examples)
         body = textwrap.indent(self._problem.contract, "    ")

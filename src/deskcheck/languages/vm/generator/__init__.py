@@ -15,8 +15,8 @@ from deskcheck.errors import BadInput
 from deskcheck.identity import digest, rng
 from deskcheck.languages.vm.assembler import Assembly, assemble
 from deskcheck.languages.vm.generator import concurrency, sequential
-from deskcheck.languages.vm.generator.draft import ProgramBuilder, Shape
-from deskcheck.languages.vm.generator.instruction import SUBJECTS, Behaviour, instruction
+from deskcheck.languages.vm.generator.builder import ProgramBuilder, Shape
+from deskcheck.languages.vm.generator.instruction import BEHAVIOURS, Behaviour, instruction
 from deskcheck.languages.vm.isa import ErrorCode
 from deskcheck.languages.vm.machine import run
 from deskcheck.languages.vm.state import NO_ERROR, State, stem
@@ -84,7 +84,9 @@ def _plan(
 ) -> Callable[[], _Drafted | None]:
     """What to write is settled before the attempts, so that rejections do not skew the mix."""
     if tier == "instruction":
-        return partial(_instruction, random_, shape, SUBJECTS[_dealt(seed, place, len(SUBJECTS))])
+        return partial(
+            _instruction, random_, shape, BEHAVIOURS[_dealt(seed, place, len(BEHAVIOURS))]
+        )
     if tier == "concurrency":
         forms = concurrency.FORMS[_dealt(seed, place, len(concurrency.FORMS))]
         return partial(_twins, random_, shape, forms)
@@ -99,10 +101,10 @@ def _dealt(seed: int, place: int, size: int) -> int:
     return rng("vm deck", seed, deck).sample(range(size), size)[card]
 
 
-def _instruction(random_: random.Random, shape: Shape, subject: Behaviour) -> _Drafted:
-    draft = ProgramBuilder(random_, shape)
-    instruction(draft, subject)
-    return {None: draft.source()}
+def _instruction(random_: random.Random, shape: Shape, behaviour: Behaviour) -> _Drafted:
+    builder = ProgramBuilder(random_, shape)
+    instruction(builder, behaviour)
+    return {None: builder.source()}
 
 
 def _sequential(
@@ -111,26 +113,26 @@ def _sequential(
     write: Callable[[ProgramBuilder, bool], None],
     fault: ErrorCode | None,
 ) -> _Drafted | None:
-    draft = ProgramBuilder(random_, shape)
-    write(draft, fault is not None)
-    result = _result(assemble(draft.source()))
+    builder = ProgramBuilder(random_, shape)
+    write(builder, fault is not None)
+    result = _result(assemble(builder.source()))
     if result["ERROR"] != (fault or NO_ERROR):
         return None
     # A fault may come before some of the features are reached.
-    enough = any if fault and draft.ablations() else all
-    matter = enough(_result(assemble(source)) != result for source in draft.ablations())
-    return {None: draft.source()} if matter else None
+    enough = any if fault and builder.ablations() else all
+    matter = enough(_result(assemble(source)) != result for source in builder.ablations())
+    return {None: builder.source()} if matter else None
 
 
 def _twins(random_: random.Random, shape: Shape, forms: tuple[str, ...]) -> _Drafted | None:
-    drafts = concurrency.twins(random_, shape, forms)
-    unguarded, *guarded = (_result(assemble(draft.source())) for draft in drafts)
-    racy = assemble(drafts[0].source())
+    builders = concurrency.twins(random_, shape, forms)
+    unguarded, *guarded = (_result(assemble(builder.source())) for builder in builders)
+    racy = assemble(builders[0].source())
     in_turn = [thread for thread in range(racy.threads) for _ in racy.instructions]
     serial = _result(replace(racy, schedule=tuple(in_turn)))
     if unguarded == serial or any(result != serial for result in guarded):
         return None
-    return {form: draft.source() for form, draft in zip(forms, drafts, strict=True)}
+    return {form: builder.source() for form, builder in zip(forms, builders, strict=True)}
 
 
 def _result(program: Assembly) -> State:

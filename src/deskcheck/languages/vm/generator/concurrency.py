@@ -2,7 +2,7 @@
 
 import random
 
-from deskcheck.languages.vm.generator.draft import ProgramBuilder, Shape, number, shares
+from deskcheck.languages.vm.generator.builder import ProgramBuilder, Shape, number, shares
 
 FORMS = (
     *[("race", "locked")] * 3,
@@ -18,26 +18,26 @@ def twins(random_: random.Random, shape: Shape, forms: tuple[str, ...]) -> list[
     return [_threads(ProgramBuilder(random.Random(seed), shape), form, forms) for form in forms]
 
 
-def _threads(draft: ProgramBuilder, form: str, forms: tuple[str, ...]) -> ProgramBuilder:
-    random_, shape = draft.random, draft.shape
+def _threads(builder: ProgramBuilder, form: str, forms: tuple[str, ...]) -> ProgramBuilder:
+    random_, shape = builder.random, builder.shape
     threads = shape.nesting + 1
     schedule = list(range(threads)) * random_.randint(2, 3)
     random_.shuffle(schedule)
     cell = f"[{random_.randrange(32)}]"
     # Updates by any one of these commute, so guarded ones give one result in any order.
     combine = "ADD" if "fetch_and_add" in forms else random_.choice(("ADD", "ADD", "SUB", "XOR"))
-    draft.direct(".threads " + ", ".join(f"WORKER{thread}" for thread in range(threads)))
-    draft.direct(".schedule " + ", ".join(map(str, schedule)))
-    draft.direct(f".state M{cell}={number(random_)}")
+    builder.direct(".threads " + ", ".join(f"WORKER{thread}" for thread in range(threads)))
+    builder.direct(".schedule " + ", ".join(map(str, schedule)))
+    builder.direct(f".state M{cell}={number(random_)}")
     for thread, size in enumerate(shares(shape.length, threads)):
-        draft.emit(f"WORKER{thread}:")
+        builder.emit(f"WORKER{thread}:")
         for done in range(0, size, shape.depth):
-            draft.load("R1", number(random_))
+            builder.load("R1", number(random_))
             for left in range(min(shape.depth, size - done), 0, -1):
-                draft.arithmetic("R1", links_left=left)
-            draft.emit(*_update(form, cell, combine, thread, f"RETRY{thread}_{done}"))
-        draft.emit("HALT")
-    return draft
+                builder.arithmetic("R1", links_left=left)
+            builder.emit(*_update(form, cell, combine, thread, f"RETRY{thread}_{done}"))
+        builder.emit("HALT")
+    return builder
 
 
 def _update(form: str, cell: str, combine: str, thread: int, label: str) -> list[str]:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from deskcheck.languages.vm.generator.draft import ProgramBuilder, number
+from deskcheck.languages.vm.generator.builder import ProgramBuilder, number
 from deskcheck.languages.vm.isa import OPCODES, ErrorCode, Opcode
 from deskcheck.languages.vm.notation import write_fields
 from deskcheck.languages.vm.state import CELLS, REGISTERS, wrap
 
 Behaviour = tuple[Opcode, ErrorCode | None]
 
-SUBJECTS: tuple[Behaviour, ...] = (
+BEHAVIOURS: tuple[Behaviour, ...] = (
     *((opcode, None) for opcode in OPCODES.values()),
     *(
         (opcode, fault)
@@ -22,9 +22,9 @@ SUBJECTS: tuple[Behaviour, ...] = (
 """Each opcode and each way to fault: 50, so that a sweep of the default size has them all."""
 
 
-def instruction(draft: ProgramBuilder, subject: Behaviour) -> None:
-    opcode, fault = subject
-    random_ = draft.random
+def instruction(builder: ProgramBuilder, behaviour: Behaviour) -> None:
+    opcode, fault = behaviour
+    random_ = builder.random
     state: dict[str, Any] = {name: number(random_) for name in REGISTERS}
     state["Z"], state["N"] = random_.choice(((0, 0), (0, 1), (1, 0)))
     state["C"] = random_.randint(0, 1)
@@ -52,29 +52,29 @@ def instruction(draft: ProgramBuilder, subject: Behaviour) -> None:
         state[f"M[{address % CELLS}]"] = random_.choice((state[a], number(random_)))
     if "input[k]" in opcode.operands:
         given = range(slot if fault else slot + 1)
-        draft.direct(".input " + ", ".join(str(number(random_)) for _ in given))
+        builder.direct(".input " + ", ".join(str(number(random_)) for _ in given))
     if opcode.name == ("LOCK" if fault else "UNLOCK"):
         state[f"LOCK[{slot}]"] = 0
-    state |= _stack(draft, opcode, fault)
-    draft.direct(".state " + write_fields(state, state))
-    draft.emit(f"{opcode.name} {', '.join(words[kind] for kind in opcode.operands)}".strip())
+    state |= _stack(builder, opcode, fault)
+    builder.direct(".state " + write_fields(state, state))
+    builder.emit(f"{opcode.name} {', '.join(words[kind] for kind in opcode.operands)}".strip())
     if "label" in opcode.operands or opcode.name == "RET":
-        draft.emit(f"WRITE output[0], {a}", "DONE:")
+        builder.emit(f"WRITE output[0], {a}", "DONE:")
     if opcode.name != "HALT":
-        draft.emit("HALT")
+        builder.emit("HALT")
 
 
 def _stack(
-    draft: ProgramBuilder, opcode: Opcode, fault: ErrorCode | None
+    builder: ProgramBuilder, opcode: Opcode, fault: ErrorCode | None
 ) -> dict[str, tuple[int, ...]]:
-    size = draft.shape.stack_size
+    size = builder.shape.stack_size
     if ErrorCode.STACK_OVERFLOW in opcode.faults:
-        height = size if fault else draft.random.choice((0, 2, size - 1))
+        height = size if fault else builder.random.choice((0, 2, size - 1))
     elif ErrorCode.STACK_UNDERFLOW in opcode.faults:
-        height = 0 if fault == ErrorCode.STACK_UNDERFLOW else draft.random.randint(1, 3)
+        height = 0 if fault == ErrorCode.STACK_UNDERFLOW else builder.random.randint(1, 3)
     else:
         return {}
-    stack = [number(draft.random) for _ in range(height)]
+    stack = [number(builder.random) for _ in range(height)]
     if stack and opcode.name == "RET":
-        stack[-1] = draft.random.choice((-1, 3, 40)) if fault else 2
+        stack[-1] = builder.random.choice((-1, 3, 40)) if fault else 2
     return {"STACK": tuple(stack)}

@@ -27,7 +27,7 @@ class ProgramFacts:
 
 
 @lru_cache(maxsize=8)
-def read_source(program: Program) -> ProgramFacts:
+def read_facts(program: Program) -> ProgramFacts:
     tree = parse_quietly(program.code)
     remarks = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     constants = [
