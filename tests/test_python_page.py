@@ -77,7 +77,8 @@ def test_every_name_for_extensions_takes_the_arguments_shown():
 
 def test_an_outside_package_adds_a_study_and_its_view(tmp_path):
     install(tmp_path)
-    own = {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}", "XDG_CACHE_HOME": str(tmp_path)}
+    paths = os.pathsep.join(map(str, (tmp_path, ROOT, ROOT / "src")))
+    own = {"PYTHONPATH": paths, "XDG_CACHE_HOME": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, "-c", USE],
         cwd=tmp_path,

@@ -32,7 +32,7 @@ _tracing = modules.get("_runner.tracing")  # loaded only where a trace may be as
 _outside = modules.get("_runner.outside")
 
 
-class Execution:
+class ForkedCall:
     def __init__(
         self, request: bytes, report: mmap, settings: dict[str, Any], cpu_seconds: float
     ) -> None:
@@ -172,7 +172,7 @@ def rehearse(settings: dict[str, Any]) -> None:
     """Runs a call of our own, so that no fork pays for what Python sets up on first use."""
     request = dumps(("def f(x):\n    return [x, {'a': (1.5,)}]", "f", "int(1)", "nothing", None))
     for _ in range(16):
-        _json(Execution(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
+        _json(ForkedCall(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
 
 
 def _module(name: str, code: str) -> dict[str, Any]:

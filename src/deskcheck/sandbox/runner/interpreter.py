@@ -15,7 +15,7 @@ from os import _exit, close, closerange, dup2, fork, pread, wait4, waitpid
 
 from . import wire
 from .confinement import confine
-from .execution import Execution, rehearse
+from .execution import ForkedCall, rehearse
 from .kernel import adopt_orphans, memory_file
 from .scratch import Scratch
 from .syscalls import install
@@ -74,7 +74,7 @@ class ForkServer:
                 closerange(3, 64)
                 if self.fork_filter:
                     install(self.fork_filter)
-                Execution(request, report, self.settings, cpu_seconds).run()
+                ForkedCall(request, report, self.settings, cpu_seconds).run()
             finally:
                 _exit(1)
         self.serial += 1
