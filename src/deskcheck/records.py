@@ -66,7 +66,7 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Fault(Exclusion):
-    """Left out through an error of ours or a plug-in's. The run is incomplete, and the next one
+    """Left out through an error of ours or a plugin's. The run is incomplete, and the next one
     tries again."""
 
 
@@ -165,6 +165,10 @@ class Grade:
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON for the views
     read_by: str | None = None  # the rule that found the answer; see docs/grading.md
     evaluated: bool = True  # False for an answer such as `6 * 7`, which leaves the work to us
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.verdict, Verdict) and isinstance(self.answer, str | None)):
+            raise TypeError("a Grade takes a Verdict, and an answer that is text or None")
 
     @property
     def strict(self) -> bool:

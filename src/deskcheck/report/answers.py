@@ -29,7 +29,7 @@ _NAMES = ("id", "run", "model", "dataset", "study", "task", "style", "problem", 
 
 
 @dataclass(frozen=True)
-class DialoguePart:
+class ShownPassage:
     """A part of the dialogue. `marked` holds the ends of the wrong claim, if it is here."""
 
     role: Literal["prompt", "reasoning", "response"]
@@ -54,11 +54,13 @@ class ShownAnswer:
     def in_python(self) -> bool:
         return self.question.case.program.language == "python" and not self.on_vm
 
-    def call(self) -> str:
+    def _call(self) -> tuple[str, str]:
         case = self.question.case
+        if not self.in_python:  # only its language, which may not be here, can write the call
+            return "Input", case.input
         if case.program.entry_point == SCRIPT:
-            return f"standard input {case.input}"
-        return f"{case.program.entry_point}({case.input})"
+            return "Call", f"standard input {case.input}"
+        return "Call", f"{case.program.entry_point}({case.input})"
 
     def facts(self) -> list[tuple[str, str]]:
         """What was asked and what was said, as labelled lines."""
@@ -75,28 +77,28 @@ class ShownAnswer:
             ]
         else:
             facts = [
-                ("Call", self.call()),
+                self._call(),
                 ("True answer", question.expected),
                 ("Model's answer", self.given or "(none was read)"),
             ]
         facts.append(("Request failed", self.response.error))
         return [(label, text) for label, text in facts if text]
 
-    def passages(self) -> list[DialoguePart]:
+    def passages(self) -> list[ShownPassage]:
         turns, found = self.response.turns, self.diagnosis or {}
-        passages = [DialoguePart("prompt", self.question.messages[-1]["content"])]
+        passages = [ShownPassage("prompt", self.question.messages[-1]["content"])]
         for number, turn in enumerate(turns, 1):
             if number > 1:
-                passages.append(DialoguePart("prompt", turn.prompt))
+                passages.append(ShownPassage("prompt", turn.prompt))
             # The span counts in the last turn's reasoning and response, joined by a new line.
             span = None
             if number == len(turns) and found.get("span_start") is not None:
                 span = (found["span_start"], found["span_end"])
             offset = len(turn.reasoning) + 1 if turn.reasoning else 0
             passages.append(
-                DialoguePart("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
+                ShownPassage("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
             )
-            passages.append(DialoguePart("response", turn.text, _within(turn.text, span, offset)))
+            passages.append(ShownPassage("response", turn.text, _within(turn.text, span, offset)))
         return [passage for passage in passages if passage.text]
 
     def tracing(self) -> Request | None:

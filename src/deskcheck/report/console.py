@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.syntax import Syntax
 from rich.text import Text
 
-from deskcheck.report.answers import DialoguePart, ShownAnswer
+from deskcheck.report.answers import ShownAnswer, ShownPassage
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
 from deskcheck.sandbox.protocol import Outcome, Step
 from deskcheck.studies.vm.side_by_side import side_by_side
@@ -26,9 +26,10 @@ def shown(answer: ShownAnswer, traced: Outcome | str, full: bool) -> Iterator[Te
         kind = ", ".join(filter(None, [found["category"], found["subcategory"]]))
         facts = [("Category", kind), ("Evidence", found["evidence"]), ("Method", found["method"])]
         yield from _section("Diagnosis", _labelled(facts))
+    # Only the prompt says what a probe or a plugin's study asks.
+    evident = answer.on_vm or names["task"] in ("output", "input")
     for passage in answer.passages():
-        # Only the prompt says what a probe asks.
-        if full or passage.role != "prompt" or names["task"] == "probe":
+        if full or passage.role != "prompt" or not evident:
             yield from _section(passage.role.capitalize(), [_marked(passage)])
     if answer.on_vm:
         both = side_by_side(answer.question, answer.response).text().split("\n")
@@ -66,7 +67,7 @@ def _gutter(at_fault: bool) -> Text:
     return Text(">>", _FAULT) if at_fault else Text("  ")
 
 
-def _marked(passage: DialoguePart) -> Text:
+def _marked(passage: ShownPassage) -> Text:
     if not passage.marked:
         return _text(passage.text)
     text, (start, end) = passage.text, passage.marked
