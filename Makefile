@@ -3,7 +3,7 @@ EXTRAS ?= transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm)
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test lint up down deploy test-data test-faults test-versions test-vllm bench bench-gpu
+.PHONY: install run test test-fast lint up down deploy test-data test-faults test-versions test-vllm bench bench-gpu
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -17,6 +17,14 @@ run: install
 
 test: install
 	$(BIN)/pytest
+
+# Leaves out whole sweeps, the browser, and the statistics of large stores.
+test-fast: install
+	$(BIN)/pytest -q tests/cli tests/grading tests/languages/vm tests/languages/python/values \
+		tests/diagnosis/test_diagnose.py tests/datasets/test_programs.py \
+		tests/pipeline/test_stages.py tests/sandbox/test_outcomes.py tests/store/test_views.py \
+		tests/studies/output tests/studies/robustness tests/studies/test_question_ids.py \
+		tests/workers/test_policy.py tests/test_names.py tests/test_truth.py
 
 lint: install
 	$(BIN)/ruff check .

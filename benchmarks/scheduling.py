@@ -32,6 +32,7 @@ WORK = """
 SELECT model, count(*) AS requests, sum(completion_tokens) / 1000 AS slot_seconds
 FROM _responses JOIN _run_models USING (model_id) GROUP BY ALL
 """
+ASKING = "SELECT (SELECT max(serial) / 1e9 FROM _responses) - epoch(min(time)) FROM _table('runs')"
 
 
 def run(folder, gpus, models):
@@ -88,6 +89,8 @@ def measure(folder, gpus, bound_seconds, requests):
         f"{gpus} GPUs, {1 / scale:.0f} times as fast as life: {seconds:.0f} s for the whole "
         f"command, {seconds / bound:.3f} times the lower bound of {bound:.0f} s"
     )
+    [(asking,)] = views.sql(ASKING).fetchall()
+    print(f"From the run's start to its last answer: {asking / bound:.3f} times")
     spent = views.sql("SELECT model, round(COLUMNS('loads|seconds'))::INT FROM gpu_time ORDER BY 4")
     names = ["model", "loads", "GPU-s loading", "working", "idle"]
     print(terminal.table(names, spent.fetchall()))
@@ -96,7 +99,7 @@ def measure(folder, gpus, bound_seconds, requests):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("gpus", type=int, nargs="*", default=[4, 16])
-    parser.add_argument("--seconds", type=float, default=600, help="the lower bound to scale to")
+    parser.add_argument("--seconds", type=float, default=1200, help="the lower bound to scale to")
     parser.add_argument("--keep", type=Path, help="a new folder for the stores and the logs")
     arguments = parser.parse_args()
     telemetry.apply()

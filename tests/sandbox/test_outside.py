@@ -90,7 +90,6 @@ EXCLUDED = {
     "return len(os.sched_getaffinity(0))": VARIES,
     "import platform\nreturn platform.machine()": VARIES,
     "return input()": FORBIDDEN,
-    "import multiprocessing\nwith multiprocessing.Pool(2) as p: return p.map(abs, [1])": FORBIDDEN,
     "return os.environ['API_KEY']": FORBIDDEN,
     "return open('/home/someone/notes').read()": FORBIDDEN,
     "return (Path(__file__).parent / 'data.txt').read_text()": FORBIDDEN,
@@ -132,6 +131,11 @@ def test_a_call_is_asked_only_with_an_outcome_of_its_own(sandbox, once, table):
 def test_what_needs_a_folder_is_right_or_excluded_under_every_confinement(confined, once):
     for body, told in settled(confined.execute, NEEDS_SCRATCH).items():
         assert told in (NEEDS_SCRATCH[body], FORBIDDEN), body
+
+
+def test_a_pool_that_may_signal_its_workers_is_right_or_excluded(execute, once):
+    body = "import multiprocessing\nwith multiprocessing.Pool(2) as p: return p.map(abs, [1])"
+    assert settled(execute, [body])[body] in ("[1]", FORBIDDEN)
 
 
 def test_a_forked_worker_is_watched_too(execute, once):
