@@ -32,11 +32,13 @@ ulimit -Sn 65536 2>/dev/null || ulimit -Sn hard
 # Other users can reach these nodes. The token is this job's alone, and is in no file or argument.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_ADDRESS=$SLURMD_NODENAME:$port
-eval "$(python -c '
+# Assigned first, since `eval "$(...)"` would hide a failure and start Ray with its reports on.
+exports=$(python -c '
 import os, shlex
-from deskcheck import quiet
-quiet.apply()
-print("export", *(f"{name}={shlex.quote(os.environ[name])}" for name in quiet.SETTINGS))')"
+from deskcheck import telemetry
+telemetry.apply()
+print("export", *(f"{name}={shlex.quote(os.environ[name])}" for name in telemetry.SETTINGS))')
+eval "$exports"
 
 # Without this file in its home, a Ray head asks cloud metadata addresses where it runs.
 scratch=$(mktemp -d /tmp/deskcheck.XXXXXX) # a short path, for Ray's sockets

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from deskcheck import telemetry
 from deskcheck.workers.replica import LINGER_SECONDS
 from tests import command
 from tests.scripted_server import ScriptedServer
@@ -30,6 +31,21 @@ for task in $(seq "$tasks"); do
 done
 wait
 """
+
+
+def test_reports_are_turned_off_before_ray_starts(tmp_path):
+    # The script's next step after its exports, which here shows them and ends the job.
+    (tmp_path / "mktemp").write_text("#!/bin/sh\nenv >seen\nexit 9\n")
+    (tmp_path / "mktemp").chmod(0o755)
+    env = {name: value for name, value in os.environ.items() if name not in telemetry.SETTINGS}
+    env |= {"SLURM_JOB_ID": "1", "SLURMD_NODENAME": "localhost"}
+    env["PATH"] = os.pathsep.join([str(tmp_path), str(command.BIN), env["PATH"]])
+    script = [ROOT / "infra/slurm/sweep.sbatch", "sweep.yaml"]
+    assert subprocess.run(script, cwd=tmp_path, env=env, check=False).returncode == 9
+    seen = set((tmp_path / "seen").read_text().splitlines())
+    assert [
+        name for name, value in telemetry.SETTINGS.items() if f"{name}={value}" not in seen
+    ] == []
 
 
 @pytest.mark.faults
