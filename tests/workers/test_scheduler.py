@@ -11,9 +11,11 @@ import pytest
 
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.demand import Demand, Role
+from deskcheck.registry import FILES, load_files
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import resolve
 from deskcheck.workers.placement import Capacity
+from deskcheck.workers.router import MOST_BACKLOG
 from tests import scripted_engine
 from tests.command import wait_until
 from tests.scripted_server import Reply, ScriptedServer
@@ -175,6 +177,67 @@ def test_entries_that_share_weights_share_an_engine_and_a_bad_one_fails_alone():
     assert [one["temperature"] for one in seen] == [0, 1]
     assert seen[0]["pid"] == seen[1]["pid"]
     assert sum(one.gpu_time.loads for one in (cold, warm, bad)) == 1
+
+
+def fill_the_window(ask, prompt):
+    ask.demand = Demand(10**6)
+    wait_until(lambda: ask.client.room, 60)
+    for key in range(3 * MOST_BACKLOG):  # more than any window
+        ask.client.submit(key, [{"role": "user", "content": prompt}], 0, "")
+    ask.client.poll(0)
+
+
+def test_an_entry_that_is_given_up_costs_its_engine_no_room_and_no_time():
+    models = [scripted(name=name, temperature=t, replicas=1) for t, name in enumerate("ab")]
+    with scheduled(*models) as (gone, other):
+        fill_the_window(gone, "sleep 0.2")
+        gone.end()
+        other(["hello"], seconds=10)
+        time.sleep(1)
+        before = gone.gpu_time.working_seconds
+        other(["sleep 0.5"])
+        assert gone.gpu_time.working_seconds == before
+        assert other.gpu_time.working_seconds > 0
+
+
+def test_an_author_does_not_wait_for_another_entry_of_its_engine():
+    models = [scripted(name=name, temperature=t, replicas=1) for t, name in enumerate("ab")]
+    with scheduled(*models) as (busy, author):
+        fill_the_window(busy, "hello")
+        assert not author.client.room
+        author(["hello"], seconds=10, role=Role.AUTHOR)
+
+
+PLUGIN = """
+from pathlib import Path
+from deskcheck.workers.engines import Completion, Engine
+
+class Ours(Engine):
+    keys = frozenset({"gpus"})
+
+    @classmethod
+    def fetch(cls, entries):
+        Path(entries[0].model.engine_args["mark"]).touch()
+
+    async def start(self): ...
+    async def close(self): ...
+    async def complete(self, messages, seed):
+        return Completion(text="hello")
+
+ENGINE = Ours
+"""
+
+
+def test_an_engine_in_a_plugin_file_fetches_its_weights_too(tmp_path):
+    (tmp_path / "fetcher.py").write_text(PLUGIN)
+    load_files([tmp_path / "fetcher.py"])
+    try:
+        model = Model(model="m", engine="fetcher", engine_args={"mark": str(tmp_path / "mark")})
+        with scheduled(resolve(model, 2)) as ask:
+            ask(["hello"])
+    finally:
+        del FILES["fetcher"]
+    assert (tmp_path / "mark").exists()
 
 
 def test_a_model_left_idle_gives_its_gpus_back_and_loads_again_for_enough_work(monkeypatch):

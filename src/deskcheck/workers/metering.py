@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from deskcheck.workers.replica_set import ReplicaSet, ReplicaState
+from deskcheck.workers.router import Lane
 
 
 @dataclass
@@ -27,7 +28,6 @@ class Meter:
     def advance(self, seconds: float) -> None:
         members, first = self._replicas.members, self.times[0]
         first.loads = self._replicas.loads
-        shares = Counter({one.index: one.pending for one in self._replicas.router.clients})
         for member in members:
             gpu_seconds = member.gpus.total() * seconds
             if member.state is ReplicaState.LOADING:
@@ -35,8 +35,8 @@ class Meter:
             elif member.lane.sent:
                 member.idle_seconds = 0.0
                 self._full_seconds += seconds * min(1.0, member.lane.load)
-                for index, share in (+shares or Counter([0])).items():
-                    self.times[index].working_seconds += gpu_seconds * share / (shares.total() or 1)
+                for index, share in self._shares(member.lane).items():
+                    self.times[index].working_seconds += gpu_seconds * share
             elif member.state >= ReplicaState.READY:
                 member.idle_seconds += seconds
                 first.idle_seconds += gpu_seconds
@@ -47,6 +47,13 @@ class Meter:
             self.starved_seconds += seconds
         else:
             self.starved_seconds = 0.0
+
+    def _shares(self, lane: Lane) -> dict[int, float]:
+        """Each entry's part of what the replica holds."""
+        if len(self.times) == 1:
+            return {0: 1.0}
+        held = Counter(request.client.index for request in lane.sent.values())
+        return {index: count / len(lane.sent) for index, count in held.items()}
 
     @property
     def settled(self) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import pickle
 import subprocess
 import time
 from collections import deque
@@ -140,9 +141,13 @@ class Replica:
         self._urgent.set()
 
 
-def fetch(engine: type[Engine], entries: Sequence[ResolvedModel]) -> None:
-    """A task for the node on which a replica is about to start."""
-    engine.fetch(entries)
+def fetch(plugins: dict[str, PluginFile], engine: bytes, entries: Sequence[ResolvedModel]) -> None:
+    """A task for the node on which a replica is about to start.
+
+    The engine comes pickled, since a plugin's class cannot be read before its file is adopted.
+    """
+    adopt(plugins)
+    pickle.loads(engine).fetch(entries)
 
 
 def _described(error: Exception) -> str:

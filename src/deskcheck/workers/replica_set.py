@@ -10,6 +10,7 @@ from enum import IntEnum
 from typing import Any
 
 import ray
+from ray import cloudpickle
 from ray.exceptions import RayError
 from ray.util.placement_group import PlacementGroup, remove_placement_group
 
@@ -96,7 +97,8 @@ class ReplicaSet:
             return True
         if node not in self._fetches:
             task = _fetch.options(label_selector=placement.on_node(node))
-            self._fetches[node] = task.remote(self.engine, self.entries).future()
+            engine = cloudpickle.dumps(self.engine)
+            self._fetches[node] = task.remote(FILES, engine, self.entries).future()
         return self._fetches[node].done()  # if it failed, so will the start, with the cause
 
     def start(self, nodes: tuple[str, ...] | None) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.pipeline.demand import Demand, Role
 from deskcheck.records import Message
 from deskcheck.workers.engines import Completion
 from deskcheck.workers.failures import FailureWatch
@@ -58,6 +59,7 @@ class Client:
         self.index, self.name = index, name
         self.pending = 0  # submitted, and not yet returned by `poll`
         self.failure: BrokeOff | BadInput | None = None
+        self.demand = Demand(0)  # as the scheduler last saw it
         self.watch = FailureWatch(name)
         self.inbox: queue.SimpleQueue[list[tuple[Any, Completion]]] = queue.SimpleQueue()
         self._router = router
@@ -72,9 +74,21 @@ class Client:
         return bool(self._router.window)
 
     @property
+    def ended(self) -> bool:
+        """Nobody polls it any more, so its `pending` will never fall."""
+        return bool(self.failure) or self.demand.over
+
+    @property
     def room(self) -> int:
-        """How many more requests it wants now. More may be submitted, and will wait."""
-        pending = sum(client.pending for client in self._router.clients if not client.failure)
+        """How many more requests it wants now. More may be submitted, and will wait.
+
+        An entry refills the room that its own answers leave, so an author counts only other
+        authors' requests, or it could wait for all of another entry's.
+        """
+        rivals = [client for client in self._router.clients if not client.ended]
+        if self.demand.role is Role.AUTHOR:
+            rivals = [client for client in rivals if client.demand.role is Role.AUTHOR]
+        pending = sum(client.pending for client in rivals)
         return 0 if self.failure else max(0, self._router.window - pending)
 
     def submit(self, key: Any, messages: Sequence[Message], seed: int, affinity: str = "") -> None:
@@ -126,7 +140,7 @@ class Router:
         self.window = sum(lane.slots + 2 * backlog[lane] for lane in lanes)
         batches: dict[Lane, list[EngineRequest]] = {}
         for lane, request in self._routes({lane: lane.slots + backlog[lane] for lane in lanes}):
-            if request.client.failure:
+            if request.client.ended:
                 continue
             lane.sent[ticket := next(self._tickets)] = request
             if request.crowd:

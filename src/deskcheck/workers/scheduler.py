@@ -156,9 +156,10 @@ class Scheduler:
 
     def _need(self, served: _Served) -> Need:
         replicas, meter = served.replicas, served.meter
-        pairs = zip(served.demands, replicas.router.clients, strict=True)
-        demands = [demand() for demand, client in pairs if not client.failure]
-        demands = [one for one in demands if not one.over and self._closed_at is None]
+        clients = replicas.router.clients
+        for client, demand in zip(clients, served.demands, strict=True):
+            client.demand = demand()
+        demands = [one.demand for one in clients if not one.ended and self._closed_at is None]
         waiting = sum(one.waiting for one in demands)
         # The engine must stay for its last role, unless it is needed as an author now.
         roles = {one.role for one in demands} or {Role.JUDGE}
