@@ -35,7 +35,8 @@ def install(folder):
         f"[deskcheck.engines]\non-gpus = {__name__}:OnGpus\n"
         "sleeping = tests.sleeping_engine:Sleeping\n"
     )
-    return f"{folder}{os.pathsep}{Path(__file__).parents[1]}"
+    paths = [str(folder), str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    return os.pathsep.join(filter(None, paths))
 
 
 def on_gpus(server, name="gpu", **more):
