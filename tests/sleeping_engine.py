@@ -22,15 +22,16 @@ class Sleeping(Engine):
         await asyncio.sleep(self.model.engine_args.get("load_seconds", 0))
 
     async def complete(self, messages, seed):
-        settings, prompt = self.model.engine_args, messages[-1]["content"]
+        settings = self.model.engine_args
         context = settings.get("max_model_len", 10**6)
-        if len(prompt) + self.model.max_tokens > context:
-            raise TooLong(len(prompt), self.model.max_tokens, context, "raise max_model_len")
+        length = sum(len(message["content"]) for message in messages)
+        if length + self.model.max_tokens > context:
+            raise TooLong(length, self.model.max_tokens, context, "raise max_model_len")
         chance = random.Random(seed)
         milliseconds = round(1000 * settings.get("answer_seconds", 0) * chance.uniform(0.5, 1.5))
         await asyncio.sleep(milliseconds / 1000)
         wrong = chance.random() < settings.get("wrong", 1)
-        text = "[ANSWER]-77[/ANSWER]" if wrong else "I cannot tell."
+        text = "[ANSWER]-77[/ANSWER]" if wrong else settings.get("unread", "I cannot tell.")
         return Completion(text=text, completion_tokens=milliseconds)
 
     async def close(self):

@@ -73,6 +73,17 @@ def test_a_prompt_that_can_never_fit_does_not_load_the_model_again(tmp_path):
     assert loads(tmp_path) == {"m": 2}
 
 
+def test_a_restatement_that_can_never_fit_does_not_load_the_model_again(tmp_path):
+    env = on_logical_gpus(tmp_path, 1)
+    model = sleeping("m", max_model_len=2000, wrong=0, unread="Well, perhaps. " * 200)
+    model |= {"max_tokens": 10, "restate": True}
+    sweep = write_sweep(tmp_path, datasets=[doubling_programs(tmp_path, 2)], models=[model])
+    deskcheck(tmp_path, "run", sweep, status=1, env=env)
+    said = deskcheck(tmp_path, "run", sweep, status=1, env=env).stderr
+    assert loads(tmp_path) == {"m": 1}
+    assert "2 answers stay unparsed" in said
+
+
 def test_status_follows_a_live_run_and_says_when_its_driver_is_gone(tmp_path):
     model = sleeping("m", answer_seconds=3) | {"replicas": 1}
     sweep = write_sweep(tmp_path, datasets=[doubling_programs(tmp_path, 600)], models=[model])

@@ -68,7 +68,7 @@ class Stages:
                 self._start_models(reviews, scheduler)
                 self._tasks.start("measure", self._measure)
                 self._tasks.join()
-        return self._tasks.faults + [fault for name in queues if (fault := self._hopeless(name))]
+        return self._tasks.faults + [fault for name in queues for fault in self._hopeless(name)]
 
     def _start_plans(self, consultants: list[Consultant]) -> None:
         """One plain plan goes before those that need authors, so that every model has work."""
@@ -177,16 +177,24 @@ class Stages:
         twin = next(one for one in run_models if run_models[one].id == run_models[name].id) != name
         # A server's context can change with no word in the sweep, and asking it loads nothing.
         loads = engines.engine_of(model).loads_weights or model.gpus
-        return Known(asked or twin, [e for e in errors if loads and still_too_long(e, model)])
 
-    def _hopeless(self, name: str) -> str | None:
+        def lasts(error: str | None) -> bool:
+            return bool(loads) and still_too_long(error, model)
+
+        return Known(asked or twin, list(filter(lasts, errors)), lasts)
+
+    def _hopeless(self, name: str) -> Iterator[str]:
         queue = self._queues[name]
-        if not (count := sum(feed.missing.hopeless for feed in queue.feeds())):
-            return None
-        return (
-            f"model {name}: {count:,} requests count in no accuracy, and were not asked again "
-            f"because they would fail as before: {queue.known.lasting_errors[0]}"
-        )
+        if count := sum(feed.missing.hopeless for feed in queue.feeds()):
+            yield (
+                f"model {name}: {count:,} requests count in no accuracy, and were not asked again "
+                f"because they would fail as before: {queue.known.lasting_errors[0]}"
+            )
+        if errors := list(queue.unrestated.values()):
+            yield (
+                f"model {name}: {len(errors):,} answers stay unparsed, and were not restated "
+                f"because that would fail as before: {errors[0]}"
+            )
 
     def _map(self, priority: int) -> Map:
         def map(work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:

@@ -58,6 +58,7 @@ class Known:
 
     has_answers: bool = True
     lasting_errors: Sequence[str] = ()  # that a request would only meet again
+    lasts: Callable[[str | None], bool] = lambda _: False  # whether any error is of that kind
 
 
 class ModelQueue:
@@ -70,6 +71,7 @@ class ModelQueue:
         self.terms = Terms(model.reading, run.limits)
         self.known = known or Known()
         self.failed = self.tokens = 0
+        self.unrestated: dict[int, str] = {}  # by response: the lasting error of its further turn
         self.abandoned = False  # its model can answer no more
         self.authoring: list[Callable[[], bool]] = []  # whether a plan now needs it to write
         self._feeds: dict[str, Feed] = {}
@@ -214,5 +216,13 @@ class ModelQueue:
 
     def _opened(self, feed: Feed) -> Iterator[PendingRequest]:
         """A query has run by the time its first row is taken, so its faults show here."""
-        parts = [to_restate(self.run, feed.plan, self.model, self.map), iter(feed.missing)]
+        parts = [self._to_restate(feed.plan), iter(feed.missing)]
         return itertools.chain(*[itertools.chain(list(itertools.islice(p, 1)), p) for p in parts])
+
+    def _to_restate(self, plan: Plan) -> Iterator[PendingRequest]:
+        for request in to_restate(self.run, plan, self.model, self.map):
+            stored = request.question
+            if self.known.lasts(stored["error"]):
+                self.unrestated[stored["serial"]] = stored["error"]
+            else:
+                yield request
