@@ -15,7 +15,9 @@ from deskcheck.registry import FILES, load_files
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import resolve
 from deskcheck.workers.placement import Capacity
+from deskcheck.workers.policy import Need
 from deskcheck.workers.router import MOST_BACKLOG
+from deskcheck.workers.scheduler import time_left
 from tests import scripted_engine
 from tests.command import wait_until
 from tests.scripted_server import Reply, ScriptedServer
@@ -270,6 +272,17 @@ def test_gpus_must_fit_on_nodes_and_not_only_add_up(keys, cause):
     three_nodes.check(Model(model="m", gpus=12, pipeline_parallel=3))
     with pytest.raises(BadInput, match=cause):
         three_nodes.check(Model(model="m", **keys))
+
+
+def test_the_time_left_allows_for_turns_growth_and_the_gap_between_models():
+    fetching = Need("large", 8, work_seconds=100)
+    assert time_left([fetching], [], 8) == 100
+    growing = Need("small", 1, most_replicas=50, work_seconds=800)
+    assert time_left([fetching, growing], [], 8) == 200
+    assert time_left([fetching, Need("fixed", 1, work_seconds=800)], [], 8) == 800
+    pair = [Need(name, 0, work_seconds=60) for name in "ab"]
+    assert (time_left(pair, pair, 0), time_left(pair, [], 0)) == (120, 60)
+    assert time_left([Need("resumed", 1, due=False)], [], 8) is None
 
 
 DRIVER = """

@@ -147,7 +147,7 @@ def fetch(plugins: dict[str, PluginFile], engine: bytes, entries: Sequence[Resol
     The engine comes pickled, since a plugin's class cannot be read before its file is adopted.
     """
     adopt(plugins)
-    pickle.loads(engine).fetch(entries)
+    pickle.loads(engine).fetch(entries)  # noqa: S301  # from the driver, as Ray would send it
 
 
 def _described(error: Exception) -> str:

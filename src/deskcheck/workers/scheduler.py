@@ -152,7 +152,7 @@ class Scheduler:
             self._act(together, _taking_turns(together))
         for served in self._served.values():
             served.replicas.step()
-        self.seconds_left = self._time_left(needs)
+        self.seconds_left = time_left(needs, on_cpus, (self._nodes - self._others).total())
 
     def _need(self, served: _Served) -> Need:
         replicas, meter = served.replicas, served.meter
@@ -282,14 +282,27 @@ class Scheduler:
                 if not self._served[need.name].replicas.fetch(node):
                     return  # one at a time, so that the next is ready soonest
 
-    def _time_left(self, needs: Sequence[Need]) -> float | None:
-        if any(need.due and need.work_seconds is None for need in needs):
-            return None
-        work = [(need, need.work_seconds or 0) for need in needs]
-        on_gpus = sum(need.gpus * seconds for need, seconds in work) / max(1, self._taken.total())
-        return max(
-            on_gpus, *(seconds / (len(need.held) or need.replicas) for need, seconds in work)
-        )
+
+def time_left(needs: Sequence[Need], on_cpus: Sequence[Need], gpus: int) -> float | None:
+    """`on_cpus` are those of `needs` that take turns. `gpus` are all that the run could have."""
+    if any(need.due and need.work_seconds is None for need in needs):
+        return None
+    if all(need.work_seconds is None for need in needs):  # as while a resumed run makes its plans
+        return None
+
+    def replicas(need: Need) -> int:
+        grown = min(need.most_replicas, gpus // need.gpus) if need.gpus else 0
+        return max(len(need.held), need.replicas, grown)
+
+    def alone(need: Need) -> float:
+        return (need.work_seconds or 0) / replicas(need)
+
+    # Between models no GPU is held, and beside a small model's last answers only a few are.
+    working = [need for need in needs if need.gpus and need.work_seconds]
+    held = sum(need.gpus * len(need.held) for need in working)
+    in_use = max([1, held, *(need.gpus * replicas(need) for need in working)])
+    together = sum(need.gpus * (need.work_seconds or 0) for need in working) / in_use
+    return max(together, sum(map(alone, on_cpus)), *map(alone, needs))
 
 
 def _taking_turns(needs: Sequence[Need]) -> list[Start | policy.Stop]:

@@ -67,7 +67,7 @@ def _headline(facts: Row, models: Sequence[Row], lives: bool) -> str:
     ]
     if last.get("plans_left"):
         lines.append(f"Plans that are still to be made, and to add to these: {last['plans_left']}.")
-    if lives and last.get("seconds_left") is None:
+    if lives and (last.get("seconds_left") or 0) <= last.get("age", 0):
         lines.append("The time left is not known yet.")
     elif lives:
         lines.append(f"About {_span(last['seconds_left'] - last['age'])} is left.")
