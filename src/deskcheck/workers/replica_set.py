@@ -97,7 +97,7 @@ class ReplicaSet:
             return True
         if node not in self._fetches:
             task = _fetch.options(label_selector=placement.on_node(node))
-            engine = cloudpickle.dumps(self.engine)
+            engine = cloudpickle.dumps(self.engine)  # type: ignore[no-untyped-call]
             self._fetches[node] = task.remote(FILES, engine, self.entries).future()
         return self._fetches[node].done()  # if it failed, so will the start, with the cause
 
