@@ -97,7 +97,7 @@ def test_status_follows_a_live_run_and_says_when_its_driver_is_gone(tmp_path):
         driver.send_signal(signal.SIGKILL)
         driver.communicate()
     assert f"its driver is alive (process {driver.pid}" in live
-    assert "of 600 answers are stored" in live and "accuracy" in live
+    assert "of 600 answers are stored and graded" in live and "accuracy" in live
     assert "its driver is gone" in deskcheck(tmp_path, "status").stdout
     # A stopped run is a sample of the whole, and not its first rows.
     asked = [int(row["problem"][1:]) for row in sql(tmp_path, "SELECT problem FROM results")]

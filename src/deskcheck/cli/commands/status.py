@@ -63,7 +63,7 @@ def _headline(facts: Row, models: Sequence[Row], lives: bool) -> str:
     answered = facts["answered"]
     lines = [
         f"Run {facts['run']} of {facts['name']} {state}.",
-        f"{answered:,} of {answered + facts['unanswered']:,} answers are stored.",
+        f"{answered:,} of {answered + facts['unanswered']:,} answers are stored and graded.",
     ]
     if last.get("plans_left"):
         lines.append(f"Plans that are still to be made, and to add to these: {last['plans_left']}.")
