@@ -90,6 +90,7 @@ def test_status_follows_a_live_run_and_says_when_its_driver_is_gone(tmp_path):
     driver = start(tmp_path, "run", sweep, env=on_logical_gpus(tmp_path, 1))
     try:
         wait_until(lambda: list(tmp_path.glob("results/tables/grades/0-*")))
+        wait_until(lambda: len(sql(tmp_path, "SELECT problem FROM results")) >= 20)
         live = wait_until(
             lambda: "is left" in (said := deskcheck(tmp_path, "status").stdout) and said
         )
