@@ -128,7 +128,10 @@ class Registry(Generic[T]):
 
     def _checked(self, plugin: str, found: object) -> T:
         if not isinstance(found, self._kind):
-            wanted = f"an instance of {self._kind.__name__}"
+            is_class = issubclass(self._kind, type)
+            wanted = (
+                "a subclass of its base" if is_class else f"an instance of {self._kind.__name__}"
+            )
             raise BadInput(f"the plugin {plugin} is broken: its {self._noun} is not {wanted}")
         return cast(T, found)
 
@@ -137,3 +140,9 @@ def broken(plugin: str, error: BaseException) -> BadInput:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f", line {frame.lineno}" for frame in frames if frame.filename == plugin]
     return BadInput(f"the plugin {plugin}{''.join(lines[-1:])} is broken: {error!r:.300}")
+
+
+def in_plugin_file(story: str) -> str | None:
+    """The end of a traceback, from the last line of a plugin file that it passes through."""
+    start = max((story.rfind(f'File "{file.path}"') for file in FILES.values()), default=-1)
+    return f"a plugin is broken: {story[start:].rstrip()}" if start >= 0 else None

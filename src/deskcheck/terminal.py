@@ -20,7 +20,7 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     with suppress(OSError):  # a terminal or a pipe that has gone must not end a sweep
-        print(printable(message), file=sys.stderr, flush=True)
+        print(printable(message) + "\n", end="", file=sys.stderr, flush=True)  # one write
 
 
 def as_typed(command: str) -> str:

@@ -77,9 +77,7 @@ def test_comparisons_agree_with_the_paired_t_test_and_holm(tmp_path, execute):
     for a, b in combinations(rates, 2):
         scores = zip(map(score, marks[a]), map(score, marks[b]), strict=True)
         tests[a, b] = stats.ttest_rel(*zip(*(s for s in scores if None not in s), strict=True))
-    corrected = multipletests(
-        [test.pvalue for test in tests.values()], method="holm"
-    )[1]
+    corrected = multipletests([test.pvalue for test in tests.values()], method="holm")[1]
     assert len(got) == 12
     for ((a, b), test), p_value in zip(tests.items(), corrected, strict=True):
         low, high = test.confidence_interval()

@@ -53,7 +53,7 @@ class _Prepared:
     runtime: Runtime
     echo: Log
     artifacts: bool
-    ending: RunResult | None = None
+    result: RunResult | None = None
 
 
 # A flow's parameters are sent to the server, so what a command has already opened travels here.
@@ -93,9 +93,9 @@ def evaluate(
             work = _Prepared(
                 loaded, opened, stack.enter_context(start_runtime(loaded, log)), log, True
             )
-        work.ending = attempt(work.loaded, work.store, work.runtime, log, work.artifacts)
-    work.ending.check()
-    return work.ending.run
+        work.result = attempt(work.loaded, work.store, work.runtime, log, work.artifacts)
+    work.result.check()
+    return work.result.run
 
 
 def evaluate_prepared(
@@ -112,14 +112,14 @@ def evaluate_prepared(
             list(loaded.ask_again) or None,
         )
     except Exception as error:
-        if not work.ending:
+        if not work.result:
             raise
-        if not work.ending.faults:
+        if not work.result.faults:
             echo(f"the results are stored, but Prefect could not be told: {error}")
     finally:
         _prepared.reset(token)
-    assert work.ending
-    return work.ending
+    assert work.result
+    return work.result
 
 
 def work_in(directory: str) -> dict[str, str]:
@@ -169,15 +169,15 @@ def attempt(
     # The table is piped to files and kept by Prefect, away from the error that follows it.
     warning = "The run is incomplete, so these figures may be too.\n\n" if faults else ""
     warning += "".join(f"{line}\n\n" for line in spoiled(run, garbled_by_release))
-    ending = RunResult(run.id, warning + summary(store.location, run.id), faults)
+    result = RunResult(run.id, warning + summary(store.location, run.id), faults)
     report = _report(store, run.id, runtime, log)
     if artifacts:
-        log(ending.summary)
+        log(result.summary)
         with suppress(Exception):  # the results are safe in the store, with or without the server
-            create_markdown_artifact(ending.summary, "results", f"Run {run.id} of {sweep.name}")
+            create_markdown_artifact(result.summary, "results", f"Run {run.id} of {sweep.name}")
             if report:
                 create_link_artifact(report, f"The report of run {run.id}", "report")
-    return ending
+    return result
 
 
 def _report(store: Store, run: str, runtime: Runtime, log: Log) -> str | None:

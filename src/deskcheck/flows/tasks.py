@@ -14,6 +14,7 @@ from pyarrow import ArrowException
 
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.control import PASSING, RETRY_SECONDS, Control
+from deskcheck.registry import in_plugin_file
 
 _SECONDS_TO_FLUSH = 10
 _FORESEEN = (BadInput, BrokeOff, *PASSING, duckdb.Error, ArrowException)
@@ -82,8 +83,9 @@ class Tasks:
             stage()
         except _FORESEEN as error:
             self._note(f"{name}: {error}")
-        except Exception as error:  # a fault of ours or a plug-in's: the other stages can still end
-            self._note(f"{name}: {''.join(traceback.format_exception(error))}")
+        except Exception as error:  # a fault of ours or a plugin's: the other stages can still end
+            story = "".join(traceback.format_exception(error))
+            self._note(f"{name}: {in_plugin_file(story) or story}")
 
     def _note(self, fault: str) -> None:
         if not self._control.stop.is_set():

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from deskcheck.pipeline.control import POLL_SECONDS
@@ -48,7 +48,7 @@ class _Loop:
     _engine_version: str | None = None
     _sent: dict[int, Dialogue] = field(default_factory=dict)
     _keys: Iterator[int] = field(default_factory=itertools.count)
-    _deciding: deque[tuple[list[Dialogue], Future[list[Sequence[Message] | None]]]] = field(
+    _deciding: deque[tuple[list[Dialogue], Future[list[Sequence[Message] | str | None]]]] = field(
         default_factory=deque
     )
 
@@ -103,8 +103,11 @@ class _Loop:
             )
             self._deciding.append((undecided, decided))
 
-    def _go_on(self, dialogue: Dialogue, messages: Sequence[Message] | None) -> None:
-        if messages:
+    def _go_on(self, dialogue: Dialogue, messages: Sequence[Message] | str | None) -> None:
+        if isinstance(messages, str):
+            failed = replace(dialogue.response, finish="failed", error=messages)
+            self.recorder.add(dialogue.request, failed)
+        elif messages:
             dialogue.messages = messages
             self._send(dialogue)
         else:

@@ -12,7 +12,7 @@ from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.rows import read_question, read_response
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import USUAL, Finish, Message, Question, Reading, Response, Turn, Verdict
-from deskcheck.sandbox.protocol import Execute, Map
+from deskcheck.sandbox.protocol import Execute, Map, SandboxError
 from deskcheck.store.database import stream
 from deskcheck.studies import study_behind
 from deskcheck.studies.grading import grade, grader_version
@@ -146,10 +146,16 @@ def _no_run(*_: object) -> NoReturn:
 
 def study_follow_up(
     state: tuple[str, Question, Response], execute: Execute
-) -> Sequence[Message] | None:
+) -> Sequence[Message] | str | None:
+    """The next request, None at the end, or the fault that fails this one dialogue."""
     study, question, response = state
     follow_up = study_behind(study).follow_up
-    return follow_up(question, response, execute) if follow_up else None
+    try:
+        return (follow_up and tuple(follow_up(question, response, execute) or ())) or None
+    except SandboxError:
+        raise
+    except Exception as error:
+        return f"the {study} study could not write the next turn: {error!r:.300}"
 
 
 def _sum(a: int | None, b: int | None) -> int | None:

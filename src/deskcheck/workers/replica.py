@@ -81,8 +81,8 @@ class Replica:
         self._slots = slots or self._engine.slots
         return Started(self._engine.version, self._slots)
 
-    async def send(self, jobs: Sequence[EngineRequest]) -> None:
-        self._queued.extend(jobs)
+    async def send(self, requests: Sequence[EngineRequest]) -> None:
+        self._queued.extend(requests)
         for _ in range(min(len(self._queued), self._slots - len(self._running))):
             self._running.add(asyncio.create_task(self._fill_slot()))
 

@@ -134,8 +134,8 @@ class ReplicaSet:
         ready = {
             member.lane: member for member in self.members if member.state is ReplicaState.READY
         }
-        for lane, jobs in self.router.dispatch(list(ready)).items():
-            ready[lane].actor.send.remote(jobs)  # a death is heard of through `collect`
+        for lane, requests in self.router.dispatch(list(ready)).items():
+            ready[lane].actor.send.remote(requests)  # a death is heard of through `collect`
 
     def close(self, member: Member) -> None:
         """An orderly end frees the GPUs' memory before the next model measures it."""

@@ -26,10 +26,10 @@ def run(arguments: argparse.Namespace) -> int:
 
         print(terminal.printable(dry_run(loaded, terminal.say)))
         return 0
-    ending = evaluate_here(loaded, Store(arguments.store))
-    print(ending.summary, flush=True)
-    ending.check()
-    terminal.say(_next_steps(arguments.store, ending.run, starter=arguments.sweep is None))
+    result = evaluate_here(loaded, Store(arguments.store))
+    print(result.summary, flush=True)
+    result.check()
+    terminal.say(_next_steps(arguments.store, result.run, starter=arguments.sweep is None))
     return 0
 
 

@@ -47,6 +47,7 @@ ENGINES: Registry[type[Engine]] = Registry(
         "transformers": "deskcheck.workers.engines.transformers:Transformers",
         "vllm": "deskcheck.workers.engines.vllm:Vllm",
     },
+    type(Engine),
 )
 
 # Keys that only some engines take.
