@@ -143,3 +143,36 @@ def test_a_missing_file_is_refused(tmp_path):
     (tmp_path / "ours.py").unlink()
     with pytest.raises(BadInput, match=r"cannot read the plugin .*ours\.py"):
         read_sweep(sweep)
+
+
+BREAKS_OFF = """
+from dataclasses import replace
+from deskcheck.plugins import Study
+
+def talk(problems, options, context):
+    return (replace(made, interactive=True) for made in questions(problems, options, context))
+
+STUDY = Study(Options, talk, grade, follow_up=lambda *_: 1 / 0)
+"""
+
+
+def test_a_study_that_raises_in_mid_sweep_stops_no_other(tmp_path):
+    files = {
+        "no_turn.py": WILL_RAISE + BREAKS_OFF,
+        "no_plan.py": WILL_RAISE.replace("list(own_cases(problem, execute))", "[][7]"),
+        "guesser.py": ENGINE,
+    }
+    sweep = sweep_with(
+        tmp_path,
+        files,
+        datasets=[doubling_programs(tmp_path, 2)],
+        studies=["no_turn", "no_plan", "output"],
+        models=[{"model": "m", "engine": "guesser"}],
+    )
+    said = deskcheck(tmp_path, "run", sweep, status=1).stderr
+    assert "no_turn study could not write the next turn: ZeroDivisionError" in said
+    assert re.search(r'no_plan.py", line \d+, in cases_of', said)
+    assert sql(tmp_path, "SELECT study, n, failed FROM accuracy ORDER BY 1") == [
+        {"study": "no_turn", "n": 0, "failed": 2},
+        {"study": "output", "n": 2, "failed": 0},
+    ]
