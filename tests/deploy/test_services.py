@@ -138,7 +138,7 @@ def test_deploy_and_down_say_when_there_is_no_server(tmp_path):
 
 def stalling_from(limit, mended):
     async def script(request):
-        while number_in(request) >= limit and not mended.is_set():
+        while request.number >= limit and not mended.is_set():
             await asyncio.sleep(0.1)
         return tag(2 * number_in(request))
 
