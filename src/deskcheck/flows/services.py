@@ -27,11 +27,17 @@ POINTER = STATE.parent / "prefect.toml"  # the prefect command reads it, in this
 POINTER_MARKS = ("# Written by `deskcheck up`", "# Written by `make up`")
 # -P keeps the working folder off the import path.
 PREFECT = [sys.executable, "-P", "-m", "prefect"]
-# `prefect deploy` puts it back while it imports the flow, so the flow is imported beforehand.
-PREFECT_WITH_FLOW = [
-    *(sys.executable, "-P", "-c"),
-    "import runpy, deskcheck.flows.evaluation; runpy.run_module('prefect', run_name='__main__')",
-]
+# Prefect puts it back to import the flow: to deploy it, and in the worker when a run is cancelled.
+# So the flow is imported beforehand. What that sets for an embedded Ray is left to each run.
+_IMPORT_THE_FLOW = """
+import os, runpy
+before = set(os.environ)
+import deskcheck.flows.evaluation
+for name in set(os.environ) - before:
+    del os.environ[name]
+runpy.run_module("prefect", run_name="__main__")
+"""
+PREFECT_WITH_FLOW = [sys.executable, "-P", "-c", _IMPORT_THE_FLOW]
 POOL = "deskcheck"
 SERVICES = ("worker", "server")
 START_SECONDS = 300
@@ -169,7 +175,7 @@ def _start_server() -> str:
 
 def _start_worker() -> None:
     if not _running("worker"):
-        command = [*PREFECT, "worker", "start", "--pool", POOL, "--type", "process"]
+        command = [*PREFECT_WITH_FLOW, "worker", "start", "--pool", POOL, "--type", "process"]
         settings = {"PREFECT_WORKER_QUERY_SECONDS": os.getenv("PREFECT_WORKER_QUERY_SECONDS", "2")}
         _start("worker", [*command, "--install-policy", "never"], settings)
     _wait_for("worker", lambda: "started!" in (STATE / "worker.log").read_text(errors="replace"))
