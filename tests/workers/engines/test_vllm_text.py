@@ -127,16 +127,6 @@ def test_a_draft_is_no_answer_and_a_reply_with_no_thinking_is_one(tmp_path, mode
     assert text.read(begin + end + answer) == text.read(answer) == ("", answer)
 
 
-def test_a_stop_string_ends_the_answer_that_a_parser_found(tmp_path):
-    folder = checkpoint(tmp_path, ["<|channel>", "<channel|>"])
-    text = Text(folder, None, "gemma4_text", stop=["\nQ:"])
-    reply = "<|channel>thought\n2\nQ: or?<channel|>3\nQ:"
-    assert text.read(reply + " and then 4") == ("2\nQ: or?", "3")
-    # Where vLLM did the stopping, no end-of-turn token follows.
-    tokens = text.tokenizer.encode(reply, add_special_tokens=False)
-    assert text._reader(text.prompt, tokens, "stop").text == "3"
-
-
 def test_a_parser_can_be_named_or_described_by_the_checkpoint(tmp_path):
     folder = checkpoint(tmp_path / "named", ["<mm:think>", "</mm:think>"])
     named = Text(folder, {"reasoning_parser": "minimax_m3"})

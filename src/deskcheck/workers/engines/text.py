@@ -44,10 +44,7 @@ def thinking_switch(model: Model) -> dict[str, Any]:
 
 def separate(raw: str, opened: bool, finish: Finish, stop: Sequence[str] = ()) -> Completion:
     """Split off the thinking. Stop strings count only in what follows it."""
-    return until_stop(*split_thinking(raw, opened), finish, stop)
-
-
-def until_stop(reasoning: str, text: str, finish: Finish, stop: Sequence[str]) -> Completion:
+    reasoning, text = split_thinking(raw, opened)
     if ends := [at for string in stop if (at := text.find(string)) >= 0]:
         return Completion(reasoning, text[: min(ends)], "stop")
     return Completion(reasoning, text, finish)

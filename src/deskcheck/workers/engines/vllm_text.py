@@ -12,7 +12,7 @@ from vllm.renderers import ChatParams
 from deskcheck.records import Finish, Message
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Completion
-from deskcheck.workers.engines.text import Prompt, Prompter, separate, until_stop
+from deskcheck.workers.engines.text import Prompt, Prompter, separate
 
 # It finds only where the thinking ends, and the whole parser downloads a vocabulary from OpenAI.
 _HARMONY = "openai_gptoss"
@@ -57,9 +57,7 @@ class ReplyReader:
 
     def __call__(self, prompt: Prompt, tokens: Sequence[int], finish: Finish) -> Completion:
         if self._parser:
-            # A last token that has text is the end of a stop string, and not of the turn.
-            by_string = self._model.stop and self._prompter.decode(tokens[-1:])
-            written = tokens[:-1] if finish == "stop" and not by_string else tokens
+            written = tokens[:-1] if finish == "stop" else tokens
             raw = self._prompter.decode(written, all_special=True)
             # Several parsers take a reply with no mark at all for thinking that never ended.
             if not self._marks or any(mark in raw or mark in prompt.tail for mark in self._marks):
@@ -67,10 +65,7 @@ class ReplyReader:
                 parser.set_prompt_token_ids(prompt.tokens)
                 reasoning, text, _ = parser.parse(raw, self._request, model_output_token_ids=tokens)
                 if text != raw:
-                    cut = until_stop(
-                        reasoning or "", (text or "").lstrip(), finish, self._model.stop
-                    )
-                    return Completion(cut.reasoning.strip(), cut.text.strip(), cut.finish)
+                    return Completion((reasoning or "").strip(), (text or "").strip(), finish)
         # vLLM leaves a stop string out of its text, but not out of its tokens.
         text = self._prompter.decode(tokens)
         return separate(text, prompt.opens_thinking, finish, self._model.stop)
