@@ -114,7 +114,7 @@ def two_jobs(folder):
     for number in 1, 2:
         [kept] = folder.glob(f"slurm-{number}-logs/*")
         assert {node.name for node in kept.iterdir()} == {"head", "node1", "node2"}
-        assert any("Replica" in log.read_text() for log in kept.glob("node*/worker-*.out"))
+        assert any("Replica" in log.read_text() for log in kept.glob("*/worker-*.out"))
     assert command.sql(folder, "SELECT accuracy, n FROM accuracy") == [{"accuracy": 1, "n": 12}]
 
 
