@@ -97,7 +97,8 @@ def error_message(error: Any) -> str:
 
 def _count(usage: Mapping[str, Any], *keys: str) -> int | None:
     """A table or a data frame gives a count as text, or as `12.0`."""
-    found = (re.fullmatch(r"\s*([0-9]{1,9})(\.0*)?\s*", str(usage.get(key))) for key in keys)
+    given = (str(usage[key]) for key in keys if key in usage)
+    found = (re.fullmatch(r"\s*([0-9]{1,9})(\.0*)?\s*", text) for text in given)
     return next((int(match[1]) for match in found if match), None)
 
 

@@ -1,5 +1,6 @@
 """What a run found, as the terminal and Prefect's UI show it. The views do the sums."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from deskcheck import terminal
@@ -40,13 +41,11 @@ _CURES = {
 
 def summary(location: Location, run: str) -> str:
     """Markdown that also reads well as it is."""
-    rows = fetch(location, _ACCURACY, run=run)
-    parts = (
-        _accuracy(rows, run),
-        _unread(rows, location, run),
-        _unknown_endings(location, run),
-        _exclusions(location, run),
-    )
+    with ThreadPoolExecutor() as threads:
+        notes = [threads.submit(note, location, run) for note in (_unknown_endings, _exclusions)]
+        rows = fetch(location, _ACCURACY, run=run)
+        parts = [_accuracy(rows, run), _unread(rows, location, run)]
+    parts += [note.result() for note in notes]
     return "\n\n".join(filter(None, parts))
 
 

@@ -16,6 +16,8 @@ from deskcheck.pipeline.replies import OUT_OF_TOKENS, Reply, ending_of
 from deskcheck.pipeline.scoring.layouts import AnswerRecord, is_exported, read_entries
 from deskcheck.records import Finish, Response, Turn
 
+_KEPT_BYTES, _BYTES_AN_ANSWER = 32 << 20, 1000
+
 
 @dataclass(frozen=True)
 class Target:
@@ -74,10 +76,13 @@ class AnswerFile:
 
     def __iter__(self) -> Iterator[tuple[str, ImportedAnswer]]:
         """Each answer with its model's name."""
-        return ((self._names[label], a) for label, a in self._answers() if label in self._names)
+        answers = self._kept or self._answers()
+        return ((self._names[label], a) for label, a in answers if label in self._names)
 
     def _count(self, sheets: dict[str, Sheet]) -> None:
         sheets.clear()
+        self._kept: list[tuple[str, ImportedAnswer]] = []  # so that a small file is read once
+        room = _KEPT_BYTES
         for label, answer in self._answers():
             sheet, response = sheets[label], answer.response
             sheet.samples[answer.target] += 1
@@ -85,6 +90,11 @@ class AnswerFile:
             turns = [(turn.reasoning, turn.text) for turn in response.turns]
             facts = (vars(answer.target), answer.sample_index, turns, response.finish)
             sheet.checksum += int(digest(*facts, *filter(None, [response.restatement])), 16)
+            room -= _BYTES_AN_ANSWER + sum(len(text) for turn in turns for text in turn)
+            if room > 0:
+                self._kept.append((label, answer))
+            else:
+                self._kept.clear()
 
     def _name(self, sheets: dict[str, Sheet], model: str | None) -> dict[str, str]:
         """The name under which each of the file's labels is scored. Two are never pooled."""

@@ -91,7 +91,9 @@ def _plain(row: FileRow, id_column: str) -> AnswerRecord:
             said = SPREADSHEET_WORDS.get(said.strip(), said)
     if not exported:
         said = from_text(said)
-    replies = [_with_columns(reply, fields, n) for n, reply in enumerate(samples(said))]
+    replies = list(samples(said))
+    if fields.keys() - {id_column, "response"}:
+        replies = [_with_columns(reply, fields, n) for n, reply in enumerate(replies)]
     if exported:  # its verdict says how it ended, also where the server's word did not
         [reply], verdict = replies, row.label("verdict")
         ended = verdict if verdict in ("truncated", "failed") else "stop"
