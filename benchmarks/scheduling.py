@@ -99,7 +99,7 @@ def measure(folder, gpus, bound_seconds, requests):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("gpus", type=int, nargs="*", default=[4, 16])
-    parser.add_argument("--seconds", type=float, default=1200, help="the lower bound to scale to")
+    parser.add_argument("--seconds", type=float, default=1000, help="the lower bound to scale to")
     parser.add_argument("--keep", type=Path, help="a new folder for the stores and the logs")
     arguments = parser.parse_args()
     telemetry.apply()

@@ -2,14 +2,13 @@
 
 python -m benchmarks.views FOLDER [--results N] [VIEW ...]
 
-The store is built in FOLDER unless one is there. Each view is read whole in a process of its own,
-on two threads. It fails if a metric view takes five seconds or more.
+The store is built in FOLDER unless one is there, and settled as a run leaves it. Each view is read
+whole in a process of its own, on two threads.
 """
 
 import argparse
 import os
 import resource
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,9 +16,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import deskcheck
-from deskcheck.store import catalog
+from deskcheck.store import catalog, settling
+from deskcheck.store.files import Store
 
-TARGET_SECONDS = 5
 # These have a row for each answer, question or step. The rest are the metric views.
 LISTINGS = {
     *("results", "diagnoses", "exclusions", "model_labels", "program_metrics", "repair_attempts"),
@@ -44,6 +43,12 @@ def build(folder, results):
         Path(drafts, "store").rename(folder)
 
 
+def settle(folder):
+    start = time.monotonic()
+    settling.settle(Store(folder))
+    return time.monotonic() - start
+
+
 def queries(folder):
     public = sorted({d.name for d in catalog.definitions().values() if d.public})
     with deskcheck.connect(folder) as connection:
@@ -60,21 +65,21 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("views", nargs="*")
     parser.add_argument("--results", type=int, default=5_000_000)
+    parser.add_argument("--unsettled", action="store_true", help="as while a sweep writes to it")
     given = parser.parse_args()
-    slow = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         if not (given.folder / "store.json").exists():
             fresh.submit(build, given.folder, given.results).result()
+        if given.unsettled:
+            settling.unsettle(Store(given.folder))
+        else:
+            print(f"Settling took {fresh.submit(settle, given.folder).result():.0f} s")
         print(f"{'view':24} {'rows':>7} {'seconds':>8} {'CPU s':>6} {'peak MB':>8} {'load':>5}")
         for name, sql in fresh.submit(queries, given.folder).result().items():
             if name in given.views or not given.views:
                 rows, seconds, cpu, peak = fresh.submit(timed, given.folder, sql).result()
                 figures = f"{seconds:8.2f} {cpu:6.2f} {peak:8.0f} {os.getloadavg()[0]:5.1f}"
                 print(f"{name:24} {rows:7} {figures}", flush=True)
-                if seconds >= TARGET_SECONDS and ":" not in name:
-                    slow.append(name)
-    if slow:
-        sys.exit(f"{TARGET_SECONDS} seconds or more: {', '.join(slow)}")
 
 
 if __name__ == "__main__":

@@ -207,9 +207,12 @@ def test_another_run_of_the_same_answers_shares_their_copy(store):
     assert settled(store.location.root).sql(UNSETTLED).fetchall() == []
     assert fetch(store.location, ids) == before != []
     assert len(store.files("settled")) == copies
+    os.remove(min(f.path for f in store.files("settled_ids") if "empty" not in f.path))
+    assert fetch(store.location, UNSETTLED)
+    assert fetch(store.location, ids) == before
 
 
-@pytest.mark.parametrize("table", ["settled", "settled_ids", "settlements"])
+@pytest.mark.parametrize("table", ["settled", "settlements"])
 def test_a_copy_that_is_gone_is_passed_over(folder, store, table):
     os.remove(min((f for f in store.files(table) if "empty" not in f.path), key=str).path)
     assert fetch(store.location, UNSETTLED)

@@ -225,6 +225,7 @@ TABLES["settled"] = pa.schema(
     {
         "copy": _TEXT,  # the file's name
         "number": pa.int64(),  # names this row among all copies
+        "id": _TEXT,  # in the run for which the copy was made
         **{
             field.name: field.type
             for field in [*TABLES["questions"], *TABLES["grades"]]
@@ -239,5 +240,5 @@ TABLES["settled"] = pa.schema(
         "weight": pa.float64(),
     }
 )
-TABLES["settled_ids"] = pa.schema({"ids": _TEXT, "number": pa.int64(), "id": _TEXT})
+TABLES["settled_ids"] = pa.schema({"ids": _TEXT, "plan": _TEXT, "number": pa.int64(), "id": _TEXT})
 TABLES["settlements"] = pa.schema(dict.fromkeys(("run", "model", "stamp", "copy", "ids"), _TEXT))

@@ -1,6 +1,6 @@
 """Keeps a copy of a large store's results with all the joins made, so that views answer at once.
 
-A copy holds one model's answers, however many runs share them. Each run adds only its answers' ids.
+A copy holds one model's answers, with their ids in one run. Each other run adds only its own ids.
 The copies are a cache: `views/_asked.sql` passes over one that is outdated or gone.
 """
 
@@ -22,11 +22,12 @@ FROM _asked GROUP BY run, model, stamp
 """
 _ANSWERS = """
 WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp)
-SELECT $copy AS copy, $first + row_number() OVER () AS number, * EXCLUDE (stamp)
+SELECT $copy AS copy, $first + row_number() OVER () AS number,
+       _answer_id($run, $model, question_id, sample_index) AS id, * EXCLUDE (stamp)
 FROM _with_responses('asked')
 """
 _IDS = """
-SELECT $ids AS ids, number, _answer_id($run, $model, question_id, sample_index) AS id
+SELECT $ids AS ids, plan, number, _answer_id($run, $model, question_id, sample_index) AS id
 FROM _table('settled', stem := $copy)
 WHERE plan IN (SELECT plan FROM _run_plans WHERE run = $run AND about IS NULL)
 """
@@ -53,8 +54,9 @@ def settle(
     for row in standing:
         stamp = row["stamp"]
         if not row["ids"] and (only is None or stamp in only):
-            copies[stamp] = copies[stamp] or _copy(store, stamp)
-            made.append(_with_ids(store, {**row, "copy": copies[stamp]}))
+            write = _with_ids if copies[stamp] else _with_copy
+            made.append(write(store, {**row, "copy": copies[stamp]}))
+            copies[stamp] = made[-1]["copy"]
     if made:
         time.sleep(grace_seconds)  # a query that finds the settlement must have listed its files
     for row in made:
@@ -65,10 +67,11 @@ def unsettle(store: Store) -> None:
     _drop(store, keeping=())
 
 
-def _copy(store: Store, stamp: str) -> str:
-    copy, first = _name(stamp), secrets.randbits(62)
-    write_query(store, "settled", copy, _ANSWERS, stamp=stamp, copy=copy, first=first)
-    return copy
+def _with_copy(store: Store, row: dict[str, Any]) -> dict[str, Any]:
+    copy, first = _name(row["stamp"]), secrets.randbits(62)
+    given = {key: row[key] for key in ("run", "model", "stamp")}
+    write_query(store, "settled", copy, _ANSWERS, copy=copy, first=first, **given)
+    return {**row, "copy": copy, "ids": copy}
 
 
 def _with_ids(store: Store, row: dict[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 -- Which plans each run puts to each of its models, and where the answers are to be read.
 --
 -- A `stamp` names all that decides a model's answers, so it changes with each new grade or plan.
--- `copy` names the file of `settled` that was written under today's stamp, and `ids` this run's file
--- of `settled_ids`. Both are NULL where there is none, and the views then work from the tables.
+-- `copy` names the file of `settled` that was written under today's stamp, and `ids` the file with
+-- this run's ids: the copy itself, or one of `settled_ids` if it was made for another run. Both are
+-- NULL where there is none, and the views then work from the tables.
 CREATE OR REPLACE VIEW _asked AS
 WITH asked AS (
     SELECT run, model, model_id, reading, samples, plan, dataset, study, about
@@ -23,6 +24,6 @@ WITH asked AS (
     SELECT DISTINCT ON (run, model, stamp) run, model, stamp, copy, ids
     FROM _table('settlements')
     WHERE copy IN (SELECT parse_filename(file, true) FROM glob(_files('settled')))
-      AND ids IN (SELECT parse_filename(file, true) FROM glob(_files('settled_ids')))
+      AND (ids = copy OR ids IN (SELECT parse_filename(file, true) FROM glob(_files('settled_ids'))))
 )
 FROM asked JOIN stamps USING (model_id, reading, samples) LEFT JOIN copies USING (run, model, stamp);

@@ -8,8 +8,8 @@ WITH asked AS MATERIALIZED (
     FROM asked WHERE copy IS NULL
 )
 SELECT run, model, dataset, study, about,
-       s.* EXCLUDE (filename, copy, number, reasoning, response, last_prompt, earlier_turns, error,
-                    finish_reason, served_model)
+       s.* EXCLUDE (filename, copy, number, id, reasoning, response, last_prompt, earlier_turns,
+                    error, finish_reason, served_model)
 FROM _table('settled') s JOIN asked USING (copy, plan)
 UNION ALL BY NAME
 SELECT run, model, dataset, study, about, c.* EXCLUDE (stamp)

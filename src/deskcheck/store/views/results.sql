@@ -17,10 +17,11 @@ WITH asked AS MATERIALIZED (
 ), unsettled AS (
     FROM asked WHERE copy IS NULL
 ), answers AS (
-    SELECT id, run, model, dataset, study, s.*
-    FROM _table('settled') s
-    JOIN _table('settled_ids') USING (number)
-    JOIN asked USING (ids, plan)
+    SELECT run, model, dataset, study, s.*
+    FROM _table('settled') s JOIN (FROM asked WHERE ids = copy) USING (copy, plan)
+    UNION ALL BY NAME
+    SELECT i.id, run, model, dataset, study, s.* EXCLUDE (id)
+    FROM _table('settled_ids') i JOIN asked USING (ids, plan) JOIN _table('settled') s USING (number)
     UNION ALL BY NAME
     SELECT _answer_id(run, model, question_id, sample_index) AS id, run, model, dataset, study, a.*
     FROM _with_responses('unsettled') a JOIN unsettled USING (model_id, stamp, plan)
