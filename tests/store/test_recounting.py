@@ -5,6 +5,7 @@ import random
 import shutil
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import pyarrow as pa
@@ -157,7 +158,8 @@ def settled(folder):
 @pytest.fixture(scope="module")
 def copied(folder, tmp_path_factory):
     copied = shutil.copytree(folder, tmp_path_factory.mktemp("settled") / "store")
-    assert settled(copied).sql(UNSETTLED).fetchall() == []
+    with mock.patch("deskcheck.store.database._ROWS_A_PART", 97):
+        assert settled(copied).sql(UNSETTLED).fetchall() == []
     return copied
 
 

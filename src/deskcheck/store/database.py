@@ -21,7 +21,8 @@ Connection = duckdb.DuckDBPyConnection
 R = TypeVar("R")
 
 _TRIES = 4
-_MEGABYTES_A_THREAD = (100, 500)
+_ROWS_A_PART = 50_000
+_MEGABYTES_A_THREAD = (100, 200, 500)
 _VANISHED = re.compile(r"No such file|FileNotFoundError|does not exist.*\.parquet")
 _SHOW_TABLES = re.compile(r"\s*show\s+tables\s*;?\s*", re.IGNORECASE)
 _VIEW_HEAD = re.compile(r"(CREATE OR REPLACE VIEW \w+) AS")
@@ -102,14 +103,26 @@ def stream(location: Location, sql: str, **parameters: Any) -> Iterator[dict[str
             yield from batch.to_pylist()
 
 
-def write_query(store: Store, table: str, stem: str, sql: str, **parameters: Any) -> None:
-    """Stores a query's rows as one file, in bounded memory."""
+def write_query(
+    store: Store, table: str, stem: str, sql: str, each_part: str = "FROM part", **parameters: Any
+) -> None:
+    """Stores a query's rows as one file, in bounded memory.
+
+    They pass through the query `each_part` a few at a time, as the table `part`. A join of two wide
+    tables belongs there, since DuckDB cannot spill all of it.
+    """
+
+    def batches(connection: Connection) -> Iterator[pa.RecordBatch]:
+        made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {sql}", parameters)
+        [(rows,)] = made.fetchall()
+        for start in range(0, rows, _ROWS_A_PART):
+            part = f"FROM whole WHERE rowid >= {start} AND rowid < {start + _ROWS_A_PART}"
+            yield from connection.sql(f"WITH part AS ({part}) {each_part}").to_arrow_reader(1024)
 
     def write(connection: Connection) -> None:
-        batches = connection.sql(sql, params=parameters).to_arrow_reader(1024)
-        store.write(table, stem, row_groups(table, batches))
+        store.write(table, stem, row_groups(table, batches(connection)))
 
-    _query(store.location, sql, write)
+    _query(store.location, f"{sql} {each_part}", write)
 
 
 @s3_faults_as_os_errors()

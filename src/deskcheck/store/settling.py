@@ -21,11 +21,13 @@ SELECT run, model, stamp, any_value(ids) AS ids,
 FROM _asked GROUP BY run, model, stamp
 """
 _ANSWERS = """
-WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp)
+WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp),
+     counted AS (FROM _counted('asked') ORDER BY serial)  -- so a part reads few of the responses
 SELECT $copy AS copy, $first + row_number() OVER () AS number,
        _answer_id($run, $model, question_id, sample_index) AS id, * EXCLUDE (stamp)
-FROM _with_responses('asked')
+FROM counted
 """
+_WITH_RESPONSES = "FROM _with_responses('part')"
 _IDS = """
 SELECT $ids AS ids, plan, number, _answer_id($run, $model, question_id, sample_index) AS id
 FROM _table('settled', stem := $copy)
@@ -70,7 +72,7 @@ def unsettle(store: Store) -> None:
 def _with_copy(store: Store, row: dict[str, Any]) -> dict[str, Any]:
     copy, first = _name(row["stamp"]), secrets.randbits(62)
     given = {key: row[key] for key in ("run", "model", "stamp")}
-    write_query(store, "settled", copy, _ANSWERS, copy=copy, first=first, **given)
+    write_query(store, "settled", copy, _ANSWERS, _WITH_RESPONSES, copy=copy, first=first, **given)
     return {**row, "copy": copy, "ids": copy}
 
 

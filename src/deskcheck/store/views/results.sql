@@ -16,6 +16,8 @@ WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL
 ), unsettled AS (
     FROM asked WHERE copy IS NULL
+), counted AS (
+    FROM _counted('unsettled')
 ), answers AS (
     SELECT run, model, dataset, study, s.*
     FROM _table('settled') s JOIN (FROM asked WHERE ids = copy) USING (copy, plan)
@@ -24,7 +26,7 @@ WITH asked AS MATERIALIZED (
     FROM _table('settled_ids') i JOIN asked USING (ids, plan) JOIN _table('settled') s USING (number)
     UNION ALL BY NAME
     SELECT _answer_id(run, model, question_id, sample_index) AS id, run, model, dataset, study, a.*
-    FROM _with_responses('unsettled') a JOIN unsettled USING (model_id, stamp, plan)
+    FROM _with_responses('counted') a JOIN unsettled USING (model_id, stamp, plan)
 )
 SELECT id, run, model, dataset, study, task, style,
        problem, family, variant, code, entry_point, input, input_kind, perturbed,
