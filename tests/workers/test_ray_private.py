@@ -18,6 +18,7 @@ def test_a_nodes_free_gpus_follow_its_reservations(ray_cluster, monkeypatch, lac
         wait_until(lambda: ray_private.available_gpus_by_node() == {node: 2}, 30)
         group = placement_group([{"GPU": taken}])
         try:
+            assert group.wait(30)  # Ray loses the GPUs of a group removed while it commits them
             left = {node: 2 - taken}
             wait_until(lambda left=left: ray_private.available_gpus_by_node() == left, 30)
         finally:

@@ -109,5 +109,5 @@ def _list(run: Run, model: RunModel, responses: str, **given: str) -> None:
     """In one file, so that a list is whole or absent. The NULL keeps an empty list on record."""
     sql = f"""SELECT $run AS run, $time::TIMESTAMPTZ AS time, $model AS model_id, serial
               FROM (SELECT serial FROM ({responses}) UNION SELECT NULL)"""
-    facts = {"run": run.id, "time": datetime.now(UTC), "model": model.id}
+    facts: dict[str, Any] = {"run": run.id, "time": datetime.now(UTC), "model": model.id}
     write_query(run.store, "retakes", uuid4().hex, sql, **facts, **given)

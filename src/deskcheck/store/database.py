@@ -20,7 +20,7 @@ from deskcheck.store.location import DATABASE, Location, s3_faults_as_os_errors
 Connection = duckdb.DuckDBPyConnection
 R = TypeVar("R")
 
-_TRIES = 4
+_TRIES = 10
 _ROWS_A_PART = 50_000
 _MEGABYTES_A_THREAD = (100, 200, 500)
 _VANISHED = re.compile(r"No such file|FileNotFoundError|does not exist.*\.parquet")
