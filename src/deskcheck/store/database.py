@@ -104,16 +104,25 @@ def stream(location: Location, sql: str, **parameters: Any) -> Iterator[dict[str
 
 
 def write_query(
-    store: Store, table: str, stem: str, sql: str, each_part: str = "FROM part", **parameters: Any
+    store: Store,
+    table: str,
+    stem: str,
+    sql: str,
+    then: str | None = None,
+    each_part: str = "FROM part",
+    **parameters: Any,
 ) -> None:
     """Stores a query's rows as one file, in bounded memory.
 
-    They pass through the query `each_part` a few at a time, as the table `part`. A join of two wide
-    tables belongs there, since DuckDB cannot spill all of it.
+    DuckDB cannot spill all of a query with several wide steps, so they can be taken apart. The rows
+    pass through the query `then` as the table `whole`, and through `each_part` a few at a time, as
+    the table `part`. A sort belongs in the first, and a join of two wide tables in the second.
     """
 
     def batches(connection: Connection) -> Iterator[pa.RecordBatch]:
         made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {sql}", parameters)
+        if then:
+            made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {then}")
         [(rows,)] = made.fetchall()
         for start in range(0, rows, _ROWS_A_PART):
             part = f"FROM whole WHERE rowid >= {start} AND rowid < {start + _ROWS_A_PART}"

@@ -24,7 +24,7 @@ from deskcheck.store.schema import DEFAULTS, TABLES
 
 EMPTY = "empty"  # a glob that matches nothing is an error, so each table has a file with no rows
 GRACE_SECONDS = 5.0  # longer than a query takes to list the files of all its tables
-_ROW_GROUP_BYTES = 32 * 1024**2
+_ROW_GROUP_BYTES = 16 * 1024**2
 _ONE_REQUEST_BYTES = 4 * 1024**2
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

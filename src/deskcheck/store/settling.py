@@ -21,11 +21,14 @@ SELECT run, model, stamp, any_value(ids) AS ids,
 FROM _asked GROUP BY run, model, stamp
 """
 _ANSWERS = """
-WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp),
-     counted AS (FROM _counted('asked') ORDER BY serial)  -- so a part reads few of the responses
-SELECT $copy AS copy, $first + row_number() OVER () AS number,
+WITH asked AS MATERIALIZED (FROM _asked WHERE stamp = $stamp)
+SELECT $copy AS copy, $first AS number,
        _answer_id($run, $model, question_id, sample_index) AS id, * EXCLUDE (stamp)
-FROM counted
+FROM _counted('asked')
+"""
+_NUMBERED = """
+SELECT * REPLACE (number + row_number() OVER () AS number)
+FROM (FROM whole ORDER BY serial)  -- so a part reads few of the responses
 """
 _WITH_RESPONSES = "FROM _with_responses('part')"
 _IDS = """
@@ -70,9 +73,10 @@ def unsettle(store: Store) -> None:
 
 
 def _with_copy(store: Store, row: dict[str, Any]) -> dict[str, Any]:
-    copy, first = _name(row["stamp"]), secrets.randbits(62)
+    copy = _name(row["stamp"])
     given = {key: row[key] for key in ("run", "model", "stamp")}
-    write_query(store, "settled", copy, _ANSWERS, _WITH_RESPONSES, copy=copy, first=first, **given)
+    given |= {"copy": copy, "first": secrets.randbits(62)}
+    write_query(store, "settled", copy, _ANSWERS, _NUMBERED, _WITH_RESPONSES, **given)
     return {**row, "copy": copy, "ids": copy}
 
 
