@@ -20,7 +20,7 @@ from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.protocol import serial
 from deskcheck.settings import parse
 from deskcheck.store import catalog
-from deskcheck.store.database import fetch, publish
+from deskcheck.store.database import fetch, publish, write_query
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.schema import TABLES
@@ -198,6 +198,14 @@ def test_a_new_grade_counts_at_once_and_only_its_model_is_settled_again(folder, 
     assert settled(store.location.root).sql(UNSETTLED).fetchall() == []
     assert len(before ^ {info.base_name for info in store.files("settled")}) == 2
     assert_same_answers(plain, store.location.root, ["results"])
+
+
+def test_the_second_step_of_a_stored_query_may_name_a_view(store):
+    then = """SELECT * EXCLUDE (filename) REPLACE ('again' AS run) FROM whole
+              WHERE model IN (SELECT model FROM _asked WHERE model = 'stopped')"""
+    write_query(store, "run_models", "again", "FROM _table('run_models')", then)
+    written = "SELECT DISTINCT model FROM _table('run_models') WHERE run = 'again'"
+    assert fetch(store.location, written) == [{"model": "stopped"}]
 
 
 def test_another_run_of_the_same_answers_shares_their_copy(store):

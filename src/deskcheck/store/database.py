@@ -131,7 +131,7 @@ def write_query(
     def write(connection: Connection) -> None:
         store.write(table, stem, row_groups(table, batches(connection)))
 
-    _query(store.location, f"{sql} {each_part}", write)
+    _query(store.location, f"{sql} {then or ''} {each_part}", write)
 
 
 @s3_faults_as_os_errors()
