@@ -151,14 +151,20 @@ def completed(table: str, part: pa.Table) -> pa.Table:
 
 def row_groups(table: str, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Small batches, joined into parts of a good size for `Store.write`."""
+    for group in grouped(batches, _ROW_GROUP_BYTES):
+        yield pa.concat_tables(completed(table, pa.table(b)) for b in group).combine_chunks()
+
+
+def grouped(batches: Iterable[pa.RecordBatch], least_bytes: int) -> Iterator[list[pa.RecordBatch]]:
+    """Only the last group may be smaller."""
     group, size = [], 0
     for batch in batches:
-        group.append(completed(table, pa.table(batch)))
-        if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
-            yield pa.concat_tables(group).combine_chunks()
+        group.append(batch)
+        if (size := size + batch.nbytes) >= least_bytes:
+            yield group
             group, size = [], 0
     if group:
-        yield pa.concat_tables(group).combine_chunks()
+        yield group
 
 
 def storable(value: Any) -> Any:

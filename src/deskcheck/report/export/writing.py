@@ -11,6 +11,7 @@ import duckdb
 from deskcheck.errors import BadInput
 from deskcheck.report.export import markup, records
 from deskcheck.store.database import Connection
+from deskcheck.store.files import grouped
 
 SUFFIXES = {
     ".parquet": "parquet",
@@ -92,14 +93,7 @@ def _parquet(connection: Connection, query: str, path: Path) -> Written:
 
 
 def _row_groups(batches: Iterator[Any]) -> Iterator[list[Any]]:
-    group, size = [], 0
     try:
-        for batch in batches:
-            group.append(batch)
-            if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
-                yield group
-                group, size = [], 0
+        yield from grouped(batches, _ROW_GROUP_BYTES)
     except OSError as error:  # how Arrow passes on the failure of a query
         raise duckdb.Error(str(error)) from None
-    if group:
-        yield group
