@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from deskcheck.sandbox.protocol import Outcome
 
@@ -70,9 +70,27 @@ class Fault(Exclusion):
     tries again."""
 
 
+class ToolSpec(TypedDict):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
+
+
+class ToolCall(TypedDict):
+    id: str  # empty for a call that was written between text tags
+    name: str
+    arguments: str  # as the model wrote them, which should be a JSON object
+
+
 class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
+    """Only a dialogue with native tool calls has more than `role` and `content`."""
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    reasoning: NotRequired[str]
+    calls: NotRequired[list[ToolCall]]
+    native: NotRequired[Any]  # JSON that the vendor wants back as it was, such as signed thinking
+    call: NotRequired[ToolCall]  # the one whose result this is
 
 
 @dataclass(frozen=True)
@@ -88,6 +106,30 @@ class Question:
     follow_ups: tuple[str, ...] = ()  # fixed user turns, each sent after the model's last reply
     interactive: bool = False  # the study's `follow_up` writes the further turns
     salt: str = ""  # set it to reach the model afresh with messages it has had before
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """What an engine gives for one request."""
+
+    reasoning: str = ""
+    text: str = ""
+    finish: Finish = "stop"
+    prompt_tokens: int | None = None  # cached ones included
+    completion_tokens: int | None = None  # thinking included
+    seconds: float | None = None
+    error: str | None = None
+    finish_reason: str | None = None  # the server's own word, which `finish` was read from
+    served_model: str | None = None  # the name that the server reported
+    calls: tuple[ToolCall, ...] = ()
+    native: Any = None  # as in `Message`
+    thinking_tokens: int | None = None
+    cached_tokens: int | None = None
+    estimated: bool = False  # the server did not count the tokens
+    batched: bool = False  # and so at half the price
+    billed: float | None = None  # dollars, where the vendor says
+    omitted: tuple[str, ...] = ()  # defaults of ours that the model does not take
+    fault: Literal["broke off", "too long", "no tools"] | None = None  # of a failed one
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.records import Completion
 from deskcheck.registry import Registry
 from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import (
-    Completion,
     Crashed,
     Engine,
     Misconfigured,

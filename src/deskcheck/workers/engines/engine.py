@@ -7,21 +7,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from deskcheck.identity import digest
-from deskcheck.records import Finish, Message
+from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import Model
-
-
-@dataclass(frozen=True, slots=True)
-class Completion:
-    reasoning: str = ""
-    text: str = ""
-    finish: Finish = "stop"
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    seconds: float | None = None
-    error: str | None = None
-    finish_reason: str | None = None  # the server's own word, which `finish` was read from
-    served_model: str | None = None  # the name that the server reported
 
 
 @dataclass(frozen=True)
@@ -42,7 +29,15 @@ class Refused(Exception):
     """This request cannot be answered, however often it is sent. Others may be fine."""
 
 
-class TooLong(Refused):
+class NoTools(Refused):
+    """The model has no tool calls of its own, so they must be offered through text tags."""
+
+
+class Overflow(Refused):
+    """The request does not fit the model's context."""
+
+
+class TooLong(Overflow):
     """The prompt and `max_tokens` pass the context. `too_long` knows its message when stored."""
 
     def __init__(self, prompt_tokens: int, max_tokens: int, context: int, advice: str) -> None:
@@ -143,6 +138,12 @@ class Engine(ABC):
     @abstractmethod
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
         """Called many times at once. Any error but those above fails just this request."""
+
+    async def complete_with_tools(
+        self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
+    ) -> Completion:
+        """As `complete`, with tools that the model may call in its own way."""
+        raise NoTools("the engine has no native tool calls")
 
     @abstractmethod
     async def close(self) -> None: ...

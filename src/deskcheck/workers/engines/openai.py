@@ -15,9 +15,9 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from deskcheck.pipeline.replies import OUT_OF_TOKENS, ending_of, error_message, read_replies
-from deskcheck.records import Message
+from deskcheck.records import Completion, Message
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines.engine import Completion, Engine, Misconfigured, Refused
+from deskcheck.workers.engines.engine import Engine, Misconfigured, Refused
 from deskcheck.workers.engines.text import (
     conversation,
     raw_prompt,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskcheck.grading.thinking import split_thinking
-from deskcheck.records import Finish, Message
+from deskcheck.records import Completion, Finish, Message
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines.engine import Completion, Refused, TooLong
+from deskcheck.workers.engines.engine import Refused, TooLong
 
 _MARKS_THINKING = re.compile(r"think|channel|<\|message\|>", re.IGNORECASE)
 _OPENS_THINKING = re.compile(
@@ -29,6 +29,23 @@ def conversation(model: Model, messages: Sequence[Message]) -> list[Message]:
     system = [model.system_prompt, *(m["content"] for m in messages if m["role"] == "system")]
     others = (m for m in messages if m["role"] != "system")
     return [Message(role="system", content="\n\n".join(system)), *others]
+
+
+def in_chat_form(message: Message) -> dict[str, Any]:
+    """As OpenAI's chat protocol writes it, which chat templates follow too."""
+    written: dict[str, Any] = {"role": message["role"], "content": message["content"]}
+    if "call" in message:
+        written["tool_call_id"] = message["call"]["id"]
+    if "calls" in message:
+        written["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": call["arguments"]},
+            }
+            for call in message["calls"]
+        ]
+    return written
 
 
 def raw_prompt(model: Model, messages: Sequence[Message]) -> str:

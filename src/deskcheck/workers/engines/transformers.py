@@ -13,9 +13,9 @@ from typing import Any
 import psutil
 
 from deskcheck.identity import digest
-from deskcheck.records import Finish, Message
+from deskcheck.records import Completion, Finish, Message
 from deskcheck.sweep.models import Model, is_local
-from deskcheck.workers.engines.engine import Completion, Crashed, Refused, ResolvedModel
+from deskcheck.workers.engines.engine import Crashed, Refused, ResolvedModel
 from deskcheck.workers.engines.fetching import adapter_folder, checkpoint_files
 from deskcheck.workers.engines.local import LocalEngine
 from deskcheck.workers.engines.text import Prompt, Prompter, separate

@@ -17,10 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.errors import suggestion
-from deskcheck.records import Message
+from deskcheck.records import Completion, Message
 from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import (
-    Completion,
     Crashed,
     Misconfigured,
     Refused,

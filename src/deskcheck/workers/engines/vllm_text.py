@@ -9,9 +9,8 @@ from vllm.parser import ParserManager
 from vllm.reasoning import ReasoningParserManager
 from vllm.renderers import ChatParams
 
-from deskcheck.records import Finish, Message
+from deskcheck.records import Completion, Finish, Message
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines.engine import Completion
 from deskcheck.workers.engines.text import Prompt, Prompter, separate
 
 # It finds only where the thinking ends, and the whole parser downloads a vocabulary from OpenAI.
