@@ -20,6 +20,7 @@ from tests.command import (
     wait_until,
     write_sweep,
 )
+from tests.workers.engines.test_vllm_tools import ASKED, PYTHON, answered, checkpoint
 
 pytestmark = pytest.mark.vllm
 
@@ -89,6 +90,31 @@ def test_one_engine_serves_other_settings_and_adapters_at_its_own_size(tmp_path)
             await engine.close()
 
     asyncio.run(run())
+
+
+def test_a_dialogue_with_tools_reaches_the_model(tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    folder = checkpoint(tmp_path, "qwen2_5")  # SmolLM2's own template ignores tools
+    (folder / "model.safetensors").symlink_to(hf_hub_download(SMALL["model"], "model.safetensors"))
+    arguments = SMALL["engine_args"] | {"max_model_len": 512, "tool_call_parser": "hermes"}
+    keys = {"model": str(folder), "temperature": 0, "engine_args": arguments}
+    dialogue = answered([{"id": "call00000", "name": "python", "arguments": '{"code": "f()"}'}])
+
+    async def run():
+        engine = Vllm(resolve(Model(**SMALL | keys), 0))
+        await engine.start()
+        try:
+            plain = await engine.complete(ASKED, 0)
+            return plain, *[
+                await engine.complete_with_tools(turns, 0, [PYTHON]) for turns in (ASKED, dialogue)
+            ]
+        finally:
+            await engine.close()
+
+    plain, first, second = asyncio.run(run())
+    assert plain.prompt_tokens < first.prompt_tokens < second.prompt_tokens
+    assert first.completion_tokens and second.completion_tokens
 
 
 def test_a_sweep_is_answered_and_leaves_no_process(tmp_path):

@@ -31,6 +31,7 @@ def entry(**keys):
     [
         ({"concurrency": 9, "temperature": 0}, {}),
         ({"engine_args": {"max_num_seqs": 9}}, {"max_num_seqs": 9}),
+        ({"engine_args": {"tool_call_parser": "hermes"}}, {}),
         ({"gpus": 4}, {"tensor_parallel_size": 4, "distributed_executor_backend": "mp"}),
         (
             {"gpus": 16, "pipeline_parallel": 2},

@@ -114,11 +114,21 @@ class Prompter:
             self._check_template()
 
     def __call__(self, messages: Sequence[Message]) -> Prompt:
-        prompt = self._prompt(messages, self.options)
+        return self.within_context(self._prompt(messages, self.options))
+
+    def within_context(self, prompt: Prompt) -> Prompt:
         size, max_tokens = len(prompt.tokens), self._model.max_tokens
         if self._context is not None and size + max_tokens > self._context:
             raise TooLong(size, max_tokens, self._context, self._advice)
         return prompt
+
+    def render(self, turns: list[Any], options: dict[str, Any]) -> Prompt:
+        """Turns that are already in chat form, through the template."""
+        try:
+            tokens = list(self._chat(turns, options))
+        except Exception as error:  # a template raises whatever it likes
+            raise Refused(f"the chat template refuses the prompt: {error}") from error
+        return self._with_tail(tokens)
 
     def decode(self, tokens: Sequence[int], all_special: bool = False) -> str:
         """Of the special tokens, only those that mark out the thinking, unless `all_special`."""
@@ -133,17 +143,16 @@ class Prompter:
 
     def _prompt(self, messages: Sequence[Message], options: dict[str, Any]) -> Prompt:
         if self._model.raw:
-            text = _encodable(raw_prompt(self._model, messages))
+            text = encodable(raw_prompt(self._model, messages))
             tokens = self._tokenizer.encode(text, add_special_tokens=True, truncation=False)
-        else:
-            turns = [
-                Message(role=turn["role"], content=_encodable(turn["content"]))
-                for turn in conversation(self._model, messages)
-            ]
-            try:
-                tokens = list(self._chat(turns, options))
-            except Exception as error:  # a template raises whatever it likes
-                raise Refused(f"the chat template refuses the prompt: {error}") from error
+            return self._with_tail(tokens)
+        turns = [
+            Message(role=turn["role"], content=encodable(turn["content"]))
+            for turn in conversation(self._model, messages)
+        ]
+        return self.render(turns, options)
+
+    def _with_tail(self, tokens: list[int]) -> Prompt:
         tail = self._tokenizer.decode(tokens[-_TAIL_TOKENS:], skip_special_tokens=False)
         return Prompt(tokens, tail)
 
@@ -188,6 +197,6 @@ def _check_tokenizer(tokenizer: Any) -> None:
         )
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """No tokenizer takes a lone surrogate."""
     return text.encode(errors="backslashreplace").decode()

@@ -10,14 +10,14 @@ import json
 import os
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from deskcheck.errors import suggestion
-from deskcheck.records import Completion, Message
+from deskcheck.records import Completion, Finish, Message, ToolSpec
 from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import (
     Crashed,
@@ -49,12 +49,13 @@ _WEIGHTS = {
     "hf": ("model*.safetensors", "*.bin"),
     "safetensors": ("model*.safetensors",),
 }
+_TOOL_PARSER = "tool_call_parser"  # an argument of vLLM's server, and not of its engine
 _SHORT_REQUEST_TOKENS = 128
 _SPARE = 0.25  # more than can run, so that vLLM always has a request to fill a free place
 
 
 class Vllm(LocalEngine):
-    """`engine_args` go to `AsyncEngineArgs`."""
+    """`engine_args` go to `AsyncEngineArgs`, but for `tool_call_parser`."""
 
     keys = frozenset({"revision", "lora", "gpus", "pipeline_parallel"})
     slots = 256
@@ -93,11 +94,18 @@ class Vllm(LocalEngine):
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
         prompt = self._prompter(messages)
         if self._stop:
-            completion = await self._generate(prompt, seed, self._stop)
+            completion = await self._generate(prompt, seed, self._stop, self._read)
             if not stopped_while_thinking(completion):
                 return completion
             self._stop = []  # this model thinks, so from now on we do the stopping
-        return await self._generate(prompt, seed, [])
+        return await self._generate(prompt, seed, [], self._read)
+
+    async def complete_with_tools(
+        self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
+    ) -> Completion:
+        prompt = self._tools.prompt(messages, tools)
+        read = functools.partial(self._tools.read, messages, tools)
+        return await self._generate(prompt, seed, [], read)
 
     async def close(self) -> None:
         await asyncio.sleep(0)  # lets cancelled requests abort while the engine still listens
@@ -130,7 +138,7 @@ class Vllm(LocalEngine):
                 # None is read again later, when training may have written over it.
                 "max_cpu_loras": max(len(adapters), at_once if isinstance(at_once, int) else 0),
             }
-        return arguments | model.engine_args
+        return arguments | {k: v for k, v in model.engine_args.items() if k != _TOOL_PARSER}
 
     @classmethod
     def _files(cls, model: Model, revision: str | None) -> list[Path]:
@@ -145,6 +153,8 @@ class Vllm(LocalEngine):
         from vllm.usage.usage_lib import UsageContext
         from vllm.v1.engine.async_llm import AsyncLLM
 
+        from deskcheck.workers.engines.vllm_tools import check_parser
+
         if self.model.pipeline_parallel == 1:
             os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
         if (ray := sys.modules.get("ray")) and ray.is_initialized():
@@ -153,7 +163,9 @@ class Vllm(LocalEngine):
         arguments = self.arguments()
         known = [field.name for field in dataclasses.fields(vllm.AsyncEngineArgs)]
         for key in arguments.keys() - known:
-            raise ValueError(f'engine_args: vLLM has no "{key}"; {suggestion(key, known)}')
+            advice = suggestion(key, [*known, _TOOL_PARSER])
+            raise ValueError(f'engine_args: vLLM has no "{key}"; {advice}')
+        check_parser(self.model)
         try:
             # The usage context gives vLLM's batch sizes for offline work on this hardware.
             self._llm = AsyncLLM.from_engine_args(
@@ -170,6 +182,7 @@ class Vllm(LocalEngine):
         from vllm.lora.request import LoRARequest
 
         from deskcheck.workers.engines.vllm_text import ReplyReader, chat_tokens
+        from deskcheck.workers.engines.vllm_tools import NativeTools
 
         model, llm, self._lora = self.model, self._llm, None
         config, tokenizer = llm.model_config, llm.get_tokenizer()
@@ -184,6 +197,7 @@ class Vllm(LocalEngine):
             "max_model_len in engine_args" if shortened else "",
         )
         self._read = ReplyReader(model, self._prompter, tokenizer, config)
+        self._tools = NativeTools(model, self._prompter, self._read, tokenizer, config)
         self._stop = list(model.stop)
         if model.lora:
             # The prefix cache tells adapters apart by name, and the workers by number.
@@ -195,7 +209,13 @@ class Vllm(LocalEngine):
     def _adapters(self) -> dict[str, ResolvedModel]:
         return {_adapter_name(entry): entry for entry in self.entries if entry.model.lora}
 
-    async def _generate(self, prompt: Prompt, seed: int, stop: list[str]) -> Completion:
+    async def _generate(
+        self,
+        prompt: Prompt,
+        seed: int,
+        stop: list[str],
+        read: Callable[[Prompt, Sequence[int], Finish], Completion],
+    ) -> Completion:
         from vllm.exceptions import VLLMClientError
         from vllm.inputs import tokens_input
         from vllm.sampling_params import RequestOutputKind, SamplingParams
@@ -226,7 +246,7 @@ class Vllm(LocalEngine):
         if output.finish_reason not in ("stop", "length"):
             return Completion(finish="failed", error=f"vLLM gave up: {output.finish_reason}")
         return dataclasses.replace(
-            self._read(prompt, list(output.token_ids), output.finish_reason),
+            read(prompt, list(output.token_ids), output.finish_reason),
             prompt_tokens=len(prompt.tokens),
             completion_tokens=len(output.token_ids),
             finish_reason=output.finish_reason,

@@ -54,9 +54,12 @@ class ReplyReader:
                 self._parser = None
             return
 
-    def __call__(self, prompt: Prompt, tokens: Sequence[int], finish: Finish) -> Completion:
+    def __call__(
+        self, prompt: Prompt, tokens: Sequence[int], finish: Finish, verbatim: bool = False
+    ) -> Completion:
+        """`verbatim` keeps the special tokens, for a tool parser."""
+        written = tokens[:-1] if finish == "stop" else tokens
         if self._parser:
-            written = tokens[:-1] if finish == "stop" else tokens
             raw = self._prompter.decode(written, all_special=True)
             # Several parsers take a reply with no mark at all for thinking that never ended.
             if not self._marks or any(mark in raw or mark in prompt.tail for mark in self._marks):
@@ -65,6 +68,9 @@ class ReplyReader:
                 reasoning, text, _ = parser.parse(raw, self._request, model_output_token_ids=tokens)
                 if text != raw:
                     return Completion((reasoning or "").strip(), (text or "").strip(), finish)
+        if verbatim:
+            raw = self._prompter.decode(written, all_special=True)
+            return separate(raw, prompt.opens_thinking, finish)
         # vLLM leaves a stop string out of its text, but not out of its tokens.
         text = self._prompter.decode(tokens)
         return separate(text, prompt.opens_thinking, finish, self._model.stop)
