@@ -95,7 +95,8 @@ def test_one_engine_serves_other_settings_and_adapters_at_its_own_size(tmp_path)
 def test_a_dialogue_with_tools_reaches_the_model(tmp_path):
     from huggingface_hub import hf_hub_download
 
-    folder = checkpoint(tmp_path, "qwen2_5")  # SmolLM2's own template ignores tools
+    # SmolLM2's own template ignores tools, and its weights have no rows for further tokens.
+    folder = checkpoint(tmp_path, "qwen2_5", marks=r"<\|im_start\|>")
     (folder / "model.safetensors").symlink_to(hf_hub_download(SMALL["model"], "model.safetensors"))
     arguments = SMALL["engine_args"] | {"max_model_len": 512, "tool_call_parser": "hermes"}
     keys = {"model": str(folder), "temperature": 0, "engine_args": arguments}

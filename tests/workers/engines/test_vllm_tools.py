@@ -69,12 +69,12 @@ class Tools:
         return self.native.read(messages, [PYTHON], prompt, tokens, finish)
 
 
-def checkpoint(folder, family, end="<|im_end|>", **more):
+def checkpoint(folder, family, end="<|im_end|>", marks=MARK, **more):
     from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
     template = distribution("trl").locate_file(f"trl/chat_templates/{family}.jinja").read_text()
     tokenizer = AutoTokenizer.from_pretrained(SMALL, **more)
-    tokenizer.add_tokens(sorted({end, *re.findall(MARK, template)}), special_tokens=True)
+    tokenizer.add_tokens(sorted({end, *re.findall(marks, template)}), special_tokens=True)
     tokenizer.chat_template = template
     tokenizer.save_pretrained(folder)
     AutoConfig.from_pretrained(SMALL).save_pretrained(folder)

@@ -69,7 +69,8 @@ class _Form:
         if tag := _TAG.search(self.lead):
             return text.index(tag[0]) if tag[0] in text else None
         leads = tuple(self.lead + tool["name"] for tool in tools)
-        return 0 if self.lead and text.lstrip().startswith(leads) else None
+        bare = _TAG.sub("", text).lstrip()  # Llama may write <|python_tag|> first
+        return 0 if self.lead and bare.startswith(leads) else None
 
 
 class NativeTools:
@@ -234,7 +235,7 @@ class NativeTools:
         """What is said beside the calls, and the name and arguments of each."""
         request = ChatCompletionRequest(messages=[], model=self._model.name, tools=_offered(tools))
         try:
-            _, said, calls = self._parser(parser, request.tools).parse(text, request, True)
+            _, said, calls = self._parser(parser, request.tools).parse(text.strip(), request, True)
         except Exception:  # at a tokenizer or at markup that it does not know
             return text, []
         return (said or "").strip(), [(call.name, call.arguments) for call in calls or ()]
