@@ -21,6 +21,7 @@ import pyarrow as pa
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
 from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.prices import Prices
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.store.files import Store
@@ -158,7 +159,7 @@ def _fill(store, views):
     write("case_steps", "all", STEPS)
 
     views.from_arrow(TABLES["grades"].empty_table()).select("*, 0 AS flush").create("grades")
-    models = [RunModel(f"model-{n}", {"n": n}, prompt_price=1.0) for n in range(MODELS - 1)]
+    models = [RunModel(f"model-{n}", {"n": n}, prices=Prices(1.0)) for n in range(MODELS - 1)]
     places = itertools.count()
     for run_models in models, [replace(models[0], identity={"n": "later"})]:
         run = Run(store, "large", [], run_models, {}, ENVIRONMENT)

@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import ExitStack
 from pathlib import Path, PosixPath
 
 import pytest
@@ -67,3 +68,20 @@ def ray_cluster():
 
     with connect(gpus=2):
         yield
+
+
+@pytest.fixture
+def vendor(monkeypatch):
+    """Starts an imitation of a vendor's API, and points the environment at it."""
+    from tests.vendors import VENDORS
+
+    def start(name, script):
+        for sdk in "anthropic", "google.genai", "openai":
+            pytest.importorskip(sdk)
+        server = running.enter_context(VENDORS[name](script))
+        for variable, value in server.env.items():
+            monkeypatch.setenv(variable, value)
+        return server
+
+    with ExitStack() as running:
+        yield start

@@ -2,26 +2,26 @@
 
 import time
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import deskcheck
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.identity import digest
 from deskcheck.pipeline.asking import ask
 from deskcheck.pipeline.control import Control
-from deskcheck.pipeline.dialogue import Dialogue, to_restate
+from deskcheck.pipeline.dialogue import Dialogue
 from deskcheck.pipeline.grading import grade_stored
 from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Recipe, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority
+from deskcheck.pipeline.restating import to_restate
 from deskcheck.pipeline.rows import read_question
 from deskcheck.pipeline.runs import Run, RunModel
-from deskcheck.records import Example, Problem, Program
+from deskcheck.records import Completion, Example, Problem, Program
 from deskcheck.sandbox.protocol import Environment, serial
-from deskcheck.settings import parse
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Context, no_models
+from deskcheck.studies.tools.styles import questions_of, read_options
 
 FAIL = object()  # a scripted model returns this for a request that fails
 ENVIRONMENT = Environment("local", "3.11.0")
@@ -55,9 +55,9 @@ def problem(name, code, *inputs, entry_point="f", family=None, **more):
 
 def run_study(folder, execute, study, problems, models, options=None, *, ask=no_models, **more):
     """Makes a study's questions and asks them; see `run_questions`. `ask` is `Context.ask`."""
-    options = parse(STUDIES[study].options, options or {}, study)
+    options = read_options(STUDIES[study], options or {}, study)
     context = Context(more.get("seed", 0), serial(execute), ask)
-    made = list(STUDIES[study].questions(problems, options, context))
+    made = list(questions_of(STUDIES[study], problems, options, context))
     return run_questions(folder, execute, study, made, models, **more)
 
 
@@ -112,7 +112,10 @@ class ScriptedAsker:
         seed = self._subject.seed_for(request.question["prompt_id"], request.sample_index, turn)
         self._expecting[seed] = request, turn
 
-    def submit(self, key, messages, seed, affinity):
+    def submit(self, key, messages, seed, affinity, tools):
+        if tools:
+            self._finished.append((key, Completion(finish="failed", fault="no tools")))
+            return
         request, turn = self._expecting.pop(seed)
         self._expect(request, turn + 1)
         asked = Asked(read_question(request.question), request.sample_index, tuple(messages))
@@ -127,14 +130,12 @@ class ScriptedAsker:
 def _completion(said, messages):
     failed = said is FAIL
     reasoning, text = ("", "") if failed else split_thinking(said)
-    return SimpleNamespace(
+    return Completion(
         reasoning=reasoning,
         text=str(text),
         finish="failed" if failed else "length" if isinstance(said, CutOff) else "stop",
         prompt_tokens=None if failed else sum(len(m["content"].split()) for m in messages),
         completion_tokens=None if failed else len(said.split()),
-        finish_reason=None,
-        served_model=None,
         seconds=0.5,
         error="planted failure" if failed else None,
     )

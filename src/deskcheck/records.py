@@ -94,6 +94,17 @@ class Message(TypedDict):
 
 
 @dataclass(frozen=True)
+class Tools:
+    """What a model may call while it answers."""
+
+    names: tuple[str, ...]
+    rounds: int = 4  # replies with calls, after each turn of the user's
+    native: bool = True  # through the model's own tool calls, where it has any
+    style: str = ""  # the question's style without them
+    wanted: str | None = None  # for a prompt that offers the tags itself: what it asks for
+
+
+@dataclass(frozen=True)
 class Question:
     """Read back from the store, a question's outcome has `value`, `raises` and `parents` only."""
 
@@ -106,6 +117,7 @@ class Question:
     follow_ups: tuple[str, ...] = ()  # fixed user turns, each sent after the model's last reply
     interactive: bool = False  # the study's `follow_up` writes the further turns
     salt: str = ""  # set it to reach the model afresh with messages it has had before
+    tools: Tools | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,18 +137,27 @@ class Completion:
     native: Any = None  # as in `Message`
     thinking_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
     estimated: bool = False  # the server did not count the tokens
     batched: bool = False  # and so at half the price
-    billed: float | None = None  # dollars, where the vendor says
+    cost: float | None = None  # in dollars, as the vendor reports it or lists it
     omitted: tuple[str, ...] = ()  # defaults of ours that the model does not take
     fault: Literal["broke off", "too long", "no tools"] | None = None  # of a failed one
 
 
 @dataclass(frozen=True)
+class ToolUse:
+    tool: str
+    input: str
+    result: str
+
+
+@dataclass(frozen=True)
 class Turn:
-    prompt: str  # the last user message of the request
+    prompt: str  # the last user message of the request, or the results of the tools
     reasoning: str
     text: str  # what followed the thinking
+    calls: tuple[ToolUse, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -152,6 +173,12 @@ class Response:
     finish_reason: str | None = None  # of the last turn, in the server's own word
     served_model: str | None = None  # the name that the server reported
     restatement: str | None = None  # the reply to `restate`'s further turn, which is not in `turns`
+    thinking_tokens: int | None = None
+    cached_tokens: int | None = None
+    estimated: bool = False  # in any turn
+    batched: bool = False  # in every turn
+    cost: float | None = None
+    omitted: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:

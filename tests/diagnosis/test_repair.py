@@ -3,13 +3,10 @@ from functools import partial
 import pytest
 
 from deskcheck.diagnosis import judge, repair
-from deskcheck.diagnosis.repair import calculator
 from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about, undiagnosed
 from deskcheck.pipeline.runs import Run, RunModel
-from deskcheck.records import Response, Turn
 from deskcheck.sandbox.protocol import serial
 from deskcheck.store.files import Store
-from deskcheck.studies import STUDIES
 from tests.support import ENVIRONMENT, ask_scripted, oracle, problem, rows, run_study, tag
 
 CODE = "def f(a):\n    b = a * 7\n    c = b + 1\n    return c\n"
@@ -105,32 +102,27 @@ def test_a_judges_labels_are_kept_apart(tmp_path, execute):
     assert views.sql("SELECT DISTINCT category FROM diagnoses").fetchall() == [("computation",)]
 
 
-@pytest.fixture
-def question(context):
-    study = STUDIES["output"]
-    return next(iter(study.questions(PROBLEMS, study.options(), context)))
+def test_the_tool_arm_is_asked_in_the_words_and_under_the_id_that_it_was_released_with(
+    tmp_path, execute
+):
+    heard = []
 
+    def insists(asked):
+        if asked.question.case.input == "12" and asked.question.details["arm"] == "tool":
+            heard[:] = [message["content"] for message in asked.messages]
+        return "[CALC]`6 * 7`[/CALC]"
 
-@pytest.mark.parametrize(
-    ("expression", "told"),
-    [
-        ("math.gcd(12, 18) << 2  # a comment", "-> 24"),
-        ("1, 'ab'[::-1]", "-> (1, 'ba')"),
-        ("[][0]", "raises IndexError"),
-        ("f(12)", "the name f is not available"),
-        ("(lambda a: a * 7 + 1)(12)", "not available"),
-        ("[a * 7 + 1 for a in [12]]", "not available"),
-        ("eval('1')", "the name eval is not available"),
-        ("().__class__", "not available"),
-        ("import os", "not a Python expression"),
-    ],
-)
-def test_the_calculator_takes_expressions_but_not_programs(question, execute, expression, told):
-    response = Response((Turn("", "", f"[CALC]{expression}[/CALC]"),))
-    assert told in calculator.follow_up(question, response, execute)[-1]["content"]
-
-
-def test_the_calculator_closes_after_its_last_round(question, execute):
-    turns = (Turn("", "", "[CALC]1[/CALC]"),) * calculator.ROUNDS
-    assert "last round" in calculator.follow_up(question, Response(turns), execute)[-1]["content"]
-    assert calculator.follow_up(question, Response((*turns, turns[0])), execute) is None
+    views = follow_up(tmp_path, execute, ":repair", repair.attempts, insists)
+    assert heard[0].endswith(
+        "\n\nBefore you answer, you may have small Python expressions evaluated for you. Write each "
+        "between [CALC] and [/CALC], end your reply, and you will be told the results. Use literal "
+        "values, operators, built-ins, their methods and `math`; the program's own names, lambdas "
+        "and comprehensions are not available. You have up to 4 rounds."
+    )
+    wanted = "the result of `f(12)` between [ANSWER] and [/ANSWER]."
+    assert heard[2::2] == [
+        *[f"6 * 7 -> 42\n\nAsk for more, or give {wanted}"] * 3,
+        f"6 * 7 -> 42\n\nThat was the last round. Give {wanted}",
+    ]
+    ids = "SELECT min(prompt_id) FROM _repair_attempts WHERE arm = 'tool'"
+    assert views.sql(ids).fetchall() == [("1952a3a4f3d30980afb9",)]

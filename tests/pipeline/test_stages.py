@@ -5,6 +5,7 @@ import pytest
 import deskcheck
 from deskcheck.errors import BrokeOff
 from deskcheck.pipeline import grading
+from deskcheck.pipeline.budget import Budget
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Plan, write_plan
@@ -178,7 +179,7 @@ def test_a_spent_budget_stops_the_asking_and_keeps_the_answers(tmp_path, execute
     write_plan(store, plan, map(question, range(50)))
     run = Run(store, "test", [], [run_model], {}, ENVIRONMENT)
     with pytest.raises(BrokeOff, match="token_budget of 20 is spent"):
-        ask_scripted(run, run_model, plan, oracle, execute, Control(20), room=5)
+        ask_scripted(run, run_model, plan, oracle, execute, Control(Budget(20)), room=5)
     assert len(missing(store, plan)) == 40  # each request costs two tokens
 
 

@@ -16,6 +16,7 @@ from deskcheck.diagnosis import judge, repair
 from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.prices import Prices
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.protocol import serial
 from deskcheck.settings import parse
@@ -83,7 +84,9 @@ def sweep(folder, execute):
         (plans[:-2], [("a", 0.7, 1), ("b", 0.5, 2)]),
     ]
     for listed, models in runs:
-        run_models = [RunModel(m, {"skill": p, "m": m}, n, prompt_price=2.0) for m, p, n in models]
+        run_models = [
+            RunModel(m, {"skill": p, "m": m}, n, prices=Prices(2.0)) for m, p, n in models
+        ]
         run = Run(store, "test", [], run_models, {}, ENVIRONMENT)
         run.start()
         for run_model in run_models:

@@ -11,6 +11,7 @@ import deskcheck
 from deskcheck.pipeline.consulting import plan_for
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.prices import Prices
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Case, Program, Question
 from deskcheck.sandbox.protocol import Outcome, serial
@@ -124,7 +125,7 @@ def test_a_scored_model_is_compared_with_those_of_other_runs(tmp_path, execute):
 
 
 def test_costs_add_up_to_what_was_really_spent(tmp_path, execute):
-    ours = RunModel("ours", {"n": 1}, prompt_price=1e6, completion_price=1e7)
+    ours = RunModel("ours", {"n": 1}, prices=Prices(1e6, 1e7))
     judge = RunModel("judge", {"n": 2})
     run = start(tmp_path, ours, judge)
     shared = question(0, prompt="one two three four")

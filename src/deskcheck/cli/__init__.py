@@ -41,6 +41,17 @@ def build_parser() -> argparse.ArgumentParser:
         type=Path,
         help="a YAML file, or a shipped sweep such as smoke; default: the starter sweep",
     )
+    for flag, into, metavar, summary in (
+        ("--model", "models", "MODEL", "a hub id, a folder, or PROVIDER:NAME as openai:gpt-5.2"),
+        ("--dataset", "datasets", "FORMAT[:PATH]", "such as cruxeval or programs:ours.csv"),
+        ("--study", "studies", "STUDY", "such as output"),
+        ("--set", "settings", "KEY=VALUE", "any key of the sweep, as in models.max_tokens=4096"),
+    ):
+        described = f"{summary}; may be repeated"
+        sub.add_argument(
+            flag, dest=into, action="append", default=[], metavar=metavar, help=described
+        )
+    sub.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
     sub.add_argument("--limit", type=positive, metavar="N", help="programs from each data set")
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
     again = "ask its spoiled answers again or, if none is recognised, all of them"

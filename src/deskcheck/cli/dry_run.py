@@ -5,21 +5,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from deskcheck import terminal
-from deskcheck.errors import BadInput
+from deskcheck.pipeline.budget import dollars
 from deskcheck.pipeline.demand import Role
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN
 from deskcheck.pipeline.rows import read_question
 from deskcheck.records import Message, Response
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
 from deskcheck.studies.study import Context
+from deskcheck.studies.tools.tags import offer
 from deskcheck.workers.policy import Need, planned_order
 from deskcheck.workers.preflight import LoadedSweep
 from deskcheck.workers.runtime import Runtime, start_runtime
 from deskcheck.workers.scheduler import need_of, sharing
 
-_CHARACTERS_IN_A_TOKEN = 3.3  # typical of code
 _DOES = {
     Role.AUTHOR: "writes programs",
     Role.ANSWERER: "answers",
@@ -49,7 +50,7 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
         start_runtime(loaded, log) as runtime,
     ):
         scratch = Store(Path(folder))
-        real = Store(loaded.location.root) if _holds_a_store(loaded.location) else scratch
+        real = Store(loaded.location.root) if loaded.location.holds_a_store() else scratch
         plans = []
         for part in runtime.parts:
             plans.append(plan := part.recipe.plan(runtime.environment, real))
@@ -81,7 +82,8 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
 
 
 def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
-    rows = []
+    rows: list[list[object]] = []
+    costs = []
     for name, model in runtime.run_models.items():
         [size] = fetch(
             real,
@@ -91,11 +93,20 @@ def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
             samples=model.samples,
         )
         to_ask = size["requests"] - size["cached"]
-        prompt_tokens = round(size["characters"] / _CHARACTERS_IN_A_TOKEN)
-        most = to_ask * runtime.models[name].model.max_tokens
+        prompt_tokens = round(size["characters"] / CHARACTERS_IN_A_TOKEN)
+        entry = runtime.models[name].model
+        most = to_ask * entry.max_tokens
         rows.append([name, size["requests"], size["cached"], to_ask, prompt_tokens, most])
+        least, dearest = (model.prices.most(prompt_tokens, n, entry.batch) for n in (0, most))
+        free = not (entry.base_url or model.prices.listing)
+        unknown = "" if free else "no price is known"
+        costs.append(f"{dollars(least)} to {dollars(dearest)}" if model.prices.known else unknown)
     names = ["requests", "cached", "to ask", "prompt tokens, about", "completion tokens, at most"]
     note = "Questions with the same prompt share a request. Tokens are for a dialogue's first turn."
+    if any(model.prices.known or model.prices.listing for model in runtime.run_models.values()):
+        names.append("cost")
+        rows = [[*row, cost] for row, cost in zip(rows, costs, strict=True)]
+        note += "\nThe cost runs from the prompts alone to every answer as long as max_tokens."
     return f"{terminal.table(['model', *names], rows)}\n\n{note}"
 
 
@@ -134,17 +145,13 @@ def _prompts(plans: Sequence[Plan], location: Location) -> list[str]:
                 for message in question.messages
             ]
             turns += [f"[user, after the reply]\n{text}" for text in question.follow_ups]
+            if question.tools:
+                turns.append(
+                    f"[tools, or where the model has no calls of its own]\n{offer(question.tools)}"
+                )
             heading = f"--- {question.task}, style {question.style}, {row['problem']} ---"
             shown.setdefault((question.task, question.style), "\n".join([heading, *turns]))
     return list(shown.values())
-
-
-def _holds_a_store(location: Location) -> bool:
-    try:
-        location.require_store()
-    except BadInput:
-        return False
-    return True
 
 
 def _unasked(model: str, conversations: Sequence[Sequence[Message]]) -> list[Response]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from deskcheck.errors import BrokeOff
 from deskcheck.flows import prefect_private
 from deskcheck.flows.stages import Stages
 from deskcheck.pipeline.ask_again import list_retakes, spoiled
+from deskcheck.pipeline.budget import Budget
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.runs import Run
 from deskcheck.report.document import write_report
@@ -106,7 +107,7 @@ def evaluate_prepared(
     token = _prepared.set(work)
     try:
         evaluate(
-            str(loaded.path),
+            str(loaded.path) if loaded.path else None,
             str(store.location),
             loaded.sweep.limit,
             list(loaded.ask_again) or None,
@@ -150,8 +151,9 @@ def attempt(
         try:
             database.publish(store)
             list_retakes(run, loaded.ask_again, garbled_by_release, log)
-            with compacting(store):
-                control = Control(sweep.token_budget, log)
+            budget = Budget.of(run, sweep.token_budget, sweep.cost_budget)
+            with compacting(store), closing(budget):
+                control = Control(budget, log)
                 for _ in range(_PASSES):
                     faults = Stages(sweep, run, runtime, control).run(bars=artifacts)
                     # DuckDB verifies no checksums, so no score is shown before this has.

@@ -16,6 +16,7 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from deskcheck.pipeline.reviewing import Review
 from deskcheck.pipeline.runs import HEARTBEAT_SECONDS, Run
+from deskcheck.workers.metering import GpuTime
 from deskcheck.workers.scheduler import Scheduler
 
 _FIRST_SECONDS = 3.0
@@ -87,7 +88,7 @@ class Progress:
                     "plans_left": sum(not plan.done() for plan in self._plans),
                     "seconds_left": scheduler.seconds_left,
                     "replicas": scheduler.replicas.get(name, 0),
-                    **vars(scheduler.gpu_time[name]),
+                    **vars(scheduler.gpu_time.get(name, GpuTime())),
                 }
             )
         return rows

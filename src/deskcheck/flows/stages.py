@@ -4,6 +4,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, as_completed, wait
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -14,6 +15,7 @@ from deskcheck.flows.progress import Progress
 from deskcheck.flows.tasks import Tasks
 from deskcheck.identity import digest
 from deskcheck.pipeline.asking import ask
+from deskcheck.pipeline.batches import Batches
 from deskcheck.pipeline.consulting import Consultant
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.measuring import measure_plan
@@ -29,6 +31,7 @@ from deskcheck.studies.study import Context
 from deskcheck.sweep import Sweep
 from deskcheck.workers import engines
 from deskcheck.workers.engines.engine import still_too_long
+from deskcheck.workers.engines.hosted.batching import BatchClient
 from deskcheck.workers.runtime import Runtime
 from deskcheck.workers.scheduler import Scheduler
 
@@ -62,7 +65,8 @@ class Stages:
                 for part in self._plans.values():
                     queue.expect(_source(part))
             demands = {name: queue.demand for name, queue in queues.items()}
-            scheduler = Scheduler(self._runtime.models.values(), demands, self._control.log)
+            replicated = [one for one in self._runtime.models.values() if not one.model.batch]
+            scheduler = Scheduler(replicated, demands, self._control.log)
             with Progress(self._run, reviews, scheduler, self._plans, bars), scheduler:
                 self._start_plans(consultants)
                 self._start_models(reviews, scheduler)
@@ -92,12 +96,15 @@ class Stages:
         start = self._tasks.start
         # Two names for one model would otherwise both ask what neither has stored yet.
         ends: dict[str, list[threading.Event]] = {}
+        batches = self._batches()
         for name, review in reviews.items():
-            queue = review.queue
+            queue, collected = review.queue, threading.Event()
             before, repaired = ends.get(queue.model.id, []), threading.Event()
             ends[queue.model.id] = [review.all_graded, repaired]
-            start(f"ask {name}", partial(ask, queue, scheduler.clients[name]), queue.abandon, False)
-            start(f"queue {name}", partial(self._feed, queue, before), partial(self._fed, queue))
+            asking = partial(self._ask, name, scheduler, batches.get(name), collected)
+            start(f"ask {name}", asking, queue.abandon, retried=False)
+            feed = partial(self._feed, queue, [collected, *before])
+            start(f"queue {name}", feed, partial(self._fed, queue))
             start(f"grade {name}", review.grade, review.all_graded.set)
             if self._sweep.diagnose or self._sweep.repair:
                 diagnose = partial(review.diagnose, self._map(_DIAGNOSING))
@@ -113,6 +120,33 @@ class Stages:
                 start(f"{verb} {name}", partial(review.follow_up, follow_up), end)
             if not self._sweep.repair:
                 repaired.set()
+
+    def _batches(self) -> dict[str, Batches]:
+        """Before any model is asked, so that the budget knows of every open batch."""
+        found: dict[str, Batches] = {}
+        for name, queue in self._queues.items():
+            model = self._runtime.models[name].model
+            if "batch" in engines.engine_of(model).keys:
+                twin = any(self._queues[other].model.id == queue.model.id for other in found)
+                found[name] = Batches(queue, model.concurrency, collects=not twin)
+        return found
+
+    def _ask(
+        self, name: str, scheduler: Scheduler, batches: Batches | None, collected: threading.Event
+    ) -> None:
+        """Open batches are collected even if `batch` has been turned off since."""
+        resolved = self._runtime.models[name]
+        try:
+            if batches and batches.left_open:
+                with closing(BatchClient(resolved)) as api:
+                    batches.collect(api)
+        finally:
+            collected.set()
+        if batches and resolved.model.batch:
+            with closing(BatchClient(resolved)) as api:
+                batches.ask(api)
+        else:
+            ask(self._queues[name], scheduler.clients[name])
 
     def _prepare(self, future: Future[Plan | None], consultant: Consultant, map: Map) -> None:
         store, log, part = self._run.store, self._control.log, self._plans[future]

@@ -93,7 +93,10 @@ def _recognised(
     for model in run_models:
         if model.id not in suspects:
             continue
-        if model.engine == "openai":
+        if model.engine == "openai" and model.identity.get("thinking") is False:
+            cause = "the reply was empty, or the server ignored `thinking: false`"
+            test = f"reasoning IS NOT NULL OR {_EMPTY}"
+        elif model.engine == "openai":
             cause, test = "the server's empty reply was taken for an answer", _EMPTY
         else:
             replies = (row["text"] for row in fetch(location, _REPLIES, model=model.id))

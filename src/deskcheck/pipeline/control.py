@@ -1,4 +1,4 @@
-"""What all of a sweep's stages share: the signal to stop, the budget and the log."""
+"""What all of a sweep's stages share: the signal to stop, the budgets and the log."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from deskcheck.errors import BrokeOff
+from deskcheck.pipeline.budget import Budget
 from deskcheck.sandbox.protocol import SandboxError
 
 R = TypeVar("R")
@@ -21,31 +22,13 @@ class Interrupted(BrokeOff):
 
 @dataclass
 class Control:
-    token_budget: int | None = None
+    budget: Budget = field(default_factory=Budget)
     log: Callable[[str], None] = lambda _: None
     stop: threading.Event = field(default_factory=threading.Event)
-    tokens: int = 0
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def spend(self, tokens: int) -> None:
-        with self._lock:
-            self.tokens += tokens
-
-    @property
-    def spent(self) -> bool:
-        return self.token_budget is not None and self.tokens >= self.token_budget
 
     def check(self) -> None:
         if self.stop.is_set():
             raise Interrupted("interrupted")
-
-    def check_may_ask(self) -> None:
-        self.check()
-        if self.spent:
-            raise BrokeOff(
-                f"the token_budget of {self.token_budget:,} is spent; "
-                "run the sweep again to spend as much again"
-            )
 
     def pause(self, seconds: float = 2 * POLL_SECONDS) -> None:
         self.stop.wait(seconds)

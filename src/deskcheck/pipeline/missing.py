@@ -34,10 +34,11 @@ SELECT count(*) FILTER (answered) AS answered,
 FROM requests
 """
 _MISSING = """
-SELECT q.*, sample_indexes
+SELECT q.*, sample_indexes, turns
 FROM (SELECT position, list(sample_index ORDER BY sample_index) AS sample_indexes
       FROM requests WHERE NOT answered AND NOT hopeless GROUP BY position)
 JOIN read_parquet($plan) q USING (position)
+LEFT JOIN _turns_by_prompt($model) USING (prompt_id)
 ORDER BY md5($seed || '/' || problem), position
 """
 
@@ -47,6 +48,7 @@ class PendingRequest:
     plan: Plan
     question: Row
     sample_index: int
+    turns: Sequence[Row] = ()  # stored ones, of any sample of its prompt
 
 
 class Missing:
@@ -86,5 +88,6 @@ class Missing:
         if self._missing:
             sql = _REQUESTS + _MISSING
             for row in stream(self._location, sql, seed=self._seed, **self._parameters):
+                turns = row.pop("turns") or ()
                 for sample_index in row.pop("sample_indexes"):
-                    yield PendingRequest(self._plan, row, sample_index)
+                    yield PendingRequest(self._plan, row, sample_index, turns)

@@ -10,10 +10,10 @@ from functools import partial
 
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.demand import Demand, Role
-from deskcheck.pipeline.dialogue import to_restate
 from deskcheck.pipeline.grading import Terms
 from deskcheck.pipeline.missing import Missing, PendingRequest
 from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.restating import to_restate
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.protocol import Map
 
@@ -72,6 +72,7 @@ class ModelQueue:
         self.known = known or Known()
         self.failed = self.tokens = 0
         self.unrestated: dict[int, str] = {}  # by response: the lasting error of its further turn
+        self.native_tools = True  # until its model is found to have none
         self.abandoned = False  # its model can answer no more
         self.authoring: list[Callable[[], bool]] = []  # whether a plan now needs it to write
         self._feeds: dict[str, Feed] = {}
@@ -185,6 +186,13 @@ class ModelQueue:
             if taken:
                 self._changed.notify_all()
         return taken
+
+    def all_taken(self) -> bool:
+        """Whether no more first answers can come, unless some that were taken are answered."""
+        with self._changed:
+            authoring = any(f.answered < f.wanted for f in self.feeds(Priority.AUTHORING))
+            drained = all(feed.exhausted and not feed.at_hand for feed in self.feeds())
+            return drained and (authoring or self.has_every_plan())
 
     def note_answered(self, request: PendingRequest, failed: bool) -> bool:
         """Whether it was the last of its plan."""

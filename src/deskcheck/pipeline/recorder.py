@@ -21,6 +21,7 @@ class Recorder:
     """Asking never waits for grading. What is skipped or fails here, `grade_stored` takes up."""
 
     def __init__(self, queue: ModelQueue) -> None:
+        self._turns: list[Row] = []
         self._queue, self._store, self._log = queue, queue.run.store, queue.control.log
         self._model_id, self._attempt = queue.model.id, queue.run.attempt
         self._waiting: list[tuple[PendingRequest, Row]] = []
@@ -33,7 +34,7 @@ class Recorder:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            self._flush(patient=kind is None)
+            self.flush(patient=kind is None)
         finally:
             self._grader.shutdown(wait=kind is None, cancel_futures=kind is not None)
 
@@ -46,14 +47,19 @@ class Recorder:
         if self._queue.note_answered(request, response.finish == "failed"):
             self._flush_at = 0.0  # other stages are waiting for this plan
 
+    def add_turn(self, row: Row) -> None:
+        self._turns.append({**row, "model_id": self._model_id, "attempt": self._attempt})
+
     def tick(self) -> None:
         if time.monotonic() >= self._flush_at:
-            self._flush()
+            self.flush()
 
-    def _flush(self, patient: bool = True) -> None:
+    def flush(self, patient: bool = True) -> None:
         self._flush_at = time.monotonic() + _FLUSH_SECONDS
         batch = self._waiting
-        self._write([row for _, row in batch], patient)
+        self._write("turns", self._turns, patient)
+        self._turns = []
+        self._write("responses", [row for _, row in batch], patient)
         self._waiting = []
         while self._grading and self._grading[0].done():
             self._grading.popleft()
@@ -70,15 +76,15 @@ class Recorder:
         finally:
             queue.note_stored(request for request, _ in batch)
 
-    def _write(self, rows: list[Row], patient: bool) -> None:
+    def _write(self, table: str, rows: list[Row], patient: bool) -> None:
         """While the store is away or full, these answers are held and nothing more is asked."""
         for seconds in _RETRY_SECONDS if patient else ():
             try:
-                return self._store.append("responses", rows)
+                return self._store.append(table, rows)
             except OSError as error:
                 self._log(f"cannot write to the store, so {len(rows):,} answers are held: {error}")
                 time.sleep(seconds)
         try:
-            return self._store.append("responses", rows)
+            return self._store.append(table, rows)
         except OSError as error:
             raise BrokeOff(f"cannot write to {self._store.location}: {error}") from error

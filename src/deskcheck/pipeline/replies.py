@@ -1,9 +1,12 @@
 """A model's reply as servers and vendors write it. Sweeps and `score` read it the same way."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from deskcheck.records import ToolCall
 
 Ending = Literal["stop", "length", "refused", "failed"]
 
@@ -16,7 +19,7 @@ _SPELLINGS: dict[Ending, str] = {
     "refused": """content_filter content_filtered refusal guardrail_intervened safety recitation
         blocklist prohibited_content spii model_armor error_toxic sensitive""",
     "failed": """failed error abort aborted cancelled canceled expired timeout network_error
-        insufficient_system_resource""",
+        insufficient_system_resource malformed_function_call unexpected_tool_call""",
 }
 _ENDINGS = {word.replace("_", ""): end for end, all in _SPELLINGS.items() for word in all.split()}
 # OpenAI's HTTP 400 for a model whose thinking took every token.
@@ -43,6 +46,20 @@ class Reply:
     completion_tokens: int | None = None
     model: str | None = None
     error: str | None = None
+    calls: tuple[ToolCall, ...] = ()
+    native: Any = None  # as in `Message`
+    thinking_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key.endswith(("tokens", "cost"))}
+
+    @property
+    def ends_in_calls(self) -> bool:
+        return bool(re.search("^(tool_(calls?|use)|function_call)$", self.reason or ""))
 
 
 def ending_of(reason: str) -> Ending | None:
@@ -58,13 +75,15 @@ def read_replies(body: Mapping[str, Any]) -> list[Reply]:
     A body of another shape raises TypeError, LookupError or AttributeError.
     """
     choices = body["choices"] if body.get("choices") is not None else [body]
-    prompt_tokens, completion_tokens = token_counts(body.get("usage") or {})
+    usage = body.get("usage") or {}
+    prompt_tokens, completion_tokens = token_counts(usage)
     return [
         replace(
             _choice(choice),
             prompt_tokens=prompt_tokens,
             completion_tokens=completion_tokens if len(choices) == 1 else None,
             model=first_text(body, "model"),
+            **_details(usage) if len(choices) == 1 else {},
         )
         for choice in choices
     ]
@@ -74,7 +93,27 @@ def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
     prompt, completion = _count(usage, *_PROMPT_TOKENS), _count(usage, *_COMPLETION_TOKENS)
     if prompt is not None and _count(usage, "prompt_tokens") is None:
         prompt += sum(_count(usage, key) or 0 for key in _CACHED_TOKENS)
+    if prompt is not None and completion is not None:
+        # Gemini's and xAI's chat endpoints count thinking in the total alone.
+        completion = max(completion, (_count(usage, "total_tokens") or 0) - prompt)
     return prompt, completion
+
+
+def _details(usage: Mapping[str, Any]) -> dict[str, Any]:
+    flat = dict(usage)
+    for inner in usage.values():
+        flat |= inner if isinstance(inner, dict) else {}
+    cost = usage.get("cost")  # OpenRouter's, in dollars, beside what the user's own key is billed
+    if isinstance(cost, int | float) and usage.get("is_byok"):
+        cost += flat.get("upstream_inference_cost") or 0
+    return {
+        "thinking_tokens": _count(flat, "reasoning_tokens", "thinking_tokens"),
+        "cached_tokens": _count(
+            flat, "cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens"
+        ),
+        "cache_write_tokens": _count(flat, "cache_write_tokens", "cache_creation_input_tokens"),
+        "cost": float(cost) if isinstance(cost, int | float) and cost >= 0 else None,
+    }
 
 
 def reason_in(given: Mapping[str, Any]) -> str | None:
@@ -108,7 +147,9 @@ def _choice(choice: Mapping[str, Any]) -> Reply:
         (message[k] for k in ("content", "output", "text") if message.get(k) is not None), None
     )
     thought = first_text(message, *REASONING_KEYS) or ""
+    calls = [*(message.get("tool_calls") or ()), *filter(None, [message.get("function_call")])]
     if isinstance(content, list):
+        calls += [block for block in content if block["type"] in ("tool_use", "function_call")]
         thinking = (_text(b, "thinking") for b in content if b["type"] in REASONING_KEYS)
         thought, content = thought or "\n\n".join(filter(None, thinking)), _text(content)
     if not isinstance(content, str | None):
@@ -117,8 +158,19 @@ def _choice(choice: Mapping[str, Any]) -> Reply:
     if choice.get("object") == "response":
         reason = first_text(choice.get("incomplete_details") or {}, "reason") or choice["status"]
     error = error_message(choice["error"]) if choice.get("error") else None
+    said = message.get("refusal") if content is None else content
     return Reply(
-        message.get("refusal") if content is None else content, thought, reason, error=error
+        said, thought, reason, error=error, calls=tuple(map(_call, calls, range(len(calls))))
+    )
+
+
+def _call(given: Mapping[str, Any], number: int) -> ToolCall:
+    inner = given["function"] if isinstance(given.get("function"), dict) else given
+    arguments = inner.get("arguments", inner.get("input", {}))
+    return ToolCall(
+        id=first_text(given, "call_id", "id") or f"call{number:05}",
+        name=first_text(inner, "name", "function") or "",
+        arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
     )
 
 

@@ -9,8 +9,22 @@ from typing import Any
 
 from deskcheck.identity import digest
 from deskcheck.languages import LANGUAGES
-from deskcheck.records import Case, Grade, Message, Program, Question, Response, Row, Turn, Verdict
+from deskcheck.records import (
+    Case,
+    Completion,
+    Grade,
+    Message,
+    Program,
+    Question,
+    Response,
+    Row,
+    Tools,
+    ToolUse,
+    Turn,
+    Verdict,
+)
 from deskcheck.sandbox.protocol import Outcome
+from deskcheck.store.schema import USAGE
 from deskcheck.studies import STUDIES
 
 
@@ -31,6 +45,7 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
         "history": history,
         "follow_ups": question.follow_ups,
         "interactive": question.interactive,
+        "tools": question.tools and asdict(question.tools),
     }
     row: dict[str, Any] = {
         "task": question.task,
@@ -57,7 +72,8 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
     row["language"] = program.language
     # How an interactive dialogue goes on depends on the whole question, not on its first message.
     further = row["question_id"] if question.interactive else question.follow_ups
-    row["prompt_id"] = digest(question.messages, further, question.salt)
+    offered = [(t.names, t.rounds, t.native)] if (t := question.tools) else []
+    row["prompt_id"] = digest(question.messages, further, question.salt, *offered)
     return row
 
 
@@ -73,6 +89,7 @@ def read_question(row: Row) -> Question:
     )
     outcome = Outcome(value=row["value"], raises=row["raises"], parents=tuple(row["parents"]))
     dialogue = json.loads(row["dialogue"] or "{}")
+    tools = dialogue.get("tools")
     return Question(
         Case(program, row["input"], outcome, row["input_kind"]),
         row["task"],
@@ -82,6 +99,7 @@ def read_question(row: Row) -> Question:
         json.loads(row["details"] or "{}"),
         tuple(dialogue.get("follow_ups", ())),
         dialogue.get("interactive", False),
+        tools=tools and Tools(**{**tools, "names": tuple(tools["names"])}),
     )
 
 
@@ -91,39 +109,48 @@ def response_row(key: Key, response: Response, attempt: str) -> dict[str, Any]:
         "model_id": key.model_id,
         "prompt_id": key.prompt_id,
         "sample_index": key.sample_index,
-        "serial": _serials.take(),
+        "serial": serials.take(),
         "attempt": attempt,
         "reasoning": last and (last.reasoning or None),
         "response": last and last.text,
         "last_prompt": last.prompt if last and earlier else None,
-        "earlier_turns": _json([asdict(turn) for turn in earlier if turn]),
+        "earlier_turns": _json([_turn_fields(turn) for turn in earlier if turn]),
         "finish": response.finish,
         "finish_reason": response.finish_reason,
         "served_model": response.served_model,
         "restatement": response.restatement,
         "error": response.error,
-        "prompt_tokens": response.prompt_tokens,
-        "completion_tokens": response.completion_tokens,
-        "seconds": response.seconds,
+        **usage_of(response),
     }
+
+
+def usage_of(paid: Completion | Response) -> dict[str, Any]:
+    return {column: getattr(paid, column) for column in USAGE}
+
+
+def usage_in(row: Row) -> dict[str, Any]:
+    """Earlier releases stored fewer of the columns, and some queries read fewer."""
+    found = {column: value for column in USAGE if (value := row.get(column)) is not None}
+    return found | {"omitted": tuple(found.get("omitted", ()))}
 
 
 def read_response(row: Row) -> Response:
     """From a row of `responses` that also holds its question's `prompt`."""
-    turns = [Turn(**turn) for turn in json.loads(row["earlier_turns"] or "[]")]
+    turns = [
+        Turn(**{**turn, "calls": tuple(ToolUse(**call) for call in turn.get("calls", ()))})
+        for turn in json.loads(row["earlier_turns"] or "[]")
+    ]
     if row["response"] is not None:
         prompt = row["last_prompt"] or row["prompt"]
         turns.append(Turn(prompt, row["reasoning"] or "", row["response"]))
     return Response(
         tuple(turns),
         row["finish"],
-        row["prompt_tokens"],
-        row["completion_tokens"],
-        row["seconds"],
-        row["error"],
-        row.get("finish_reason"),
-        row.get("served_model"),
-        row.get("restatement"),
+        error=row["error"],
+        finish_reason=row.get("finish_reason"),
+        served_model=row.get("served_model"),
+        restatement=row.get("restatement"),
+        **usage_in(row),
     )
 
 
@@ -145,7 +172,13 @@ def grade_row(row: Row, response: Response, grade: Grade, grader: int) -> dict[s
         "completion_tokens": response.completion_tokens,
         "reasoning_chars": sum(len(turn.reasoning) for turn in response.turns),
         "seconds": response.seconds,
+        "thinking_tokens": response.thinking_tokens,
+        "estimated": response.estimated,
     }
+
+
+def _turn_fields(turn: Turn) -> dict[str, Any]:
+    return {key: value for key, value in asdict(turn).items() if value or key != "calls"}
 
 
 def _json(value: Any) -> str | None:
@@ -167,4 +200,4 @@ class _Serials:
             return self._last
 
 
-_serials = _Serials()
+serials = _Serials()

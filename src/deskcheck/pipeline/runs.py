@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from deskcheck.identity import digest
 from deskcheck.pipeline.plans import Plan, Recipe
+from deskcheck.pipeline.prices import Prices
 from deskcheck.records import USUAL, Reading
 from deskcheck.sandbox.protocol import Environment, Limits
 from deskcheck.store.database import fetch
@@ -44,8 +45,7 @@ class RunModel:
     seed: int = 0
     engine: str | None = None
     revision: str | None = None
-    prompt_price: float | None = None
-    completion_price: float | None = None
+    prices: Prices = Prices()  # noqa: RUF009  # frozen
     reading: Reading = USUAL
 
     @property
@@ -132,7 +132,8 @@ def _model_row(model: RunModel) -> dict[str, Any]:
         "identity": json.dumps(model.identity, sort_keys=True),
         "engine": model.engine,
         "revision": model.revision,
-        "prompt_price": model.prompt_price,
-        "completion_price": model.completion_price,
+        "prompt_price": model.prices.prompt,
+        "completion_price": model.prices.completion,
+        "cached_price": model.prices.cached,
         "reading": model.reading.id,
     }

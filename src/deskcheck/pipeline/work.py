@@ -13,6 +13,7 @@ from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Exclusion, Question
 from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Context
+from deskcheck.studies.tools.styles import own_options, questions_of
 from deskcheck.sweep import Sweep
 
 
@@ -30,7 +31,7 @@ class Part:
     @property
     def helpers(self) -> tuple[str, ...]:
         """The models that are asked while its questions are made."""
-        return tuple(STUDIES[self.recipe.study].asks(self.recipe.options))
+        return tuple(STUDIES[self.recipe.study].asks(own_options(self.recipe.options)))
 
     def with_models(self, run_models: Mapping[str, RunModel]) -> "Part":
         model_ids = tuple(run_models[name].id for name in self.helpers)
@@ -40,7 +41,9 @@ class Part:
         study = STUDIES[self.recipe.study]
         problems, unusable = (self.data.problems, self.data.exclusions) if self.data else ((), ())
         context = replace(context, limit=self.recipe.limit)
-        return itertools.chain(unusable, study.questions(problems, self.recipe.options, context))
+        return itertools.chain(
+            unusable, questions_of(study, problems, self.recipe.options, context)
+        )
 
 
 def parts_of(sweep: Sweep) -> list[Part]:

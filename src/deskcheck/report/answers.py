@@ -32,7 +32,7 @@ _NAMES = ("id", "run", "model", "dataset", "study", "task", "style", "problem", 
 class ShownPassage:
     """A part of the dialogue. `marked` holds the ends of the wrong claim, if it is here."""
 
-    role: Literal["prompt", "reasoning", "response"]
+    role: Literal["prompt", "reasoning", "response", "call", "result"]
     text: str
     marked: tuple[int, int] | None = None
 
@@ -81,14 +81,15 @@ class ShownAnswer:
                 ("True answer", question.expected),
                 ("Model's answer", self.given or "(none was read)"),
             ]
-        facts.append(("Request failed", self.response.error))
+        cut_off = self.response.finish == "length"
+        facts.append(("Cut off" if cut_off else "Request failed", self.response.error))
         return [(label, text) for label, text in facts if text]
 
     def passages(self) -> list[ShownPassage]:
         turns, found = self.response.turns, self.diagnosis or {}
         passages = [ShownPassage("prompt", self.question.messages[-1]["content"])]
         for number, turn in enumerate(turns, 1):
-            if number > 1:
+            if number > 1 and not turns[number - 2].calls:
                 passages.append(ShownPassage("prompt", turn.prompt))
             # The span counts in the last turn's reasoning and response, joined by a new line.
             span = None
@@ -99,6 +100,9 @@ class ShownAnswer:
                 ShownPassage("reasoning", turn.reasoning, _within(turn.reasoning, span, 0))
             )
             passages.append(ShownPassage("response", turn.text, _within(turn.text, span, offset)))
+            for call in turn.calls:
+                passages.append(ShownPassage("call", f"{call.tool}:\n{call.input}"))
+                passages.append(ShownPassage("result", call.result))
         return [passage for passage in passages if passage.text]
 
     def tracing(self) -> Request | None:

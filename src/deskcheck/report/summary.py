@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from deskcheck import terminal
+from deskcheck.pipeline.budget import dollars
 from deskcheck.pipeline.replies import ending_of
 from deskcheck.store.database import fetch
 from deskcheck.store.location import Location
@@ -27,6 +28,32 @@ _ALL_THINKING = """
 SELECT model FROM results WHERE run = $run AND verdict = 'unparsed'
 GROUP BY model HAVING avg((trim(response) = '' AND trim(reasoning) <> '')::INT) > 0.5
 """
+_PRICED = """
+SELECT count(*) > 0 AS priced FROM _run_models
+WHERE run = $run AND (coalesce(prompt_price, completion_price) IS NOT NULL OR engine LIKE '%-api')
+"""
+_COSTS = """
+SELECT model, sum(prompt_tokens)::BIGINT AS "prompt tokens", sum(cached_tokens)::BIGINT AS cached,
+       sum(completion_tokens)::BIGINT AS "completion tokens",
+       sum(thinking_tokens)::BIGINT AS thinking, sum(cost) AS cost,
+       sum(estimated)::BIGINT AS estimated
+FROM costs WHERE run = $run GROUP BY model ORDER BY model
+"""
+_OMITTED = """
+SELECT model, what, count(DISTINCT serial) AS n
+FROM (SELECT model, serial, unnest(list_append(omitted, finish_reason)) AS what
+      FROM _table('responses') JOIN _run_models USING (model_id)
+      WHERE run = $run AND finish <> 'failed')
+WHERE what IN $known GROUP BY ALL ORDER BY model, what
+"""
+_DEPARTURES = {
+    "temperature": "the server refused our default temperature, and used its own",
+    "seed": "the server refused a seed",
+    "max_tokens": "the server refused our default max_tokens, and was given a smaller one",
+    "tools": "tools were offered through text tags, as it has no tool calls of its own",
+    "out_of_context": "the dialogue outgrew the context, which counts as truncated",
+    "out_of_rounds": "it still called tools after its last round, which counts as truncated",
+}
 _MOST_REASONS = 8
 _MOST_UNREAD = 0.1  # of a slice's answers, before the table is qualified
 _SLICE = ["dataset", "study", "task", "style"]
@@ -42,7 +69,7 @@ _CURES = {
 def summary(location: Location, run: str) -> str:
     """Markdown that also reads well as it is."""
     with ThreadPoolExecutor() as threads:
-        notes = [threads.submit(note, location, run) for note in (_unknown_endings, _exclusions)]
+        notes = [threads.submit(note, location, run) for note in _NOTES]
         rows = fetch(location, _ACCURACY, run=run)
         parts = [_accuracy(rows, run), _unread(rows, location, run)]
     parts += [note.result() for note in notes]
@@ -117,3 +144,38 @@ def _exclusions(location: Location, run: str) -> str:
     if rest := rows[_MOST_REASONS:]:
         lines.append(f"- {sum(row['n'] for row in rest):,} for other reasons")
     return "\n".join(lines)
+
+
+def _costs(location: Location, run: str) -> str:
+    if not fetch(location, _PRICED, run=run)[0]["priced"]:
+        return ""
+    rows = fetch(location, _COSTS, run=run)
+    names = ["prompt tokens", "cached", "completion tokens", "thinking"]
+    cells = [
+        [
+            row["model"],
+            *(row[name] for name in names),
+            "" if row["cost"] is None else "about " * bool(row["estimated"]) + dollars(row["cost"]),
+        ]
+        for row in rows
+    ]
+    notes = [
+        f"\n\nThe tokens of {row['estimated']:,} of {row['model']}'s replies are estimated, as the "
+        "server did not count them."
+        for row in rows
+        if row["estimated"]
+    ]
+    table = terminal.table(["model", *names, "cost"], cells) if rows else ""
+    return table + terminal.printable("".join(notes))
+
+
+def _departures(location: Location, run: str) -> str:
+    """Where a model was asked otherwise than the sweep's defaults say."""
+    lines = [
+        f"Note: for {row['n']:,} of {row['model']}'s responses, {_DEPARTURES[row['what']]}."
+        for row in fetch(location, _OMITTED, run=run, known=list(_DEPARTURES))
+    ]
+    return terminal.printable("\n".join(lines))
+
+
+_NOTES = (_costs, _departures, _unknown_endings, _exclusions)

@@ -18,7 +18,10 @@ import pyarrow as pa
 from deskcheck.store import settling
 from deskcheck.store.files import GRACE_SECONDS, Store, row_groups
 
-_TABLES = ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans", "progress")
+_TABLES = (
+    *("responses", "turns", "grades", "diagnoses"),
+    *("runs", "run_models", "run_plans", "progress", "batches", "spending"),
+)
 _MANY = 64  # files of one generation
 _LARGE_BYTES = 64 * 1024**2  # such a file is left alone
 _EVERY_SECONDS = 900.0

@@ -26,6 +26,7 @@ COLUMNS = {
     "answer": "The answer that was read from the response.",
     "prompt_tokens": "Tokens sent to the model.",
     "completion_tokens": "Tokens that the model wrote, thinking included.",
+    "thinking_tokens": "Those of completion_tokens that were thinking, where the server says.",
     "verdict": "correct, wrong, unparsed, truncated or failed.",
     "correct": "Whether the answer is right; NULL where the request failed.",
     "exact": "Correct, and of the same types too; NULL where the request failed.",
@@ -39,6 +40,6 @@ COLUMNS = {
     "ci_low": "Lower end of the 95% interval, clustered by family.",
     "ci_high": "Upper end of the 95% interval, clustered by family.",
     "unparsed": "Responses in which no answer could be read.",
-    "truncated": "Responses cut off by the token limit.",
+    "truncated": "Responses cut off by the token limit, the context or the rounds of tool calls.",
     "failed": "Requests that failed. They count in no rate, and the next run asks them again.",
 }

@@ -53,6 +53,14 @@ class Location:
 
         return s3.client(), self.root.removeprefix("s3://")
 
+    def holds_a_store(self) -> bool:
+        """False too for one that cannot be opened, which opening it will explain."""
+        try:
+            self.require_store()
+        except BadInput:
+            return False
+        return True
+
     def require_store(self) -> None:
         try:
             if self.local:  # PyArrow takes longer to import than most queries take to run

@@ -15,6 +15,32 @@ _TIME = pa.timestamp("us", tz="UTC")
 # By column, in every table. It also stands for a NULL that a writer gives.
 DEFAULTS = {"reading": "", "language": "python"}
 
+# What a reply took. A response holds the sums over its turns.
+USAGE = {
+    "prompt_tokens": pa.int64(),
+    "completion_tokens": pa.int64(),
+    "seconds": pa.float64(),
+    "thinking_tokens": pa.int64(),  # among the completion's
+    "cached_tokens": pa.int64(),  # among the prompt's
+    "estimated": pa.bool_(),
+    "batched": pa.bool_(),
+    "cost": pa.float64(),  # as the vendor reported it, or listed it on that day
+    "omitted": pa.list_(_TEXT),  # defaults of ours that the model did not take
+}
+# A request of a dialogue: the first `kept` messages so far, and then `messages`.
+_REQUEST = {
+    "model_id": _TEXT,
+    "prompt_id": _TEXT,
+    "sample_index": pa.int32(),
+    "serial": pa.int64(),
+    "attempt": _TEXT,
+    "after": pa.int64(),  # the serial of the turn before
+    "kept": pa.int32(),
+    "messages": _JSON,
+    "by_tags": pa.bool_(),  # tools were offered through text tags
+    "restates": pa.bool_(),
+}
+
 TABLES: dict[str, pa.Schema] = {
     "questions": pa.schema(
         {
@@ -65,14 +91,34 @@ TABLES: dict[str, pa.Schema] = {
             "earlier_turns": _JSON,
             "finish": _TEXT,
             "error": _TEXT,
-            "prompt_tokens": pa.int64(),
-            "completion_tokens": pa.int64(),
-            "seconds": pa.float64(),
             "finish_reason": _TEXT,  # the server's own word
             "served_model": _TEXT,  # the name that the server reported
             "restatement": _TEXT,  # the reply to `restate`'s further turn
+            **USAGE,
         }
     ),
+    # Each paid reply that did not complete a response. `messages` ends with it or, for a reply that
+    # broke off or was of no use, is NULL. A dialogue with no later response goes on from its turns.
+    "turns": pa.schema(
+        {**_REQUEST, "finish": _TEXT, "finish_reason": _TEXT, "served_model": _TEXT, **USAGE}
+    ),
+    # A file for each batch, named by it and written before the vendor hears of it.
+    "batch_lines": pa.schema({"batch": _TEXT, **_REQUEST, "characters": pa.int64()}),
+    # A row before a batch is submitted, one once the vendor has named it, and one at its end.
+    "batches": pa.schema(
+        {
+            "run": _TEXT,
+            "time": _TIME,
+            "batch": _TEXT,
+            "model_id": _TEXT,
+            "state": _TEXT,  # prepared, submitted, missed (by the vendor) or collected
+            "lines": pa.int32(),
+            "most_cost": pa.float64(),
+            "vendor_id": _TEXT,
+        }
+    ),
+    # Under a `cost_budget`, what an attempt is to be charged if this is its last row.
+    "spending": pa.schema({"run": _TEXT, "time": _TIME, "attempt": _TEXT, "cost": pa.float64()}),
     "grades": pa.schema(
         {
             "model_id": _TEXT,
@@ -93,6 +139,8 @@ TABLES: dict[str, pa.Schema] = {
             "completion_tokens": pa.int64(),
             "reasoning_chars": pa.int64(),
             "seconds": pa.float64(),
+            "thinking_tokens": pa.int64(),
+            "estimated": pa.bool_(),
         }
     ),
     # The responses that a run was told to ask again. Each counts until a later one is there.
@@ -180,6 +228,7 @@ TABLES: dict[str, pa.Schema] = {
             "revision": _TEXT,
             "prompt_price": pa.float64(),
             "completion_price": pa.float64(),
+            "cached_price": pa.float64(),
             "reading": _TEXT,  # the run counts only the grades of this reading
         }
     ),

@@ -9,9 +9,11 @@ from deskcheck.grading.predictions import Call
 from deskcheck.grading.reader import tagged
 from deskcheck.grading.restating import was_said
 from deskcheck.grading.thinking import split_thinking
-from deskcheck.records import USUAL, Grade, Question, Reading, Response, Verdict
+from deskcheck.records import USUAL, Grade, Question, Reading, Response, Turn, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.study import Study
+from deskcheck.studies.tools import without_calls, without_tools
+from deskcheck.studies.tools.measures import use_of_tools
 
 READER_VERSION = 5
 """Raise it when the shared reader or comparison changes: stored responses are graded again."""
@@ -30,6 +32,16 @@ def grade(
 ) -> Grade:
     if response.finish == "failed":
         return Grade(Verdict.FAILED)
+    if question.tools:
+        plain, said = without_tools(question), without_calls(response)
+        given = grade(study, plain, said, execute, reading)
+
+        def is_right(answer: str) -> bool:
+            turn = Turn("", "", f"[ANSWER]{answer}[/ANSWER]")
+            return study.judge(plain, Response((turn,)), execute).verdict is Verdict.CORRECT
+
+        used = use_of_tools(question, response, given, is_right)
+        return replace(given, details={**given.details, "tools": used})
     if response.finish == "length":
         if question.interactive and len(response.turns) > 1:
             # What the earlier turns showed still stands.

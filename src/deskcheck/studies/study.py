@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from deskcheck.languages import LANGUAGES
-from deskcheck.records import Exclusion, Grade, Message, Problem, Question, Response
+from deskcheck.records import Exclusion, Grade, Message, Problem, Question, Response, Tools
 from deskcheck.sandbox.protocol import Execute, Map
 from deskcheck.settings import Settings
 
@@ -63,6 +63,9 @@ class Study(Generic[Options]):
 
     judge_version: int = 0
     """Raise it when `judge` changes, and stored responses are graded again."""
+
+    tools: Callable[[Question], Tools | None] = lambda question: question.tools
+    """What the model may call. A style adds tools to any study, which then never sees the calls."""
 
     def takes(self, language: str) -> bool:
         return language == self.language if self.language else LANGUAGES[language].has_calls

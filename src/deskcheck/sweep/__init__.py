@@ -14,7 +14,9 @@ from deskcheck.registry import load_files
 from deskcheck.sandbox.protocol import Limits, SandboxKind
 from deskcheck.settings import Settings, parse, resolve
 from deskcheck.studies import STUDIES
+from deskcheck.studies.tools.styles import own_options, read_options
 from deskcheck.sweep.models import Model
+from deskcheck.sweep.overrides import Overrides
 
 _DEFAULT = Limits()
 
@@ -48,7 +50,8 @@ class Sweep(Settings):
     models: tuple[Model, ...]
     sandbox: SandboxKind = "auto"
     limits: LimitSettings = LimitSettings()
-    token_budget: int | None = Field(None, ge=1)
+    token_budget: int | None = Field(None, ge=1)  # for each attempt
+    cost_budget: float | None = Field(None, gt=0)  # in dollars, over all attempts
 
     @field_validator("plugins")
     @classmethod
@@ -75,8 +78,8 @@ class Sweep(Settings):
                 if str(name) in studies:
                     raise ValueError(f'"{name}" is listed twice')
                 try:
-                    kind = STUDIES[str(name)].options
-                    studies[name] = parse(kind, {} if options is None else options, name, folder)
+                    study, keys = STUDIES[str(name)], {} if options is None else options
+                    studies[name] = read_options(study, keys, name, folder)
                 except BadInput as error:
                     raise ValueError(str(error)) from None
         return studies
@@ -102,14 +105,20 @@ class Sweep(Settings):
             raise ValueError(f'models: two are named "{twice[0]}"; give each its own `name`')
         wanted = [("diagnose", self.diagnose.judge)] if self.diagnose else []
         for study, options in self.studies.items():
-            wanted += [(f"studies: {study}", name) for name in STUDIES[study].asks(options)]
+            asked = STUDIES[study].asks(own_options(options))
+            wanted += [(f"studies: {study}", name) for name in asked]
         for place, name in wanted:
             if name is not None and name not in names:
                 raise ValueError(f'{place}: no model is named "{name}"; {suggestion(name, names)}')
         return self
 
 
-def read_sweep(path: Path) -> Sweep:
+def read_sweep(path: Path, overrides: Overrides | None = None) -> Sweep:
+    given = (overrides or Overrides()).applied_to({"name": path.stem, **keys_in(path)})
+    return parse(Sweep, given, str(path), path.parent)
+
+
+def keys_in(path: Path) -> dict[str, Any]:
     try:
         given = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
@@ -121,7 +130,7 @@ def read_sweep(path: Path) -> Sweep:
         raise BadInput(f"{path}: not text; save the sweep as UTF-8") from None
     if not isinstance(given, dict):
         raise BadInput(f"{path}: a sweep is a YAML file with the keys datasets, studies and models")
-    return parse(Sweep, {"name": path.stem, **given}, str(path), path.parent)
+    return given
 
 
 class _Loader(yaml.SafeLoader):

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
+from string import Template
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
+from deskcheck.errors import suggestion
 from deskcheck.records import Reading
 from deskcheck.settings import Settings, resolve
 
@@ -15,7 +17,13 @@ _SECRET_NAME = re.compile(
     r"^(token|key|sig|auth)$|(api|access|hf|auth)[-_]?(key|token)$|secret|password|authorization",
     re.IGNORECASE,
 )
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie", re.IGNORECASE)
+_OUR_HEADERS = ("host", "content-length", "content-type", "transfer-encoding")
 _USE_THE_ENVIRONMENT = "sweeps are stored, so put it in the environment (see api_key_env)"
+
+PROVIDERS = ("openai", "anthropic", "google", "deepseek", "openrouter", "azure", "ollama")
+SAMPLING = ("temperature", "top_p", "top_k", "min_p", "presence_penalty", "repetition_penalty")
+_PROVIDERS_MAX_TOKENS = 8192  # most of their models think
 
 
 class Model(Settings):
@@ -24,7 +32,7 @@ class Model(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     # What answers
-    model: str = Field(min_length=1)  # a hub id, a checkpoint's folder or a server's name for it
+    model: str = Field(min_length=1)  # a hub id, a folder, PROVIDER:NAME or a server's name
     name: str = Field(min_length=1)  # in the results; the last part of `model` unless given
     engine: str | None = None
     revision: str | None = Field(None, min_length=1)
@@ -36,7 +44,7 @@ class Model(Settings):
     samples: int = Field(1, ge=1)
     max_tokens: int = Field(2048, ge=1)
     # The default does not follow `samples`, or raising that would discard the stored answers.
-    temperature: float = Field(0.6, ge=0)
+    temperature: float | None = Field(0.6, ge=0)
     top_p: float | None = Field(None, gt=0, le=1)
     top_k: int | None = Field(None, ge=1)
     min_p: float | None = Field(None, ge=0, le=1)
@@ -60,10 +68,15 @@ class Model(Settings):
     base_url: str | None = None
     api_key_env: str | None = None
     timeout_seconds: float | None = Field(None, gt=0)
+    headers: dict[str, str] = Field(default_factory=dict)  # ${NAME} is read from the environment
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
+    batch: bool = False
 
     # What it costs
     prompt_price: float | None = Field(None, ge=0)  # for a million tokens
     completion_price: float | None = Field(None, ge=0)
+    cached_price: float | None = Field(None, ge=0)
 
     @model_validator(mode="before")
     @classmethod
@@ -75,14 +88,28 @@ class Model(Settings):
         entry = dict(given)
         if entry.get("base_url") and not entry.get("engine"):
             entry["engine"] = "openai"
-        if not entry.get("base_url"):  # a server's name for a model only looks like a path
+        if not entry.get("engine"):
+            provider, name = split_provider(entry["model"])
+            entry |= {"model": name, "engine": f"{provider}-api"} if provider else {}
+        # A server's name for a model only looks like a path.
+        if not (entry.get("base_url") or _provider_of(entry.get("engine"))):
             for key in ("model", "lora"):
                 if isinstance(entry.get(key), str) and entry[key]:
                     entry[key] = _located(entry[key], info)
+        if not entry.get("engine") and ":" in entry["model"] and not is_local(entry["model"]):
+            given = entry["model"].partition(":")[0]
+            raise ValueError(
+                f'"{given}" is not a provider (a server\'s model needs base_url); '
+                + suggestion(given, PROVIDERS)
+            )
         entry.setdefault("name", PurePath(entry["model"]).name or entry["model"])
         if isinstance(entry.get("stop"), str):
             entry["stop"] = [entry["stop"]]
         return entry
+
+    @property
+    def provider(self) -> str | None:
+        return _provider_of(self.engine)
 
     @property
     def reading(self) -> Reading:
@@ -125,8 +152,37 @@ class Model(Settings):
             raise ValueError(f'"{secret}" is a secret; {_USE_THE_ENVIRONMENT}')
         return args
 
+    @field_validator("headers")
+    @classmethod
+    def _usable_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (
+                re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)
+                and name.lower() not in _OUR_HEADERS
+            ):
+                raise ValueError(f"{name!r:.60} cannot be the name of a header of yours")
+            if not (value.isascii() and value.isprintable() and Template(value).is_valid()):
+                raise ValueError(f"{name}: expected plain ASCII, with ${{NAME}} for a variable")
+            if _SECRET_HEADER.search(name) and not Template(value).get_identifiers():
+                raise ValueError(f"{name} is a secret; sweeps are stored, so write ${{VARIABLE}}")
+        return headers
+
+    @model_validator(mode="after")
+    def _providers_defaults(self) -> Self:
+        """Many hosted models refuse or ignore a temperature, so only the user's own is sent."""
+        defaults = {"max_tokens": _PROVIDERS_MAX_TOKENS} if self.provider else {}
+        unset = {"temperature": None} if self.provider not in (None, "ollama") else {}
+        for key, value in {**defaults, **unset}.items():
+            if key not in self.model_fields_set:
+                object.__setattr__(self, key, value)  # the model is frozen
+        return self
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.provider and (self.prompt_price is None) != (self.completion_price is None):
+            raise ValueError("give both prompt_price and completion_price, or neither")
+        if self.cached_price is not None and self.prompt_price is None:
+            raise ValueError("cached_price needs prompt_price and completion_price")
         if self.samples > 1 and (self.temperature == 0 or self.top_k == 1):
             greedy = "temperature" if self.temperature == 0 else "top_k"
             raise ValueError(
@@ -154,6 +210,15 @@ class Model(Settings):
                 f"pipeline_parallel ({self.pipeline_parallel})"
             )
         return self
+
+
+def split_provider(model: str) -> tuple[str | None, str]:
+    provider, colon, name = model.partition(":")
+    return (provider, name) if colon and provider in PROVIDERS else (None, model)
+
+
+def _provider_of(engine: object) -> str | None:
+    return next((provider for provider in PROVIDERS if engine == f"{provider}-api"), None)
 
 
 def is_local(source: str) -> bool:

@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+from deskcheck.datasets import DatasetEntry
 from deskcheck.errors import BadInput, suggestion
+from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.work import Part, parts_of
 from deskcheck.sandbox.protocol import SandboxKind
+from deskcheck.settings import parse
 from deskcheck.store.location import Location
-from deskcheck.sweep import Sweep, read_sweep, shipped
+from deskcheck.studies import STUDIES
+from deskcheck.sweep import Sweep, keys_in, read_sweep, shipped
+from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers import engines
-from deskcheck.workers.served import check_served
+from deskcheck.workers.served import check_served, check_settings_were_sent
 
 
 @dataclass(frozen=True)
 class LoadedSweep:
-    path: Path
+    path: Path | None  # None if the flags alone made it
     sweep: Sweep
     parts: list[Part]
     location: Location
@@ -31,15 +37,16 @@ def load_sweep(
     asking: bool = True,
     sandbox: SandboxKind | None = None,
     ask_again: Sequence[str] = (),
+    overrides: Overrides = Overrides(),  # noqa: B008  # frozen
 ) -> LoadedSweep:
-    if path is None:
-        on_gpu = local_gpus() and find_spec("vllm")
-        path = shipped.SWEEPS / ("starter-gpu.yaml" if on_gpu else "starter-cpu.yaml")
-    path = shipped.find_sweep(path)
     if limit is not None and limit < 1:
         raise BadInput(f"limit: expected a whole number from 1, not {limit}")
     location = Location.of(store)
-    sweep = read_sweep(path)
+    if path is None and overrides.name_the_work:
+        sweep = _from_flags(overrides)
+    else:
+        path = shipped.find_sweep(path or _starter())
+        sweep = read_sweep(path, overrides)
     if limit is not None:
         sweep = sweep.model_copy(update={"limit": limit})
     if sandbox:
@@ -48,12 +55,42 @@ def load_sweep(
         for model in sweep.models if asking else ():
             engines.check(model)
         check_served(sweep, location)
+        check_settings_were_sent(sweep, location)
+        _check_prices(sweep)
         names = [model.name for model in sweep.models]
         for name in set(ask_again) - set(names):
             raise BadInput(f'--ask-again: there is no model "{name}"; {suggestion(name, names)}')
         return LoadedSweep(path, sweep, parts_of(sweep), location, tuple(ask_again))
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
+        raise BadInput(f"{path}: {error}" if path else str(error)) from None
+
+
+def _starter() -> Path:
+    on_gpu = local_gpus() and find_spec("vllm")
+    return shipped.SWEEPS / ("starter-gpu.yaml" if on_gpu else "starter-cpu.yaml")
+
+
+def _from_flags(overrides: Overrides) -> Sweep:
+    """What the flags leave out is the starter's programs, `output`, and the starter's model."""
+    if overrides.base_url and not overrides.models:
+        raise BadInput("--base-url needs --model, with the server's name for the model")
+    usual: dict[str, Any] = {"studies": ["output"]}
+    if not overrides.models:
+        usual["models"] = keys_in(_starter())["models"]
+    sweep = parse(Sweep, overrides.applied_to(usual), "")
+    if sweep.datasets or all(STUDIES[name].generates for name in sweep.studies):
+        return sweep
+    return sweep.model_copy(update={"datasets": (DatasetEntry(format="starter"),)})
+
+
+def _check_prices(sweep: Sweep) -> None:
+    for model in sweep.models if sweep.cost_budget else ():
+        paid = model.base_url or model.provider not in (None, "ollama")
+        if paid and not prices_of(model).known:
+            raise BadInput(
+                f"cost_budget: the prices of {model.name} are not known; give it prompt_price and "
+                "completion_price, in dollars for a million tokens, or 0 if it is free"
+            )
 
 
 def local_gpus() -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from deskcheck.records import Message
+from deskcheck.records import Message, ToolSpec
 from deskcheck.registry import PluginFile, adopt
 from deskcheck.workers.engines import (
     Completion,
@@ -21,10 +21,13 @@ from deskcheck.workers.engines import (
     Refused,
     ResolvedModel,
 )
+from deskcheck.workers.engines.access import Access
+from deskcheck.workers.engines.engine import described, failure
 
 LINGER_SECONDS = 0.1  # how long an answer waits for company, while the engine has work in hand
 
-EngineRequest = tuple[int, int, Sequence[Message], int]  # ticket, entry's index, messages, seed
+# A ticket, the entry's index, messages, a seed and tools.
+EngineRequest = tuple[int, int, Sequence[Message], int, Sequence[ToolSpec]]
 
 
 class EngineResult(NamedTuple):
@@ -62,17 +65,17 @@ class Replica:
         self,
         engine: type[Engine],
         entries: Sequence[ResolvedModel],
-        api_key: str | None,
+        access: Access,
         slots: int | None,
     ) -> Started | str:
         """A string is the cause of a failure."""
         _take_children_along()
         try:
-            self._engine = engine(entries[0], api_key)
-            self._engine.entries = entries
+            self._engine = engine(entries[0], access.key)
+            self._engine.entries, self._engine.access = entries, access
             await self._engine.start()
         except Exception as error:
-            return _described(error)
+            return described(error)
         for index, entry in enumerate(entries):
             try:
                 self._entries[index] = await self._engine.for_entry(entry)
@@ -104,16 +107,18 @@ class Replica:
 
     async def _fill_slot(self) -> None:
         while self._queued and not self._crashed:
-            ticket, entry, messages, seed = self._queued.popleft()
+            ticket, entry, messages, seed, tools = self._queued.popleft()
             if entry in self._unusable:
                 continue
             try:
-                answer = await self._answer(ticket, self._entries[entry], messages, seed)
+                answer = await self._answer(ticket, self._entries[entry], messages, seed, tools)
                 self._answers.append(answer)  # looked up only now: `collect` swaps the list
             except Misconfigured as error:
+                if error.paid:
+                    self._answers.append(EngineResult(ticket, failure(error), refused=True))
                 self._give_up(entry, error)
             except Crashed as error:
-                self._crashed = self._crashed or _described(error)
+                self._crashed = self._crashed or described(error)
             self._any.set()
             if self._crashed or len(self._answers) >= len(self._queued):
                 self._urgent.set()
@@ -121,22 +126,30 @@ class Replica:
         self._running.discard(asyncio.current_task())
 
     async def _answer(
-        self, ticket: int, engine: Engine, messages: Sequence[Message], seed: int
+        self,
+        ticket: int,
+        engine: Engine,
+        messages: Sequence[Message],
+        seed: int,
+        tools: Sequence[ToolSpec],
     ) -> EngineResult:
         began, refused = time.perf_counter(), False
         try:
-            completion = await engine.complete(messages, seed)
+            if tools:
+                completion = await engine.complete_with_tools(messages, seed, tools)
+            else:
+                completion = await engine.complete(messages, seed)
         except (Crashed, Misconfigured):
             raise
         except Exception as error:
-            completion = Completion(finish="failed", error=_described(error))
+            completion = failure(error)
             refused = isinstance(error, Refused)
         return EngineResult(
             ticket, replace(completion, seconds=time.perf_counter() - began), refused
         )
 
     def _give_up(self, entry: int, error: Exception) -> None:
-        self._unusable.setdefault(entry, _described(error))
+        self._unusable.setdefault(entry, described(error))
         self._any.set()
         self._urgent.set()
 
@@ -148,11 +161,6 @@ def fetch(plugins: dict[str, PluginFile], engine: bytes, entries: Sequence[Resol
     """
     adopt(plugins)
     pickle.loads(engine).fetch(entries)  # noqa: S301  # from the driver, as Ray would send it
-
-
-def _described(error: Exception) -> str:
-    plain = isinstance(error, Crashed | Refused | Misconfigured) or type(error) is ValueError
-    return (str(error) if plain else f"{type(error).__name__}: {error}")[:2000]
 
 
 def _take_children_along() -> None:

@@ -161,7 +161,7 @@ class ReplicaSet:
         member.become(ReplicaState.RESERVING)
         member.group = placement.reserve(model, member.nodes) if model.gpus else None
         member.actor = _Actor.options(**placement.actor_options(model, member.group)).remote(FILES)
-        call = member.actor.start.remote(self.engine, self.entries, engines.api_key(model), slots)
+        call = member.actor.start.remote(self.engine, self.entries, engines.access_of(model), slots)
         self._call(member, call, self._started)
         self._look_for_gpus(member)
 

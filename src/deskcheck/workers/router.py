@@ -11,7 +11,7 @@ from typing import Any
 
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.demand import Demand, Role
-from deskcheck.records import Message
+from deskcheck.records import Message, ToolSpec
 from deskcheck.workers.engines import Completion
 from deskcheck.workers.failures import FailureWatch
 from deskcheck.workers.replica import EngineRequest, EngineResult
@@ -21,7 +21,7 @@ BACKLOG_SECONDS = 2.0
 MOST_BACKLOG = 2048  # over all replicas
 REMEMBERED_AFFINITIES = 8192
 
-_PROBE = object()
+_PROBE = None  # the key of a request of our own, which is handed on only for what it cost
 _TRIVIAL = (Message(role="user", content="Say OK."),)
 
 
@@ -32,6 +32,7 @@ class _Request:
     messages: Sequence[Message]
     seed: int
     affinity: str
+    tools: Sequence[ToolSpec] = ()
     deaths: int = 0  # of replicas that held it
     crowd: int = 0  # for a suspect: the most requests that its replica may hold
 
@@ -91,11 +92,18 @@ class Client:
         pending = sum(client.pending for client in rivals)
         return 0 if self.failure else max(0, self._router.window - pending)
 
-    def submit(self, key: Any, messages: Sequence[Message], seed: int, affinity: str = "") -> None:
+    def submit(
+        self,
+        key: Any,
+        messages: Sequence[Message],
+        seed: int,
+        affinity: str = "",
+        tools: Sequence[ToolSpec] = (),
+    ) -> None:
         """Requests of one `affinity` share a replica's prefix cache, unless another would idle."""
         self.pending += 1
         self._submitted = True
-        self._router.waiting.append(_Request(self, key, messages, seed, affinity))
+        self._router.waiting.append(_Request(self, key, messages, seed, affinity, tools))
 
     def poll(self, timeout: float) -> list[tuple[Any, Completion]]:
         """The answers that have come, after waiting up to `timeout` seconds for the first.
@@ -113,7 +121,7 @@ class Client:
         except queue.Empty:
             if failure and not answers:
                 raise failure from None
-        self.pending -= len(answers)
+        self.pending -= sum(key is not _PROBE for key, _ in answers)
         return answers
 
 
@@ -145,7 +153,7 @@ class Router:
             lane.sent[ticket := next(self._tickets)] = request
             if request.crowd:
                 lane.crowds[ticket] = request.crowd
-            job = (ticket, request.client.index, request.messages, request.seed)
+            job = (ticket, request.client.index, request.messages, request.seed, request.tools)
             batches.setdefault(lane, []).append(job)
         return batches
 
@@ -159,8 +167,7 @@ class Router:
             if not (request := lane.sent.pop(ticket, None)):
                 continue
             lane.crowds.pop(ticket, None)
-            if request.key is not _PROBE:
-                heard.setdefault(request.client, []).append((request.key, completion))
+            heard.setdefault(request.client, []).append((request.key, completion))
             try:
                 self._weigh(lane, request, completion, refused)
             except BrokeOff as error:  # the rest of the batch is still worth keeping
@@ -235,5 +242,7 @@ class Router:
             watch.answered()
         elif request.key is _PROBE:
             watch.probe_failed(completion.error)
+        elif completion.fault == "no tools":
+            return
         elif watch.refused() if refused else watch.failed(lane.slots):
             self.waiting.appendleft(_Request(request.client, _PROBE, _TRIVIAL, 0, ""))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.pipeline.work import Part
 from deskcheck.sandbox.protocol import Environment, SandboxError
@@ -25,6 +26,8 @@ class Runtime:
 @contextmanager
 def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[Runtime]:
     sweep = loaded.sweep
+    for warning in filter(None, map(engines.stray_key, sweep.models)):
+        log(warning)
     # On a cluster, other people's work shares the machine: the weaker sandbox must be asked for.
     kind = "docker" if sweep.sandbox == "auto" and not cluster.embedded() else sweep.sandbox
     with cluster.connect(), SandboxActors(kind, sweep.limits.to_limits(), log) as pool:
@@ -56,7 +59,6 @@ def _run_model(resolved: ResolvedModel, seed: int) -> RunModel:
         seed,
         model.engine,
         resolved.revision,
-        model.prompt_price,
-        model.completion_price,
+        prices_of(model),
         model.reading,
     )

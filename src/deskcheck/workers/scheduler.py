@@ -36,8 +36,9 @@ def sharing(models: Iterable[ResolvedModel]) -> list[list[ResolvedModel]]:
         model = resolved.model
         key = engines.engine_of(model).load_key(resolved) or resolved.id
         where = model.gpus, model.pipeline_parallel, model.replicas, model.concurrency
-        server = model.base_url, model.api_key_env, model.timeout_seconds
-        groups.setdefault((model.engine, key, where, server), []).append(resolved)
+        server = model.base_url, model.api_key_env, model.timeout_seconds, str(model.headers)
+        limits = model.requests_per_minute, model.tokens_per_minute
+        groups.setdefault((model.engine, key, where, server, limits), []).append(resolved)
     return list(groups.values())
 
 

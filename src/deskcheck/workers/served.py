@@ -27,6 +27,7 @@ FROM _table('run_models') JOIN _table('runs') USING (run) WHERE model_id = $mode
 _ANSWERING = """
 SELECT DISTINCT attempt FROM _table('responses') WHERE model_id = $model AND finish <> 'failed'
 """
+_OMITTED = "SELECT DISTINCT unnest(omitted) AS key FROM _table('responses') WHERE model_id = $model"
 _CURE = "if their weights differ, give {0} its own `revision`; if not, give it `same_as: {1}`"
 
 
@@ -46,15 +47,24 @@ def check_served(sweep: Sweep, location: Location) -> None:
         _check_stored([first, *others], model_id, location)
 
 
+def check_settings_were_sent(sweep: Sweep, location: Location) -> None:
+    """A setting that equals our default must not get answers that were given without it."""
+    for model in (model for model in sweep.models if model.base_url or model.provider):
+        written = model.model_fields_set & {"temperature", "max_tokens"}
+        if written and location.holds_a_store():
+            identity = engines.resolve(model, gpus=0).identity
+            model_id = RunModel(model.name, identity, seed=sweep.seed).id
+            for key in written & {row["key"] for row in _fetch(location, _OMITTED, model_id)}:
+                raise BadInput(f'model {model.name}: its server refuses this "{key}"; remove it')
+
+
 def _alike(model: Model, other: Model) -> bool:
     return model.same_as in (other.name, other.same_as)
 
 
 def _check_stored(models: list[Model], model_id: str, location: Location) -> None:
-    try:
-        location.require_store()
-    except BadInput:
-        return  # there is none yet, or else opening it will say what is wrong
+    if not location.holds_a_store():
+        return
     earlier = [
         (row["attempt"], row["name"], entry["base_url"] or "")
         for row in _fetch(location, _ENTRIES, model_id)

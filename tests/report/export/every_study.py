@@ -12,6 +12,7 @@ from deskcheck.diagnosis import repair
 from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import write_plan
+from deskcheck.pipeline.prices import Prices
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.pipeline.traces import trace_plan
 from deskcheck.pipeline.work import parts_of
@@ -104,8 +105,7 @@ def build(folder, execute):
     parts, store, map = parts_of(sweep), Store(folder / "store"), serial(execute)
     models = {"sound": sound, "parrot": parrot}
     run_models = [
-        RunModel(name, {"scripted": name}, samples=2, prompt_price=1, completion_price=2)
-        for name in models
+        RunModel(name, {"scripted": name}, samples=2, prices=Prices(1, 2)) for name in models
     ]
     recipes = [part.recipe for part in parts]
     run = Run(store, "test", recipes, run_models, sweep.model_dump(mode="json"), ENVIRONMENT)

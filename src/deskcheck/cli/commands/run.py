@@ -2,17 +2,20 @@
 
 import argparse
 import shlex
+from dataclasses import fields
 
 from deskcheck import terminal
 from deskcheck.errors import BadInput
 from deskcheck.flows.local import evaluate_here
 from deskcheck.store.files import Store
+from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers.preflight import load_sweep
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.dry_run and arguments.ask_again:
         raise BadInput("--dry-run cannot count for --ask-again; a run names the spoiled answers")
+    overrides = Overrides(**{key.name: getattr(arguments, key.name) for key in fields(Overrides)})
     loaded = load_sweep(
         arguments.sweep,
         arguments.store,
@@ -20,6 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
         not arguments.dry_run,
         arguments.sandbox,
         arguments.ask_again,
+        overrides,
     )
     if arguments.dry_run:
         from deskcheck.cli.dry_run import dry_run
@@ -29,7 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     result = evaluate_here(loaded, Store(arguments.store))
     print(result.summary, flush=True)
     result.check()
-    terminal.say(_next_steps(arguments.store, result.run, starter=arguments.sweep is None))
+    starter = arguments.sweep is None and not overrides.name_the_work
+    terminal.say(_next_steps(arguments.store, result.run, starter))
     return 0
 
 

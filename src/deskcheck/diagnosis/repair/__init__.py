@@ -10,15 +10,29 @@ from itertools import pairwise
 
 from deskcheck.diagnosis import Diagnosis
 from deskcheck.diagnosis.records import Mistake, written
-from deskcheck.diagnosis.repair import calculator
 from deskcheck.grading.output import grade_output
 from deskcheck.languages.python.values import agrees_with_claim
-from deskcheck.records import Message, Question
+from deskcheck.records import Message, Question, Tools
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.settings import Settings
 from deskcheck.studies.study import Study
+from deskcheck.studies.tools import without_calls
+from deskcheck.studies.tools.tags import offer
 
-STAGE = Study(Settings, lambda *_: (), grade_output, calculator.follow_up)
+
+def _calculator(question: Question) -> Tools:
+    """Through text tags for every model, as the arm's prompt has always offered it."""
+    call = f"{question.case.program.entry_point}({question.case.input})"
+    wanted = f"the result of `{call}` between [ANSWER] and [/ANSWER]"
+    return Tools(("calculator",), native=False, wanted=wanted)
+
+
+STAGE = Study(
+    Settings,
+    lambda *_: (),
+    grade_output,
+    tools=lambda question: _calculator(question) if question.interactive else question.tools,
+)
 
 
 def attempts(mistake: Mistake) -> Iterator[Question]:
@@ -36,7 +50,9 @@ def attempts(mistake: Mistake) -> Iterator[Question]:
         )
 
     yield arm("retry", last)
-    yield arm("tool", Message(role="user", content=f"{last['content']}\n\n{calculator.OFFER}"))
+    if not question.tools:  # a style with tools keeps them in the other arms
+        offered = f"{last['content']}\n\n{offer(_calculator(question))}"
+        yield arm("tool", Message(role="user", content=offered))
     if diagnosis.span and diagnosis.correction:
         so_far = written(mistake.response)[: diagnosis.span[0]].rstrip()
         # In the user's turn, since chat templates drop or mangle thinking in an assistant's.
@@ -52,7 +68,7 @@ def attempts(mistake: Mistake) -> Iterator[Question]:
 def _last_request(mistake: Mistake) -> list[Message]:
     """In a style of several turns, the arms part ways at the last one."""
     messages = list(mistake.question.messages)
-    turns = mistake.response.turns
+    turns = without_calls(mistake.response).turns
     for said, following in pairwise(turns):
         messages.append(Message(role="assistant", content=said.text))
         messages.append(Message(role="user", content=following.prompt))

@@ -14,7 +14,7 @@ from deskcheck.grading.thinking import split_thinking
 from deskcheck.identity import digest
 from deskcheck.pipeline.replies import OUT_OF_TOKENS, Reply, ending_of
 from deskcheck.pipeline.scoring.layouts import AnswerRecord, is_exported, read_entries
-from deskcheck.records import Finish, Response, Turn
+from deskcheck.records import Finish, Response, ToolUse, Turn
 
 _KEPT_BYTES, _BYTES_AN_ANSWER = 32 << 20, 1000
 
@@ -198,4 +198,9 @@ def _earlier_turns(row: FileRow) -> list[Turn]:
 
 def _turn(given: dict[str, Any]) -> Turn:
     thinking, text = split_thinking(given["text"] + "")
-    return Turn(str(given.get("prompt") or ""), str(given.get("reasoning") or thinking), text)
+    calls = tuple(
+        ToolUse(c["tool"] + "", c["input"] + "", c["result"] + "") for c in given.get("calls") or ()
+    )
+    return Turn(
+        str(given.get("prompt") or ""), str(given.get("reasoning") or thinking), text, calls
+    )

@@ -5,6 +5,7 @@ SELECT run, model, any_value(model_id) AS model_id, any_value(samples) AS sample
        any_value(revision) AS revision, arg_max(reading, time) AS reading,
        arg_max(engine_version, time) AS engine_version,
        arg_max_null(prompt_price, time) AS prompt_price,
-       arg_max_null(completion_price, time) AS completion_price
+       arg_max_null(completion_price, time) AS completion_price,
+       arg_max_null(cached_price, time) AS cached_price
 FROM _table('run_models')
 GROUP BY run, model;

@@ -1,8 +1,8 @@
 -- What did each model answer? One row for each run, model, question and sample.
 --
--- error: Why the request failed.
+-- error: Why the request failed, or why a dialogue was cut off.
 -- earlier_turns: For a dialogue, a JSON array of the turns before the last, each with its prompt,
---   reasoning and text.
+--   reasoning and text, and any calls (tool, input, result).
 -- question_details: JSON that the study keeps about the question.
 -- grade_details: JSON that the study keeps about the grade.
 -- read_by: The rule that read the answer; docs/grading.md lists them.
@@ -11,6 +11,7 @@
 -- finish_reason: Why the response ended, in the server's own word.
 -- served_model: The model's name as the server reported it.
 -- language: The program's: python, vm for the small machine, or a plugin's.
+-- estimated: The server counted no tokens, so they are estimated from the length of the text.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL
@@ -34,5 +35,6 @@ SELECT id, run, model, dataset, study, task, style,
        sample_index, reasoning, response, answer, prompt_tokens, completion_tokens,
        verdict, correct, exact, error, earlier_turns, question_details, grade_details,
        read_by, strict, finish_reason, served_model,
-       if(study = 'vm', 'vm', language) AS language  -- release 0.1.0 stored none
+       if(study = 'vm', 'vm', language) AS language,  -- release 0.1.0 stored none
+       thinking_tokens, coalesce(estimated, false) AS estimated
 FROM answers;

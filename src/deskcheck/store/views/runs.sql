@@ -35,8 +35,7 @@ WITH attempts AS (
            round(sum(prompt_tokens / coalesce(sharers, 1)), 2)::BIGINT AS prompt_tokens,
            round(sum(completion_tokens / coalesce(sharers, 1)), 2)::BIGINT AS completion_tokens
     FROM _answers
-    LEFT JOIN (FROM _shared_prompts WHERE NOT follows_up)
-        ON shared = hash(run, NULL::VARCHAR, hash(prompt_id))
+    LEFT JOIN _shared_prompts ON shared = hash(run, hash(prompt_id))
     GROUP BY run
 )
 SELECT run, latest.name, latest.status, started,

@@ -3,11 +3,13 @@
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.records import Completion
 from deskcheck.registry import Registry
 from deskcheck.sweep.models import Model, is_local
+from deskcheck.workers.engines.access import Access, is_loopback, read_access
 from deskcheck.workers.engines.engine import (
     Crashed,
     Engine,
@@ -29,12 +31,13 @@ __all__ = [
     "Refused",
     "ResolvedModel",
     "TooLong",
-    "api_key",
+    "access_of",
     "check",
     "check_unchanged",
     "engine_of",
     "resolve",
     "still_too_long",
+    "stray_key",
     "too_long",
 ]
 
@@ -43,23 +46,31 @@ ENGINES: Registry[type[Engine]] = Registry(
     "deskcheck.engines",
     "ENGINE",
     {
-        "openai": "deskcheck.workers.engines.openai:OpenAI",
+        "openai": "deskcheck.workers.engines.hosted.chat:Chat",
+        "anthropic-api": "deskcheck.workers.engines.hosted.anthropic:Anthropic",
+        "azure-api": "deskcheck.workers.engines.hosted.openai:Azure",
+        "deepseek-api": "deskcheck.workers.engines.hosted.dialects:DeepSeek",
+        "google-api": "deskcheck.workers.engines.hosted.google:Google",
+        "ollama-api": "deskcheck.workers.engines.hosted.ollama:Ollama",
+        "openai-api": "deskcheck.workers.engines.hosted.openai:OpenAI",
+        "openrouter-api": "deskcheck.workers.engines.hosted.dialects:OpenRouter",
         "transformers": "deskcheck.workers.engines.transformers:Transformers",
         "vllm": "deskcheck.workers.engines.vllm:Vllm",
     },
     type(Engine),
 )
 
-# Keys that only some engines take.
-_OPTIONAL = (
-    *("revision", "lora", "gpus", "pipeline_parallel"),
-    *("base_url", "api_key_env", "timeout_seconds"),
+_OF_A_SERVER = (
+    *("base_url", "api_key_env", "timeout_seconds", "headers"),
+    *("requests_per_minute", "tokens_per_minute", "batch"),
 )
+# Keys that only some engines take.
+_OPTIONAL = ("revision", "lora", "gpus", "pipeline_parallel", *_OF_A_SERVER)
 # Keys that never change a response. Any other key, a future one included, is part of the identity.
 _NOT_IDENTITY = {
     *("name", "samples", "gpus", "pipeline_parallel", "replicas", "concurrency"),
-    *("base_url", "api_key_env", "timeout_seconds"),
-    *("prompt_price", "completion_price"),
+    *_OF_A_SERVER,
+    *("prompt_price", "completion_price", "cached_price"),
     *("same_as", "answer_pattern", "restate"),
 }
 
@@ -71,15 +82,35 @@ def engine_of(model: Model) -> type[Engine]:
 def check(model: Model) -> None:
     """Refuse, at once and offline, an entry that cannot run from here."""
     _check_entry(model)
-    api_key(model)
-    if os.environ.get("RAY_ADDRESS"):
+    engine, access = engine_of(model), access_of(model)
+    if engine.url_variable and not (access.url or engine.usual_url):
+        raise BadInput(f"model {model.name}: set {engine.url_variable} to its address")
+    if engine.needs_key and not access.key:
+        raise BadInput(f"model {model.name}: set {engine.key_variables[0]} to your key")
+    if os.environ.get("RAY_ADDRESS") and not model.batch:
         return  # the cluster's nodes need the packages; the driver does not
     choices = [model.engine] if model.engine else ["transformers", "vllm"]
     if not any(map(_installed, choices)):
+        extra = {"azure": "openai"}.get(model.provider or "", model.provider) or choices[0]
         raise BadInput(
             f"model {model.name}: the {choices[0]} engine is not installed; "
-            f"install deskcheck[{choices[0]}]"
+            f"install deskcheck[{extra}]"
         )
+
+
+def stray_key(model: Model) -> str | None:
+    """A warning, if OpenAI's key goes to another host only because no other key is named."""
+    if model.engine != "openai" or model.api_key_env or not model.base_url:
+        return None
+    host = urlsplit(model.base_url).hostname or ""
+    if host.endswith(".openai.com") or is_loopback(model.base_url):
+        return None
+    if not os.environ.get("OPENAI_API_KEY") or "authorization" in map(str.lower, model.headers):
+        return None
+    return (
+        f"Warning: model {model.name} sends your OPENAI_API_KEY to {host}. "
+        "To send another key, name its variable with api_key_env."
+    )
 
 
 def resolve(model: Model, gpus: float) -> ResolvedModel:
@@ -122,27 +153,23 @@ def check_unchanged(resolved: ResolvedModel) -> None:
             raise BrokeOff(f"model {model.name}: {source} changed during the run; run it again")
 
 
-def api_key(model: Model) -> str | None:
-    """Read where the sweep starts, as a cluster's nodes do not share that environment."""
-    if "api_key_env" not in engine_of(model).keys:
-        return None
-    variable = model.api_key_env or "OPENAI_API_KEY"
-    key = os.environ.get(variable, "").strip()
-    if model.api_key_env and not key:
-        raise BadInput(f"model {model.name}: the variable that api_key_env names is not set")
-    if not (key.isascii() and key.isprintable()):
-        raise BadInput(f"model {model.name}: {variable} holds characters that no key has")
-    return key or None
+def access_of(model: Model) -> Access:
+    engine = engine_of(model)
+    if "api_key_env" not in engine.keys:
+        return Access()
+    return read_access(model, engine.key_variables, engine.url_variable)
 
 
 def _check_entry(model: Model) -> None:
     try:
         engine = engine_of(model)
         for key in _OPTIONAL:
-            if key not in engine.keys and getattr(model, key) != Model.model_fields[key].default:
+            if key not in engine.keys and getattr(model, key) != _default(key):
                 raise ValueError(
                     f'"{key}" does not apply to the {model.engine or "default"} engine'
                 )
+        if model.temperature is None and "base_url" not in engine.keys:
+            raise ValueError("temperature: expected a number; only a server has one of its own")
         if engine.loads_weights:
             _check_folders(model)
         if model.engine:
@@ -167,7 +194,14 @@ def _check_folders(model: Model) -> None:
 
 
 def _installed(engine: str) -> bool:
-    return all(map(find_spec, ENGINES[engine].packages))
+    try:
+        return all(map(find_spec, ENGINES[engine].packages))
+    except ModuleNotFoundError:  # of the package that holds it
+        return False
+
+
+def _default(key: str) -> object:
+    return Model.model_fields[key].get_default(call_default_factory=True)
 
 
 def _is_path(value: object) -> bool:

@@ -3,12 +3,13 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from deskcheck.identity import digest
 from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import Model
+from deskcheck.workers.engines.access import Access
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,16 @@ class ResolvedModel:
         return digest(self.identity)
 
 
-class Refused(Exception):
+class _Foreseen(Exception):
+    paid: Completion | None = None
+
+    def costing(self, reply: Completion) -> Self:
+        """For a reply that is of no use, but is billed."""
+        self.paid = reply
+        return self
+
+
+class Refused(_Foreseen):
     """This request cannot be answered, however often it is sent. Others may be fine."""
 
 
@@ -75,12 +85,26 @@ def still_too_long(error: str | None, model: Model) -> bool:
     return "raise max_model_len" not in found.string  # advised only below the model's own limit
 
 
-class Misconfigured(Exception):
+class Misconfigured(_Foreseen):
     """No request can be answered until the user changes something."""
 
 
-class Crashed(Exception):
+class Crashed(_Foreseen):
     """The engine has died. Its replica is replaced and its requests are sent again."""
+
+
+def described(error: Exception) -> str:
+    plain = isinstance(error, _Foreseen) or type(error) is ValueError
+    return (str(error) if plain else f"{type(error).__name__}: {error}")[:2000]
+
+
+def failure(error: Exception) -> Completion:
+    """What a request that raised `error` comes to."""
+    paid = (isinstance(error, _Foreseen) and error.paid) or Completion()
+    failed = replace(paid, finish="failed", error=described(error))
+    if isinstance(error, NoTools | Overflow):
+        return replace(failed, fault="no tools" if isinstance(error, NoTools) else "too long")
+    return failed
 
 
 class Engine(ABC):
@@ -92,7 +116,13 @@ class Engine(ABC):
 
     keys: ClassVar[frozenset[str]] = frozenset()  # the optional keys of a model entry that it takes
     loads_weights: ClassVar[bool] = False  # `model` is a hub id or a folder, to be pinned
-    packages: ClassVar[tuple[str, ...]] = ()  # to be installed, by the extra of the engine's name
+    packages: ClassVar[
+        tuple[str, ...]
+    ] = ()  # to be installed, by the extra of its or its vendor's name
+    key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)  # if it takes `api_key_env`
+    needs_key: ClassVar[bool] = False
+    url_variable: ClassVar[str | None] = None  # holds the address, unless `base_url` does
+    usual_url: ClassVar[str | None] = None
     speed_args: ClassVar[frozenset[str]] = frozenset()  # `engine_args` that change no response
 
     # A replica's requests in flight, over all its entries, unless `concurrency` says.
@@ -104,6 +134,7 @@ class Engine(ABC):
         self.resolved = resolved
         self.model = resolved.model
         self.api_key = api_key
+        self.access = Access(api_key)  # with its address and headers, before `start`
         # All that will share this engine, `resolved` among them. Set before `start`.
         self.entries: Sequence[ResolvedModel] = (resolved,)
 

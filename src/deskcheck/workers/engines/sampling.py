@@ -20,7 +20,7 @@ def next_token(
         logits[list(set(written))] -= model.presence_penalty
     if not logits.max().isfinite():
         raise FloatingPointError("the model's logits are not finite; try another dtype")
-    if model.temperature == 0:
+    if not model.temperature:
         return int(logits.argmax())
     odds = torch.softmax(logits / model.temperature, 0)
     if model.min_p:

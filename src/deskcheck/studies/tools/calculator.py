@@ -1,29 +1,20 @@
-"""The `tool` arm: small expressions evaluated in the sandbox, with no way to run the program.
+"""The `calculator` tool: small expressions, with no way to run the program.
 
 An expression sees none of the program's names and has no loop or function of its own.
 """
 
 import ast
-import re
-from collections.abc import Sequence
 
 from deskcheck.languages.python.parsing import parse_expression
-from deskcheck.records import Message, Question, Response
 from deskcheck.sandbox.protocol import Execute, Outcome, Request
+from deskcheck.studies.tools.tool import Tool
 
-ROUNDS = 4
-_MOST_EXPRESSIONS = 16
 _LONGEST_EXPRESSION = 400
 _LONGEST_RESULT = 1000
-
-OFFER = (
-    "Before you answer, you may have small Python expressions evaluated for you. Write each "
-    "between [CALC] and [/CALC], end your reply, and you will be told the results. Use literal "
-    "values, operators, built-ins, their methods and `math`; the program's own names, lambdas and "
-    f"comprehensions are not available. You have up to {ROUNDS} rounds."
+_RULES = (
+    "Use literal values, operators, built-ins, their methods and `math`; the program's own names, "
+    "lambdas and comprehensions are not available."
 )
-
-_ASKED = re.compile(r"\[CALC\]((?:(?!\[/?CALC\]).)*)\[/CALC\]", re.DOTALL)
 _HOST = "import math\n\ndef result(value):\n    return value\n"
 _NAMES = frozenset(
     """abs all any ascii bin bool bytearray bytes chr complex dict divmod enumerate float format
@@ -31,28 +22,6 @@ _NAMES = frozenset(
     slice sorted str sum tuple zip""".split()  # noqa: SIM905
 )
 _PROGRAMS = (ast.Lambda, ast.comprehension, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
-
-
-def follow_up(question: Question, response: Response, execute: Execute) -> Sequence[Message] | None:
-    turns = response.turns
-    # What stands in the final answer is a value, even if it looks like a request.
-    asked = [text.strip().strip("`") for text in _ASKED.findall(response.text.split("[ANSWER]")[0])]
-    if not asked or len(turns) > ROUNDS:
-        return None
-    lines = [
-        f"{text[:_LONGEST_EXPRESSION]} -> {_result(text, execute)}"
-        for text in asked[:_MOST_EXPRESSIONS]
-    ]
-    if len(asked) > _MOST_EXPRESSIONS:
-        lines.append(f"Only the first {_MOST_EXPRESSIONS} of a round are evaluated.")
-    call = f"{question.case.program.entry_point}({question.case.input})"
-    more = "Ask for more, or give" if len(turns) < ROUNDS else "That was the last round. Give"
-    lines.append(f"\n{more} the result of `{call}` between [ANSWER] and [/ANSWER].")
-    messages = list(question.messages)
-    for turn, reply in zip(turns, [*(t.prompt for t in turns[1:]), "\n".join(lines)], strict=True):
-        messages.append(Message(role="assistant", content=turn.text))
-        messages.append(Message(role="user", content=reply))
-    return messages
 
 
 def _result(expression: str, execute: Execute) -> str:
@@ -83,3 +52,17 @@ def _refusal(expression: str) -> str | None:
         if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
             return f"the attribute {node.attr} is not available"
     return None
+
+
+CALCULATOR = Tool(
+    name="calculator",
+    argument="expression",
+    description=f"Evaluates one small Python expression, and gives its value. {_RULES}",
+    tag="CALC",
+    offer=(
+        "Before you answer, you may have small Python expressions evaluated for you. Write each "
+        f"between [CALC] and [/CALC], end your reply, and you will be told the results. {_RULES}"
+    ),
+    run=_result,
+    told=lambda expression, result: f"{expression[:_LONGEST_EXPRESSION]} -> {result}",
+)

@@ -3,22 +3,27 @@ import json
 
 import pytest
 
+from deskcheck.pipeline.asking import TRIES
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines import Misconfigured, Refused, openai, resolve
+from deskcheck.workers.engines import Misconfigured, Refused, resolve
+from deskcheck.workers.engines.engine import NoTools
+from deskcheck.workers.engines.hosted.chat import Chat
 from tests.scripted_server import Reply, ScriptedServer
 
 
-@pytest.fixture(autouse=True)
-def short_delays(monkeypatch):
-    monkeypatch.setattr(openai, "FIRST_DELAY_SECONDS", 0.001)
+def complete(url, tools=(), **keys):
+    """A reply that broke off is asked for again, as a sweep does."""
 
-
-def complete(url, **keys):
     async def run():
-        engine = openai.OpenAI(resolve(Model(model="m", base_url=url, **keys), 0), "sk-hush")
+        engine = Chat(resolve(Model(model="m", base_url=url, **keys), 0), "sk-hush")
         await engine.start()
         try:
-            return await engine.complete([{"role": "user", "content": "a question"}], 7)
+            for _ in range(TRIES):
+                question = [{"role": "user", "content": "a question"}]
+                reply = await engine.complete_with_tools(question, 7, tools)
+                if reply.fault != "broke off":
+                    break
+            return reply
         finally:
             await engine.close()
 
@@ -69,6 +74,8 @@ def test_settings_reach_the_server_and_no_stop_string_does():
         "top_p": 0.9,
         "seed": 7,
         "user": "lab",
+        "stream": True,
+        "stream_options": {"include_usage": True},
     }
 
 
@@ -103,7 +110,7 @@ def test_a_fault_is_tried_again_but_not_for_ever(fault):
     limit = {"timeout_seconds": 0.3} if fault.delay_seconds else {}
     assert exchange(fault, "4", **limit)[0].text == "4"
     completion, requests = exchange(fault, **limit)
-    assert (completion.finish, completion.text) == ("failed", "") and len(requests) <= 6
+    assert completion.finish == "failed" and len(requests) <= 6
 
 
 def test_a_server_that_wants_max_completion_tokens_gets_it():
@@ -161,3 +168,125 @@ def test_the_servers_own_words_for_the_ending_and_the_model_are_kept():
     assert (completion.finish, completion.finish_reason) == ("stop", "moon_phase")
     assert completion.served_model == "m"
     assert exchange(Reply("", "stop"), "4")[0].text == ""
+
+
+# https://github.com/Vali-98/ChatterUI/issues/227, and OpenAI's wording for its reasoning models.
+NO_SEED = [{"error": {"message": 'Invalid JSON payload received. Unknown name "seed"'}}]
+NO_TEMPERATURE = "Unsupported value: 'temperature' does not support 0.6 with this model."
+
+
+def choosy(request):
+    if "seed" in request.body:
+        return Reply(body=json.dumps(NO_SEED).encode(), status=400)
+    return Reply(NO_TEMPERATURE, status=400) if "temperature" in request.body else "4"
+
+
+def test_defaults_that_the_server_refuses_are_left_out_and_named():
+    with ScriptedServer(choosy) as server:
+        completion = complete(server.url)
+        assert (completion.text, completion.omitted) == ("4", ("seed", "temperature"))
+        with pytest.raises(Misconfigured, match='does not take your "temperature"'):
+            complete(server.url, temperature=0.6)
+
+
+def test_an_error_that_quotes_the_request_costs_no_default():
+    async def run(url):
+        engine = Chat(resolve(Model(model="m", base_url=url), 0))
+        await engine.start()
+        with pytest.raises(Refused):
+            await engine.complete([{"role": "user", "content": "odd"}], 1)
+        reply = await engine.complete([{"role": "user", "content": "plain"}], 1)
+        await engine.close()
+        return reply
+
+    def quoting(request):
+        return Reply(f"invalid: {request.body}", status=422) if request.prompt == "odd" else "4"
+
+    with ScriptedServer(quoting) as server:
+        assert asyncio.run(run(server.url)).omitted == ()
+        assert {"seed", "temperature", "stream"} <= server.requests[-1].body.keys()
+
+
+@pytest.mark.parametrize(
+    ("reply", "keys"),
+    [
+        (Reply("4", fields={"reasoning_content": "hm"}), {"thinking": False}),
+        (Reply("<think>hm</think>4"), {"thinking": False}),
+        (Reply("4"), {"thinking": True}),
+        (Reply("4", completion_tokens=500), {"max_tokens": 100}),
+    ],
+)
+def test_a_setting_that_the_reply_shows_to_be_ignored_stops_the_model(reply, keys):
+    with pytest.raises(Misconfigured, match=f'ignores "{min(keys)}') as stop:
+        exchange(reply, **keys)
+    assert stop.value.paid.completion_tokens
+
+
+def test_thinking_that_is_counted_but_not_shown_is_still_thinking():
+    assert exchange(Reply("4", completion_tokens=500), thinking=True)[0].text == "4"
+
+
+def test_a_tool_call_that_nobody_offered_is_an_error_and_no_empty_answer():
+    call = {"id": "a", "type": "function", "function": {"name": "run", "arguments": "{}"}}
+    with pytest.raises(Refused, match="no tool was offered"):
+        exchange(Reply(None, "tool_calls", {"tool_calls": [call]}))
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Reply(
+            '"auto" tool choice requires --enable-auto-tool-choice to be set', status=400
+        ),  # vLLM
+        Reply("tools param requires --jinja flag", status=500),  # llama.cpp
+        Reply('<tool_call>{"name": "python"}</tool_call>'),  # llama.cpp, with SmolLM3's template
+    ],
+)
+def test_a_server_without_tool_calls_says_so(refusal):
+    with pytest.raises(NoTools):
+        exchange(refusal, tools=[{"name": "python"}])
+
+
+def test_retry_after_ms_comes_before_retry_after():
+    busy = Reply(status=429, headers={"retry-after-ms": "300", "Retry-After": "9999"})
+    completion, (first, second) = exchange(busy, "4")
+    assert completion.text == "4" and second.at - first.at >= 0.3
+
+
+def streamed(*deltas, end="data: [DONE]", key="delta"):
+    chunks = [{"choices": [{key: delta}]} for delta in deltas]
+    chunks += [{"choices": [{"finish_reason": "stop"}]}] * bool(end)
+    lines = [": keep-alive", *(f"data:{json.dumps(c, ensure_ascii=False)}" for c in chunks), end]
+    return Reply(body="\r\n\r\n".join(lines).encode())
+
+
+def test_a_stream_adds_up_to_the_whole_reply():
+    thought = [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}]
+    for deltas in (
+        [{"content": None, "reasoning": "h"}, {"reasoning": "m"}, {"content": "a\u2028"}],
+        [{"content": ""}, {"content": thought}, {"content": "a\u2028"}],  # Mistral's
+    ):
+        completion, _ = exchange(streamed(*deltas, {"content": "b", "reasoning": None}))
+        assert (completion.reasoning, completion.text) == ("hm", "a\u2028b")
+    assert exchange(streamed("a", "b", key="text"), raw=True)[0].text == "ab"
+    assert exchange(streamed({"content": "a"}, {"content": "b"}, end=""))[0].finish == "failed"
+
+
+def test_streamed_calls_are_told_apart_by_their_index_or_their_id():
+    def piece(index, arguments, id=None):
+        function = {"name": id and "python", "arguments": arguments}
+        return {"tool_calls": [{"index": index, "id": id, "function": function}]}
+
+    pieces = [
+        piece(0, "{", "a"),
+        piece(1, "[", "b"),
+        piece(0, "}"),
+        piece(1, "]"),
+        piece(0, "1", "c"),
+    ]
+    completion, _ = exchange(streamed(*pieces), tools=[{"name": "python"}])
+    assert [(call["id"], call["arguments"]) for call in completion.calls] == [
+        ("a", "{}"),
+        ("b", "[]"),
+        ("c", "1"),
+    ]
