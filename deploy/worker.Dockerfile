@@ -17,7 +17,7 @@ RUN apt-get update \
     && /opt/uv/bin/pip install --no-cache-dir uv==0.13.15
 
 WORKDIR /opt/deskcheck
-ARG EXTRAS="--extra=transformers --extra=vllm"
+ARG EXTRAS="--extra=hosted --extra=transformers --extra=vllm"
 ENV UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 COPY pyproject.toml uv.lock ./
 # hadolint ignore=SC2086

@@ -67,6 +67,9 @@ spec:
             - <<: *ray
               image: *image
               command: [/opt/deskcheck/deploy/worker.sh]
+              # Keys are read here alone, and each goes only to its own model's replicas:
+              # OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, DEEPSEEK_API_KEY,
+              # OPENROUTER_API_KEY, AZURE_OPENAI_API_KEY, OLLAMA_API_KEY, and any other in the secret.
               envFrom:
                 - secretRef: {name: deskcheck-driver}
                 - &hub

@@ -11,7 +11,9 @@ import yaml
 
 from deskcheck import telemetry
 from deskcheck.sweep import read_sweep
+from deskcheck.sweep.models import PROVIDERS
 from deskcheck.workers import engines
+from deskcheck.workers.engines import ENGINES
 from tests.command import BIN
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -181,3 +183,11 @@ def test_rays_autoscaler_reads_the_cluster_as_we_mean_it():
     most = kinds["gpu"]["max_workers"] * 8
     for path in SWEEPS:
         assert all((m.gpus or 0) * (m.replicas or 1) <= most for m in read_sweep(path).models)
+
+
+def test_compose_passes_on_what_each_provider_reads():
+    passed = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["worker"][
+        "environment"
+    ]
+    for engine in (ENGINES[f"{provider}-api"] for provider in PROVIDERS):
+        assert {*engine.key_variables, engine.url_variable} <= passed.keys()

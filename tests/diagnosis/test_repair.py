@@ -114,10 +114,10 @@ def test_the_tool_arm_is_asked_in_the_words_and_under_the_id_that_it_was_release
 
     views = follow_up(tmp_path, execute, ":repair", repair.attempts, insists)
     assert heard[0].endswith(
-        "\n\nBefore you answer, you may have small Python expressions evaluated for you. Write each "
-        "between [CALC] and [/CALC], end your reply, and you will be told the results. Use literal "
-        "values, operators, built-ins, their methods and `math`; the program's own names, lambdas "
-        "and comprehensions are not available. You have up to 4 rounds."
+        "\n\nBefore you answer, you may have small Python expressions evaluated for you. "
+        "Write each between [CALC] and [/CALC], end your reply, and you will be told the results. "
+        "Use literal values, operators, built-ins, their methods and `math`; the program's own "
+        "names, lambdas and comprehensions are not available. You have up to 4 rounds."
     )
     wanted = "the result of `f(12)` between [ANSWER] and [/ANSWER]."
     assert heard[2::2] == [

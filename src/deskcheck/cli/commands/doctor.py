@@ -20,6 +20,13 @@ from deskcheck.workers.preflight import local_gpus
 
 Check = tuple[Literal["ok", "note", "FAULT"], str, str]
 _LITTLE_DISK_GB = 5
+_EXTRAS = (
+    ("vllm", "vllm", "on a GPU"),
+    ("transformers", "transformers", "without a GPU"),
+    ("openai", "openai", "of OpenAI or Azure"),
+    ("anthropic", "anthropic", "of Anthropic"),
+    ("google", "google-genai", "of Google"),
+)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -57,8 +64,8 @@ def _sandboxes() -> Iterator[Check]:
 def _engines() -> Iterator[Check]:
     gpus = local_gpus()
     yield ("ok", "GPUs", "; ".join(gpus)) if gpus else ("note", "GPUs", "nvidia-smi finds none")
-    for engine, use in ("vllm", "on a GPU"), ("transformers", "without a GPU"):
-        if found := _version(engine):
+    for engine, package, use in _EXTRAS:
+        if found := _version(package):
             yield "ok", engine, found
         else:
             cure = f"`make install EXTRAS={engine}`, or install the package's [{engine}] extra"

@@ -94,7 +94,7 @@ def test_a_reply_whose_thinking_takes_every_token_is_cut_off(vendor, name):
 )
 def test_a_temperature_that_the_user_wrote_is_never_dropped(vendor, model):
     server = vendor(model.partition(":")[0], lambda request: "four")
-    with pytest.raises(Misconfigured, match="temperature|requested parameters"):
+    with pytest.raises(Misconfigured, match=r"temperature|requested parameters"):
         complete(model, temperature=0.6)
     assert all(request.body["temperature"] == 0.6 for request in server.requests)
 

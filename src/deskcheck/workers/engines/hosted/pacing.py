@@ -78,7 +78,8 @@ class Pacer:
             self._shut_at, self._refusals = now, 1
         self._cut_to = self._cut_to or self._rate
         guess = min(0.15 * 3**self._empty_runs, _MINUTE / 4)
-        self._paused_until = now + (after_seconds or guess)
+        # A hint of one second is rounded up, so only the refused request waits for all of it.
+        self._paused_until = now + (guess if after_seconds in (0, 1) else after_seconds)
         self._cut_at, self._run, self._paced, self._noise = now, 0, 0, 0.0
         if self._short_runs == _SHORT_RUNS - 4:
             self._rate_before = self._rate
