@@ -3,7 +3,7 @@ EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy test-data test-faults test-versions test-vllm bench bench-gpu
+.PHONY: install run test test-fast lint up down deploy test-data test-faults test-long test-llama-cpp test-versions test-vllm bench bench-gpu
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -51,6 +51,12 @@ test-versions: | $(UV)
 
 test-faults: install
 	$(BIN)/pytest -m faults
+
+test-long: install
+	$(BIN)/pytest -m long
+
+test-llama-cpp: install
+	GGUF=$$(.ci/llama-cpp.sh) $(BIN)/pytest -m llama_cpp tests/flows/test_llama_cpp.py
 
 test-vllm:
 	.ci/vllm-env.sh

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import ray
 
-from deskcheck.workers.engines.openai import OpenAI
+from deskcheck.workers.engines.hosted.chat import Chat
 
 FATAL = "This reply kills the engine's process."
 
 
-class OnGpus(OpenAI):
+class OnGpus(Chat):
     """Each request says which process and node it comes from."""
 
-    keys = OpenAI.keys | {"gpus"}
+    keys = Chat.keys | {"gpus"}
 
     async def start(self):
         await super().start()
