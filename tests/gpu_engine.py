@@ -15,9 +15,9 @@ class OnGpus(Chat):
 
     keys = Chat.keys | {"gpus"}
 
-    async def start(self):
-        await super().start()
-        self._body |= {"pid": os.getpid(), "node": ray.get_runtime_context().get_node_id()}
+    def _dialect(self, one):
+        where = {"pid": os.getpid(), "node": ray.get_runtime_context().get_node_id()}
+        return super()._dialect(one) | where
 
     async def complete(self, messages, seed):
         completion = await super().complete(messages, seed)

@@ -56,13 +56,16 @@ def test_streamed_answers_are_counted_by_the_server_and_held_to_the_budget(tmp_p
 
 def test_a_thinking_switch_that_the_template_lacks_stops_the_model(tmp_path, url):
     doubling_programs(tmp_path, 4)
-    assert 'ignores "thinking: true"' in run(tmp_path, url, "models.thinking=true", status=1).stderr
+    shots = [{"code": "def f(n): return n", "input": n, "output": n} for n in "12"]
+    brief = f"studies.output.styles=[{dict(name='brief', template='direct', examples=shots)}]"
+    said = run(tmp_path, url, brief, "models.thinking=true", status=1).stderr
+    assert 'ignores "thinking: true"' in said
     assert sql(tmp_path, "FROM results WHERE verdict <> 'failed'") == []
 
 
 def test_a_prompt_beyond_the_context_fails_alone(tmp_path, url):
     doubling_programs(tmp_path, 2)
     with open(tmp_path / "ours.jsonl", "a") as file:
-        file.write(f'{{"id": "long", "code": "f = lambda: 1  # {"7 " * 900}", "input": ""}}\n')
+        file.write(f'{{"id": "long", "code": "def f(): return 1  # {"7 " * 900}", "input": ""}}\n')
     assert "raise the server's context" in run(tmp_path, url, status=1).stderr
     assert sql(tmp_path, "SELECT n, failed FROM accuracy") == [{"n": 2, "failed": 1}]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
+from deskcheck.grading.thinking import split_thinking
 from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN, characters_in
 from deskcheck.pipeline.replies import Reply, ending_of
 from deskcheck.records import Completion, Message, ToolSpec
@@ -227,10 +228,10 @@ class Hosted(Engine):
             )
             raise Refused(cause).costing(completion)
         self._answered = True
-        inline = not (reply.thought or reply.thinking_tokens)
         # A vendor's model that was told not to think may still write between tags of its own.
-        seen = completion if self.always_thinks else replace(completion, reasoning=reply.thought)
-        await self._heeding.check(seen, inline)
+        inline = split_thinking(content)[0] if self.always_thinks else ""
+        seen = replace(completion, reasoning=reply.thought or inline, text=content)
+        await self._heeding.check(seen, inline=not (reply.thought or reply.thinking_tokens))
         return completion
 
     def _settings(self, one: Try) -> dict[str, Any]:

@@ -41,7 +41,8 @@ class Heeding:
             raise self._ignored(f"max_tokens: {model.max_tokens}", f"has {written} tokens", reply)
         thought = bool(reply.reasoning.strip() or reply.thinking_tokens)
         self._thought += thought
-        self._plain += not thought
+        # Where a template opens the thinking, a reply that is cut off in it has no mark at all.
+        self._plain += not thought and reply.finish == "stop"
         off = "thinking: false" if model.thinking is False else None
         off = "reasoning_effort: none" if model.reasoning_effort == "none" else off
         if off and thought and (not inline or self._thought > self._plain):
@@ -51,7 +52,7 @@ class Heeding:
             self._doubted = False
         while self._doubted and self._out and self._plain < _ENOUGH:
             await asyncio.sleep(0.05)
-        if self._doubted:
+        if self._doubted and self._plain:
             raise self._ignored("thinking: true", "holds no thinking, nor does any other", reply)
 
     def _ignored(self, setting: str, sign: str, reply: Completion) -> Misconfigured:
