@@ -77,7 +77,7 @@ class ToolSpec(TypedDict):
 
 
 class ToolCall(TypedDict):
-    id: str  # empty for a call that was written between text tags
+    id: str  # empty for a call between text tags, or one that the server could not read
     name: str
     arguments: str  # as the model wrote them, which should be a JSON object
 

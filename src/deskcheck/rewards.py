@@ -15,6 +15,7 @@ from deskcheck.sandbox.protocol import SANDBOX_KINDS, Execute, Limits, SandboxEr
 from deskcheck.studies import STUDIES
 from deskcheck.studies.grading import grade as grade_response
 from deskcheck.studies.study import Study
+from deskcheck.studies.tools import without_tools
 
 Said = str | Sequence[str | Mapping[str, Any]] | None
 
@@ -68,9 +69,10 @@ def grade(
     else:
         raise BadInput("give either an exported question, or `code` and `input` as source text")
     study, execute = STUDIES[key.study], shared_pool(sandbox, key.limits).execute
+    asked = without_tools(key.question)  # whoever made the response ran them
     try:
-        graded = grade_response(study, key.question, said, execute)
-        further = None if truncated else _next_messages(study, key.question, said, execute)
+        graded = grade_response(study, asked, said, execute)
+        further = None if truncated else _next_messages(study, asked, said, execute)
     except SandboxError:
         raise
     except Exception as error:  # one odd response must not end days of training

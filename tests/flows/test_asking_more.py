@@ -1,5 +1,7 @@
 """`restate`, `answer_pattern` and `--ask-again` through the command: what each does ask for."""
 
+import pytest
+
 from deskcheck.grading.restating import REQUEST
 from tests.command import deskcheck, doubling_programs, number_in, served, sql, write_sweep
 from tests.scripted_server import ScriptedServer
@@ -15,6 +17,7 @@ def script(request):
     return FIRST[number_in(request)]
 
 
+@pytest.mark.long
 def test_a_restatement_is_one_further_turn_and_never_a_second_try(tmp_path):
     data = doubling_programs(tmp_path, len(FIRST))
 

@@ -57,7 +57,8 @@ def test_streamed_answers_are_counted_by_the_server_and_held_to_the_budget(tmp_p
 def test_a_thinking_switch_that_the_template_lacks_stops_the_model(tmp_path, url):
     doubling_programs(tmp_path, 4)
     shots = [{"code": "def f(n): return n", "input": n, "output": n} for n in "12"]
-    brief = f"studies.output.styles=[{dict(name='brief', template='direct', examples=shots)}]"
+    style = {"name": "brief", "template": "direct", "examples": shots}
+    brief = f"studies.output.styles=[{style}]"
     said = run(tmp_path, url, brief, "models.thinking=true", status=1).stderr
     assert 'ignores "thinking: true"' in said
     assert sql(tmp_path, "FROM results WHERE verdict <> 'failed'") == []

@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 from tests import gpu_engine
 from tests.command import (
     deskcheck,
@@ -29,6 +31,7 @@ def loads(folder):
     return {row["model"]: row["loads"] for row in sql(folder, LOADS)}
 
 
+@pytest.mark.long
 def test_a_model_loads_once_and_an_author_or_a_judge_at_most_twice(tmp_path):
     env = on_logical_gpus(tmp_path, 2)
     sizes = {"small": 1, "judge": 1, "plain": 2, "author": 1, "large-author": 2}
@@ -54,6 +57,7 @@ def test_a_model_loads_once_and_an_author_or_a_judge_at_most_twice(tmp_path):
     assert len(sql(tmp_path, "SELECT DISTINCT model FROM repairs")) == len(sizes)
 
 
+@pytest.mark.long
 def test_a_prompt_that_can_never_fit_does_not_load_the_model_again(tmp_path):
     env = on_logical_gpus(tmp_path, 1)
     data = doubling_programs(tmp_path, 2)
@@ -73,6 +77,7 @@ def test_a_prompt_that_can_never_fit_does_not_load_the_model_again(tmp_path):
     assert loads(tmp_path) == {"m": 2}
 
 
+@pytest.mark.long
 def test_a_restatement_that_can_never_fit_does_not_load_the_model_again(tmp_path):
     env = on_logical_gpus(tmp_path, 1)
     model = sleeping("m", max_model_len=2000, wrong=0, unread="Well, perhaps. " * 200)
@@ -84,6 +89,7 @@ def test_a_restatement_that_can_never_fit_does_not_load_the_model_again(tmp_path
     assert "2 answers stay unparsed" in said
 
 
+@pytest.mark.long
 def test_status_follows_a_live_run_and_says_when_its_driver_is_gone(tmp_path):
     model = sleeping("m", answer_seconds=3) | {"replicas": 1}
     sweep = write_sweep(tmp_path, datasets=[doubling_programs(tmp_path, 600)], models=[model])

@@ -1,5 +1,7 @@
 """`batch: true` with the real SDKs, against imitations of the vendors' batch APIs."""
 
+import socket
+import threading
 from collections import Counter
 
 import pytest
@@ -10,6 +12,7 @@ from tests.command import number_in
 from tests.in_process import Attempts
 from tests.support import tag
 from tests.vendors import VENDORS, Call, Odd, Say
+from tests.vendors.base import Refusal
 
 each_vendor = pytest.mark.parametrize("name", ["openai", "anthropic"])
 ACCURACY = "SELECT accuracy, n, failed FROM accuracy"
@@ -145,3 +148,43 @@ def test_a_batch_that_the_key_cannot_see_is_not_paid_for_again_unannounced(
     assert "use the key that submitted it" in attempt(entry("openai"))
     assert not other_account.requests
     assert attempt(entry("openai")) is None
+
+
+@pytest.mark.parametrize("fault", ["submission times out", "one 404"])
+def test_a_vendor_that_is_slow_to_show_a_batch_is_not_sent_it_again(
+    vendor, tmp_path, execute, fault
+):
+    server, attempt = vendor("openai", right), Attempts(tmp_path, execute, 3)
+
+    def hide_for_a_while(batch):
+        server.batches.remove(batch)
+        threading.Timer(3, server.batches.append, [batch]).start()
+        if fault != "one 404":
+            raise Refusal(504, "Gateway timeout")
+
+    server.on_batch = hide_for_a_while
+    assert attempt(entry("openai")) is None
+    assert len(server.requests) == 3 and attempt.sql(ACCURACY)[0]["n"] == 3
+
+
+@pytest.mark.parametrize("body", [{"output": None}, {"status": "failed", "output": []}])
+def test_a_line_that_holds_no_answer_fails_alone(vendor, tmp_path, execute, body):
+    server, attempt = vendor("openai", right), Attempts(tmp_path, execute, 3)
+    sound = server.line
+
+    def line(request, out):
+        written = sound(request, out)
+        written["response"]["body"] |= body if number_in(request) == 0 else {}
+        return written
+
+    server.line = line
+    assert attempt(entry("openai")) is None
+    assert attempt.sql(ACCURACY) == [{"accuracy": 1, "n": 2, "failed": 1}]
+
+
+def test_an_address_with_no_server_stops_the_model(vendor, tmp_path, execute, monkeypatch):
+    vendor("openai", right)
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{unlistening.getsockname()[1]}")
+        assert "check OPENAI_BASE_URL" in Attempts(tmp_path, execute, 1)(entry("openai"))

@@ -2,7 +2,10 @@
 
 import pytest
 
+from deskcheck.pipeline.account import Account
 from deskcheck.pipeline.budget import Budget, Hold
+from deskcheck.pipeline.prices import Prices
+from deskcheck.pipeline.runs import RunModel
 from deskcheck.report.summary import summary
 from deskcheck.store.location import Location
 from tests.command import number_in, served
@@ -108,3 +111,19 @@ def test_a_free_model_outlasts_the_cost_budget():
     budget = Budget(cost=1, spent_before=2)
     assert budget.spent(priced=True) and not budget.hold("paid", Hold(cost=0.1))
     assert not budget.spent(priced=False) and budget.hold("free", Hold(tokens=9))
+
+
+def test_a_limit_in_engine_args_is_what_a_request_is_held_at(tmp_path, execute):
+    limits = {"max_tokens": None, "max_completion_tokens": 32_000}
+    with ScriptedServer(lambda _: Reply("4", completion_tokens=25_000, delay_seconds=2)) as server:
+        Attempts(tmp_path, execute, 40)(served(server, engine_args=limits), token_budget=60_000)
+    assert server.count == 3
+
+
+def test_a_batch_leaves_their_share_of_the_budget_to_the_other_models():
+    budget, model = Budget(cost=100), RunModel("m", {"max_tokens": 10}, prices=Prices(0, 2e5))
+    batched, live = Account(budget, model, batched=True), Account(budget, model, batched=False)
+    batched.open()
+    live.open()
+    assert sum(batched.hold(("line", n), [], []) for n in range(200)) == 50
+    assert sum(live.hold(n, [], []) for n in range(200)) == 25

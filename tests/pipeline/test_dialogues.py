@@ -1,6 +1,7 @@
 """Dialogues of several paid turns, with real engines against imitations of the vendors."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -115,3 +116,37 @@ def test_an_answer_is_restated_without_the_tools_and_once(vendor, tmp_path, exec
         attempt(model, studies=with_tools(), token_budget=1)
     assert [role for role, _ in server.requests[-1].turns[-3:]] == ["user", "assistant", "user"]
     assert len(server.requests) == 3 and not server.requests[-1].results
+
+
+def test_one_call_that_the_server_cannot_read_leaves_the_others_native(tmp_path, execute):
+    def script(request):
+        assert "tools" in request.body
+        number = number_in(SimpleNamespace(prompt=request.messages[0]["content"]))
+        if len(request.messages) > 1:
+            assert (number == 1) == (request.messages[-1]["role"] == "user")
+            return tag(2 * number)
+        if number < 2:
+            return Reply('<tool_call>{"name": ', "stop" if number else "length")
+        call = {"id": "a", "function": {"name": "python", "arguments": '{"code": "1"}'}}
+        return Reply(None, "tool_calls", {"tool_calls": [call]}, delay_seconds=0.5)
+
+    attempt = Attempts(tmp_path, execute, 5)
+    with ScriptedServer(script) as server:
+        attempt(served(server), studies=with_tools())
+    assert attempt.sql("SELECT accuracy, called, truncated, failed FROM tool_use") == [
+        {"accuracy": 0.8, "called": 0.8, "truncated": 1, "failed": 0}
+    ]
+
+
+def test_geminis_malformed_call_is_the_models_mistake_and_is_paid_for(vendor, tmp_path, execute):
+    server = vendor("google", lambda request: Say("Calling."))
+    whole = server.events
+    server.events = lambda *given: (
+        event.replace('"STOP"', '"MALFORMED_FUNCTION_CALL"') for event in whole(*given)
+    )
+    attempt = Attempts(tmp_path, execute, 1)
+    attempt(f"google:{server.model}", studies=with_tools(rounds=1))
+    assert "must be a JSON object" in server.requests[1].prompt
+    assert attempt.sql("SELECT verdict, completion_tokens FROM results") == [
+        {"verdict": "truncated", "completion_tokens": server.billed["completion_tokens"]}
+    ]

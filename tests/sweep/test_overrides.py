@@ -62,6 +62,7 @@ def test_flags_replace_the_files_keys_and_their_paths_start_at_the_working_folde
     assert [data.path for data in made.datasets] == [tmp_path / "ours.jsonl"]
     assert [model.model for model in made.models] == [str(tmp_path / "ckpt")]
     assert list(made.studies) == ["input", "output"] and made.diagnose
+    assert sweep("--model", "openai:m", "--set", "datasets.limit=3").datasets[0].limit == 3
     assert sweep("--model", "openai:m", "--study", "vm").datasets == ()
 
 
@@ -87,6 +88,10 @@ def test_set_reaches_any_key(sweep):
     ("flags", "cause"),
     [
         (["--set", "seed"], "expected KEY=VALUE"),
+        (["--set", "cost_budget="], "null unsets"),
+        (["--set", "studies.output.styles=[cot+python]"], r"name: cot, tools: .python"),
+        (["--set", "studies.output.styles.cot.tools=[python]"], "set the whole list"),
+        (["--set", "models.b.thinking=null", "--set", "models.b.headers.X-To=b"], "or headers"),
         (["--set", "sed=1"], 'did you mean "seed"'),
         (["--set", "max_tokens=1"], "write models.max_tokens"),
         (["--set", "models.7.samples=2"], 'no entry "7"'),

@@ -25,6 +25,7 @@ from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
 from deskcheck.store.lock import exclusive
+from deskcheck.workers import engines
 from deskcheck.workers.engines.garbled import garbled_by_release
 from deskcheck.workers.preflight import LoadedSweep, load_sweep
 from deskcheck.workers.runtime import Runtime, start_runtime
@@ -139,7 +140,8 @@ def attempt(
     """Call it inside a flow."""
     sweep = loaded.sweep
     recipes = [part.recipe for part in runtime.parts]
-    resolved = sweep.model_copy(update={"models": tuple(r.model for r in runtime.models.values())})
+    models = tuple(engines.located(one.model) for one in runtime.models.values())
+    resolved = sweep.model_copy(update={"models": models})
     settings = resolved.model_dump(mode="json")
     run = Run(
         store, sweep.name, recipes, runtime.run_models.values(), settings, runtime.environment

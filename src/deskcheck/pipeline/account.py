@@ -7,6 +7,7 @@ from deskcheck.pipeline.budget import Budget, Hold
 from deskcheck.pipeline.prices import with_estimate
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Completion, Message, ToolSpec
+from deskcheck.sweep.models import most_tokens_of
 
 # What a chat template, and a vendor's instructions for tools, may add to a prompt.
 _TEMPLATE_TOKENS, _TOOL_TOKENS = 64, 1024
@@ -18,7 +19,7 @@ class Account:
     def __init__(self, budget: Budget, model: RunModel, batched: bool) -> None:
         self._budget, self._prices, self._batched = budget, model.prices, batched
         self._priced = model.prices.most(1, 1, batched) > 0
-        self._max_tokens: int = model.identity.get("max_tokens", 0)
+        self._max_tokens = most_tokens_of(model.identity)
         self._added_tokens = _TEMPLATE_TOKENS + len(
             model.identity.get("system_prompt", "").encode()
         )
@@ -37,7 +38,11 @@ class Account:
         if not self._budget.limited:
             return True
         size = _bytes_in(messages, tools)
-        if held := self._budget.hold(key, self._most(size)):
+        hold, budget = self._most(size), self._budget
+        # A batch holds for hours, so it leaves their share to the other models that are asking.
+        if self._batched and self._prompt_bytes and budget.passes_a_share(*self._held()):
+            return False
+        if held := budget.hold(key, hold):
             self._prompt_bytes[key] = size
         return held
 
@@ -60,10 +65,19 @@ class Account:
             cost = max(cost, self._cost / self._replies)
         self._budget.settle(key, tokens, cost)
 
+    def open(self) -> None:
+        self._budget.asking[self] = self._priced
+
     def close(self) -> None:
+        self._budget.asking.pop(self, None)
         end = self._budget.set_aside if self._batched else self._budget.give_up
         while self._prompt_bytes:
             end(self._prompt_bytes.popitem()[0])
+
+    def _held(self) -> tuple[int, float]:
+        """Roughly, as the prompts are the lesser part."""
+        each, count = self._most(next(iter(self._prompt_bytes.values()))), len(self._prompt_bytes)
+        return each.tokens * count, each.cost * count
 
     def _most(self, prompt_bytes: int) -> Hold:
         prompt = prompt_bytes + self._added_tokens

@@ -56,6 +56,7 @@ def ask(queue: ModelQueue, asker: Asker) -> None:
 
 def ask_into(recorder: Recorder, queue: ModelQueue, asker: Asker, account: Account) -> None:
     threading.Thread(target=queue.read_ahead, daemon=True).start()
+    account.open()
     try:
         with closing(account), ThreadPoolExecutor(1, "follow-up") as side:
             _Loop(queue, asker, recorder, account, side).run()
@@ -74,6 +75,7 @@ class _Loop:
     account: Account
     side: ThreadPoolExecutor
     _engine_version: str | None = None
+    _explained: bool = False
     _any_begun: bool | None = None
     _ready: deque[Dialogue] = field(default_factory=deque)  # waiting for room in the budget
     _sent: dict[Dialogue, int] = field(default_factory=dict)  # with the request's characters
@@ -127,6 +129,7 @@ class _Loop:
             dialogue = self._ready[0]
             messages, tools = dialogue.outgoing(self.queue.native_tools)
             if not self.account.hold(dialogue, messages, tools):
+                self._explain_waiting()
                 return
             request, turn = self._ready.popleft().request, len(dialogue.response.turns)
             seed = self.queue.model.seed_for(
@@ -134,6 +137,14 @@ class _Loop:
             )
             self._sent[dialogue] = characters_in(messages)
             self.asker.submit(dialogue, messages, seed, request.question["problem"], tools)
+
+    def _explain_waiting(self) -> None:
+        if not self._explained:
+            self._explained = True
+            self.queue.control.log(
+                f"{self.queue.model.name}: the budget allows {len(self._sent):,} of its requests "
+                "at a time, as each is counted at max_tokens until it is answered"
+            )
 
     def _receive(self, timeout: float) -> None:
         queue = self.queue

@@ -30,7 +30,9 @@ GATHER_SECONDS = 2.0
 FIRST_POLL_SECONDS = 1.0
 _LONGEST_POLL_SECONDS = 60.0
 _CLOCK_SKEW = timedelta(minutes=10)
-_TRIES = 8
+LOOKING_SECONDS = 60.0  # for a batch that may have arrived, before it is sent again
+_SUBMISSIONS = 8  # in a row that fail
+_LOOKS = 60  # in a row that fail, which takes most of an hour
 _OPEN = """
 SELECT batch, any_value(run) AS run, min(time) AS time, max(lines) AS lines,
        max(most_cost) AS most_cost, max(vendor_id) AS vendor_id,
@@ -62,9 +64,9 @@ class BatchResults:
 class Unavailable(Exception):
     """A fault that should pass."""
 
-    def __init__(self, cause: str, after_seconds: float) -> None:
+    def __init__(self, cause: str, after_seconds: float, may_have_arrived: bool) -> None:
         super().__init__(cause)
-        self.after_seconds = after_seconds
+        self.after_seconds, self.may_have_arrived = after_seconds, may_have_arrived
 
 
 class BatchApi(Protocol):
@@ -85,6 +87,9 @@ class _Batch:
     found: BatchResults = field(default_factory=lambda: BatchResults({}))
     poll_seconds: float = field(default_factory=lambda: FIRST_POLL_SECONDS)
     poll_at: float = 0.0
+    sent_at: datetime | None = None  # when the call to submit it failed
+    failed_looks: int = 0
+    arrived: bool = True  # as far as is known
 
 
 class Batches:
@@ -102,7 +107,7 @@ class Batches:
         self._open: list[_Batch] = []
         self._heard: list[_Batch] = []  # whose replies are not known to be stored
         self._failure: BrokeOff | None = None
-        self._faults = 0  # of submissions in a row
+        self._failed_submissions = 0
         self.left_open: list[_Batch] = []
         self._ours: set[str] = set()
         self._missed: set[str] = set()
@@ -121,7 +126,7 @@ class Batches:
         self._say(f"waiting for {len(self.left_open)} of an earlier attempt's batches")
         try:
             while self.left_open:
-                for batch in filter(self._has_ended, list(self.left_open)):
+                for batch in filter(self._look_at, list(self.left_open)):
                     if batch.found.gone and batch.name not in self._missed:
                         self._note(batch, "missed")
                         raise BrokeOff(
@@ -179,7 +184,7 @@ class Batches:
         worth = min(len(self._gathered), self._most_out // 2 + 1, MOST_LINES)
         if 0 < worth <= room and time.monotonic() >= self._submit_at:
             self._submit(room)
-        if not (batch := next(filter(self._has_ended, self._open), None)):
+        if not (batch := next(filter(self._look_at, self._open), None)):
             self._control.pause(timeout)
             return []
         self._open.remove(batch)
@@ -204,41 +209,64 @@ class Batches:
         self._note(batch, "prepared", lines=batch.size, most_cost=most_cost)
         try:
             named = self._api.submit(batch.name, [line for _, line in batch.held.values()])
-        except Unavailable as error:  # it may have arrived, which `_has_ended` finds out
-            self._faults += 1
-            batch.poll_at = time.monotonic() + max(error.after_seconds, 2**self._faults)
-            batch.found = BatchResults({}, str(error), stops=self._faults >= _TRIES)
-            self._say(f"a batch may not have arrived: {error}")
+        except Unavailable as error:
+            self._failed_submissions += 1
+            batch.sent_at = datetime.now(UTC)
+            batch.arrived, batch.vendor_ids = False, None if error.may_have_arrived else []
+            batch.poll_at = time.monotonic() + max(error.after_seconds, 2**self._failed_submissions)
+            batch.found = BatchResults(
+                {}, str(error), stops=self._failed_submissions >= _SUBMISSIONS
+            )
+            self._say(f"a batch was not accepted, and will be sent again if it is lost: {error}")
         except BrokeOff:
             self._close(batch)
             raise
         else:
-            self._faults, batch.vendor_ids = 0, [named]
+            self._failed_submissions, batch.vendor_ids = 0, [named]
             batch.poll_at = time.monotonic() + batch.poll_seconds
             self._note(batch, "submitted", vendor_id=named)
             self._say(f"submitted the batch {named}, of {batch.size:,} requests")
         self._open.append(batch)
 
-    def _has_ended(self, batch: _Batch) -> bool:
+    def _look_at(self, batch: _Batch) -> bool:
+        """Asks the vendor, if that is due, and says whether the batch has ended."""
         if time.monotonic() < batch.poll_at:
             return False
         batch.poll_seconds = min(batch.poll_seconds * 1.2, _LONGEST_POLL_SECONDS)
         batch.poll_at = time.monotonic() + batch.poll_seconds
         try:
             if batch.vendor_ids is None:
-                others = {row["vendor_id"] for row in fetch(self._run.store.location, _NAMED)}
-                found = self._api.find(batch.name, batch.size, batch.time - _CLOCK_SKEW)
-                batch.vendor_ids = [one for one in found if one not in others]
-            for vendor_id in list(batch.vendor_ids):
-                if results := self._api.results(vendor_id):
-                    batch.vendor_ids.remove(vendor_id)
-                    if all(id.startswith(batch.name) for id in results.replies):
-                        batch.found = results
-                        batch.vendor_ids = [] if results.replies else batch.vendor_ids
+                self._search_for(batch)
+            for vendor_id in list(batch.vendor_ids or ()):
+                self._read(batch, vendor_id)
         except Unavailable as error:
+            batch.failed_looks += 1
+            if batch.failed_looks >= _LOOKS:
+                raise BrokeOff(f"cannot look at a batch, which stays open: {error}") from None
             self._say(f"cannot look at a batch just now: {error}")
             return False
-        return not batch.vendor_ids
+        batch.failed_looks = 0
+        return batch.vendor_ids == []
+
+    def _search_for(self, batch: _Batch) -> None:
+        """A vendor may list a batch some time after the call that made it has timed out."""
+        known = {row["vendor_id"] for row in fetch(self._run.store.location, _NAMED)}
+        found = self._api.find(batch.name, batch.size, batch.time - _CLOCK_SKEW)
+        overdue = (
+            datetime.now(UTC) - (batch.sent_at or batch.time)
+        ).total_seconds() > LOOKING_SECONDS
+        batch.vendor_ids = [one for one in found if one not in known] or ([] if overdue else None)
+
+    def _read(self, batch: _Batch, vendor_id: str) -> None:
+        assert batch.vendor_ids is not None
+        if not (results := self._api.results(vendor_id)):
+            return
+        if results.gone and batch.held:  # this very key has just submitted it
+            raise Unavailable(str(results.cause), 0, may_have_arrived=True)
+        batch.vendor_ids.remove(vendor_id)
+        if all(id.startswith(batch.name) for id in results.replies):
+            batch.found, batch.arrived = results, True
+            batch.vendor_ids = [] if results.replies else batch.vendor_ids
 
     def _replies(self, batch: _Batch) -> list[tuple[Dialogue, Completion]]:
         found = batch.found
@@ -247,7 +275,7 @@ class Batches:
         elif found.full:
             self._most_out = max(1, sum(other.size for other in self._open) + batch.size // 2)
             self._say(f"{found.cause}; going on with {self._most_out:,} requests at a time")
-        if not found.replies and (found.full or self._faults) and not self._failure:
+        if (found.full or not batch.arrived) and not self._failure:
             self._gathered.extendleft(reversed(batch.held.values()))
             return []
         error = found.cause or "the batch ended with no reply to this request"

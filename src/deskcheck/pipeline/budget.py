@@ -6,6 +6,7 @@ is spent and held is below the budget, so the last one is all that can pass it.
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from deskcheck.pipeline.runs import Run
@@ -53,6 +54,7 @@ class Budget:
         record: Callable[[float], None] = lambda _: None,
     ) -> None:
         self.limited = tokens is not None or cost is not None
+        self.asking: dict[object, bool] = {}  # the models' accounts, and whether each has a price
         self._most_tokens, self._most_cost = tokens, cost
         self._before, self._record = spent_before, record
         self._tokens, self._cost, self._recorded = 0, 0.0, 0.0
@@ -84,7 +86,8 @@ class Budget:
         with self._lock:
             self._tokens += tokens
             self._cost += cost
-            self._count(self._holds.pop(key, Hold()), -1)
+            with suppress(OSError):  # the next `hold` meets it, with no paid reply in hand
+                self._count(self._holds.pop(key, Hold()), -1)
 
     def give_up(self, key: object) -> None:
         """For a request whose reply will never be heard, though it may be billed."""
@@ -95,6 +98,11 @@ class Budget:
         with self._lock:
             self._before += (hold := self._holds.pop(key, Hold())).cost
             self._count(hold, -1)
+
+    def passes_a_share(self, tokens: int, cost: float) -> bool:
+        """Whether one model would hold more than its part of what is left."""
+        priced = list(self.asking.values())
+        return bool(self._passed(cost > 0, tokens * len(priced), cost * sum(priced)))
 
     def spent(self, priced: bool) -> str | None:
         """Why a model can be asked nothing more, if so. A free one outlasts `cost_budget`."""

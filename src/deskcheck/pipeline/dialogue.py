@@ -203,7 +203,7 @@ class Dialogue:
         calls = tuple(tags.calls_in(reply.text, tools)) if self._by_tags else reply.calls
         if not calls or tags.rounds_used(self._messages) < tools.rounds:
             return _message(replace(reply, calls=calls))
-        if "[ANSWER]" not in reply.text:
+        if not tags.has_answer(reply.text, tools):
             cause = f"the model still called tools after its {tools.rounds} rounds"
             self._cut_off("out_of_rounds", cause)
         return _message(replace(reply, calls=(), native=None))

@@ -12,14 +12,15 @@ Ending = Literal["stop", "length", "refused", "failed"]
 
 _SPELLINGS: dict[Ending, str] = {
     "stop": """stop stopped end_turn stop_sequence stop_token stop_criteria complete completed
-        finished done eos eos_token end_of_text tool_calls tool_call tool_use function_call""",
+        finished done eos eos_token end_of_text tool_calls tool_call tool_use function_call
+        malformed_function_call""",
     "length": """length max_tokens max_token max_output_tokens max_completion_tokens max_new_tokens
         max_length model_length context_length context_length_exceeded token_limit error_limit limit
         model_context_window_exceeded reasoning_deadline_exceeded truncated""",
     "refused": """content_filter content_filtered refusal guardrail_intervened safety recitation
         blocklist prohibited_content spii model_armor error_toxic sensitive""",
     "failed": """failed error abort aborted cancelled canceled expired timeout network_error
-        insufficient_system_resource malformed_function_call unexpected_tool_call""",
+        insufficient_system_resource""",
 }
 _ENDINGS = {word.replace("_", ""): end for end, all in _SPELLINGS.items() for word in all.split()}
 # OpenAI's HTTP 400 for a model whose thinking took every token.
@@ -59,7 +60,9 @@ class Reply:
 
     @property
     def ends_in_calls(self) -> bool:
-        return bool(re.search("^(tool_(calls?|use)|function_call)$", self.reason or ""))
+        return bool(
+            re.search("(tool_(calls?|use)|function_call)$", self.reason or "", re.IGNORECASE)
+        )
 
 
 def ending_of(reason: str) -> Ending | None:
@@ -103,11 +106,13 @@ def _details(usage: Mapping[str, Any]) -> dict[str, Any]:
     flat = dict(usage)
     for inner in usage.values():
         flat |= inner if isinstance(inner, dict) else {}
+    if beside := (token_counts(usage)[1] or 0) - (_count(usage, *_COMPLETION_TOKENS) or 0):
+        flat["beside"] = beside
     cost = usage.get("cost")  # OpenRouter's, in dollars, beside what the user's own key is billed
     if isinstance(cost, int | float) and usage.get("is_byok"):
         cost += flat.get("upstream_inference_cost") or 0
     return {
-        "thinking_tokens": _count(flat, "reasoning_tokens", "thinking_tokens"),
+        "thinking_tokens": _count(flat, "reasoning_tokens", "thinking_tokens", "beside"),
         "cached_tokens": _count(
             flat, "cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens"
         ),

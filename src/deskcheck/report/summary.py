@@ -28,6 +28,11 @@ _ALL_THINKING = """
 SELECT model FROM results WHERE run = $run AND verdict = 'unparsed'
 GROUP BY model HAVING avg((trim(response) = '' AND trim(reasoning) <> '')::INT) > 0.5
 """
+_WITH_TOOLS = """
+SELECT 1 FROM _table('questions') JOIN _run_plans USING (plan)
+WHERE run = $run AND contains(dialogue, '"tools"') LIMIT 1
+"""
+_TOOL_USE = "FROM tool_use WHERE run = $run ORDER BY dataset, study, task, style, perturbed, model"
 _PRICED = """
 SELECT count(*) > 0 AS priced FROM _run_models
 WHERE run = $run AND (coalesce(prompt_price, completion_price) IS NOT NULL OR engine LIKE '%-api')
@@ -49,7 +54,7 @@ WHERE what IN $known GROUP BY ALL ORDER BY model, what
 _DEPARTURES = {
     "temperature": "the server refused our default temperature, and used its own",
     "seed": "the server refused a seed",
-    "max_tokens": "the server refused our default max_tokens, and was given a smaller one",
+    "max_tokens": "our default max_tokens was too large for it, so a smaller one was sent",
     "tools": "tools were offered through text tags, as it has no tool calls of its own",
     "out_of_context": "the dialogue outgrew the context, which counts as truncated",
     "out_of_rounds": "it still called tools after its last round, which counts as truncated",
@@ -154,7 +159,7 @@ def _costs(location: Location, run: str) -> str:
     cells = [
         [
             row["model"],
-            *(row[name] for name in names),
+            *("" if row[name] is None else row[name] for name in names),
             "" if row["cost"] is None else "about " * bool(row["estimated"]) + dollars(row["cost"]),
         ]
         for row in rows
@@ -169,6 +174,19 @@ def _costs(location: Location, run: str) -> str:
     return table + terminal.printable("".join(notes))
 
 
+def _tool_use(location: Location, run: str) -> str:
+    if not fetch(location, _WITH_TOOLS, run=run):
+        return ""
+    shares = ["gain", "harm", "called", "ran_program", "contradicted"]
+    rows = fetch(location, _TOOL_USE, run=run)
+    labels = ["model", *_SLICE, *["perturbed"] * any(row["perturbed"] for row in rows)]
+    cells = [
+        [*(row[k] for k in labels), *("" if row[k] is None else f"{row[k]:.1%}" for k in shares)]
+        for row in rows
+    ]
+    return terminal.table([*labels, *shares], cells) if rows else ""
+
+
 def _departures(location: Location, run: str) -> str:
     """Where a model was asked otherwise than the sweep's defaults say."""
     lines = [
@@ -178,4 +196,4 @@ def _departures(location: Location, run: str) -> str:
     return terminal.printable("\n".join(lines))
 
 
-_NOTES = (_costs, _departures, _unknown_endings, _exclusions)
+_NOTES = (_tool_use, _costs, _departures, _unknown_endings, _exclusions)

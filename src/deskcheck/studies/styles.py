@@ -45,6 +45,9 @@ class BaseStyle(Settings):
                 f'"{self.name}" is a built-in style, so give yours another name; '
                 f'"template: {self.name}" keeps its wording'
             )
+        if "+" in self.name and not self.template:
+            plain, *tools = self.name.split("+")
+            raise ValueError(f"for tools, write {{name: {plain}, tools: [{', '.join(tools)}]}}")
         if self.name not in self.built_in and not self.template:
             raise ValueError(
                 f'unknown style "{self.name}" (one of your own needs a "template"); '

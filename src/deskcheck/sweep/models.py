@@ -18,6 +18,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie", re.IGNORECASE)
+_LIMIT = re.compile(r"max_?(output|completion|new)_?tokens|n(um)?_predict", re.IGNORECASE)
 _OUR_HEADERS = ("host", "content-length", "content-type", "transfer-encoding")
 _USE_THE_ENVIRONMENT = "sweeps are stored, so put it in the environment (see api_key_env)"
 
@@ -112,6 +113,11 @@ class Model(Settings):
         return _provider_of(self.engine)
 
     @property
+    def most_tokens(self) -> int:
+        """That a reply can have, as `engine_args` may put a limit in the place of `max_tokens`."""
+        return most_tokens_of({"max_tokens": self.max_tokens, "engine_args": self.engine_args})
+
+    @property
     def reading(self) -> Reading:
         return Reading(self.answer_pattern, self.restate)
 
@@ -148,7 +154,7 @@ class Model(Settings):
     @field_validator("engine_args")
     @classmethod
     def _no_secrets(cls, args: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if secret := next(filter(_SECRET_NAME.search, _nested_keys(args)), None):
+        if secret := next(filter(_SECRET_NAME.search, dict(nested_items(args))), None):
             raise ValueError(f'"{secret}" is a secret; {_USE_THE_ENVIRONMENT}')
         return args
 
@@ -189,7 +195,7 @@ class Model(Settings):
                 f"{self.samples} greedy samples would be copies of one answer; "
                 f"raise {greedy} or set samples to 1"
             )
-        if self.same_as and not self.base_url:
+        if self.same_as and not (self.base_url or self.provider):
             raise ValueError("same_as is for a served model; other weights are known by content")
         if self.stop and not self.raw:
             raise ValueError("stop needs raw: true; a chat model ends its own turn")
@@ -232,8 +238,15 @@ def _located(source: str, info: ValidationInfo) -> str:
     return str(path) if spelled_as_path or path.is_dir() else source
 
 
-def _nested_keys(value: JsonValue) -> Iterator[str]:
+def most_tokens_of(keys: Mapping[str, Any]) -> int:
+    """From a model's keys, or from its identity."""
+    found = nested_items(dict(keys.get("engine_args", {})))
+    limits = [value for key, value in found if _LIMIT.fullmatch(key) and isinstance(value, int)]
+    return max([*limits, keys.get("max_tokens", 0)])
+
+
+def nested_items(value: JsonValue) -> Iterator[tuple[str, JsonValue]]:
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield key
-            yield from _nested_keys(inner)
+            yield key, inner
+            yield from nested_items(inner)

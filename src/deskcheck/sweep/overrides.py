@@ -43,8 +43,8 @@ class Overrides:
         for setting in self.settings:
             key, equals, text = setting.partition("=")
             try:
-                if not (equals and key.strip()):
-                    raise ValueError("expected KEY=VALUE, as in models.max_tokens=4096")
+                if not (equals and key.strip() and text.strip()):
+                    raise ValueError("expected KEY=VALUE, as in seed=1; null unsets a key")
                 if key in Model.model_fields and key != "name":
                     raise ValueError(f"that is a key of a model; write models.{key}")
                 path = re.sub(r"\[([^\]]*)\]", r".\1", key.strip())
@@ -94,6 +94,8 @@ def _set(held: Any, name: str, path: str, value: Any) -> None:
             inner = _by_name(inner)
             if (study := rest.partition(".")[0]) not in inner and study != rest:
                 raise ValueError(f'the sweep has no study "{study}"; {suggestion(study, inner)}')
+        if inner is None and key in _BARE:
+            raise ValueError(f"the sweep lists no {key}; set the whole list, as in {key}=[...]")
         held[key] = {} if inner is None or isinstance(inner, bool) else inner
         _set(held[key], key, rest, value)
 

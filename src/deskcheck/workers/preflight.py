@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from deskcheck.datasets import DatasetEntry
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.work import Part, parts_of
@@ -77,10 +76,10 @@ def _from_flags(overrides: Overrides) -> Sweep:
     usual: dict[str, Any] = {"studies": ["output"]}
     if not overrides.models:
         usual["models"] = keys_in(_starter())["models"]
-    sweep = parse(Sweep, overrides.applied_to(usual), "")
-    if sweep.datasets or all(STUDIES[name].generates for name in sweep.studies):
-        return sweep
-    return sweep.model_copy(update={"datasets": (DatasetEntry(format="starter"),)})
+    built_in = [name for name in overrides.studies if name in STUDIES.names()]
+    if not built_in or not all(STUDIES[name].generates for name in built_in):
+        usual["datasets"] = ["starter"]
+    return parse(Sweep, overrides.applied_to(usual), "")
 
 
 def _check_prices(sweep: Sweep) -> None:

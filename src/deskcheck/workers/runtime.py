@@ -26,8 +26,9 @@ class Runtime:
 @contextmanager
 def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[Runtime]:
     sweep = loaded.sweep
-    for warning in filter(None, map(engines.stray_key, sweep.models)):
-        log(warning)
+    for model in sweep.models:
+        for warning in engines.warnings_about(model):
+            log(warning)
     # On a cluster, other people's work shares the machine: the weaker sandbox must be asked for.
     kind = "docker" if sweep.sandbox == "auto" and not cluster.embedded() else sweep.sandbox
     with cluster.connect(), SandboxActors(kind, sweep.limits.to_limits(), log) as pool:

@@ -33,16 +33,17 @@ _CURE = "if their weights differ, give {0} its own `revision`; if not, give it `
 
 def check_served(sweep: Sweep, location: Location) -> None:
     entries: dict[str, list[Model]] = {}
-    for model in (model for model in sweep.models if model.base_url):
+    for model in (engines.located(one) for one in sweep.models if one.base_url or one.provider):
         identity = engines.resolve(model, gpus=0).identity
         entries.setdefault(RunModel(model.name, identity, seed=sweep.seed).id, []).append(model)
     for model_id, (first, *others) in entries.items():
         for model in others:
             declared = first.same_as == model.name or (model.same_as and _alike(model, first))
-            if model.base_url != first.base_url and not declared:
+            if _route(dict(model)) != _route(dict(first)) and not declared:
                 raise BadInput(
-                    f'models: "{first.name}" and "{model.name}" differ only in their address, so '
-                    f"they would share one set of answers; {_CURE.format(model.name, first.name)}"
+                    f'models: "{first.name}" and "{model.name}" differ only in their address or '
+                    f"headers, so they would share one set of answers; "
+                    f"{_CURE.format(model.name, first.name)}"
                 )
         _check_stored([first, *others], model_id, location)
 
@@ -58,6 +59,12 @@ def check_settings_were_sent(sweep: Sweep, location: Location) -> None:
                 raise BadInput(f'model {model.name}: its server refuses this "{key}"; remove it')
 
 
+def _route(entry: dict[str, Any]) -> str:
+    """A gateway may choose the model by a header."""
+    headers = sorted(f"{name}: {value}" for name, value in entry.get("headers", {}).items())
+    return " with ".join([(entry["base_url"] or "its vendor's address").rstrip("/"), *headers])
+
+
 def _alike(model: Model, other: Model) -> bool:
     return model.same_as in (other.name, other.same_as)
 
@@ -66,22 +73,25 @@ def _check_stored(models: list[Model], model_id: str, location: Location) -> Non
     if not location.holds_a_store():
         return
     earlier = [
-        (row["attempt"], row["name"], entry["base_url"] or "")
+        (row["attempt"], row["name"], _route(entry))
         for row in _fetch(location, _ENTRIES, model_id)
         for entry in json.loads(row["sweep"]).get("models", ())
         if entry["name"] == row["name"]
     ]
-    names = {name for model in models for name in (model.name, model.same_as)}
-    addresses = {(model.base_url or "").rstrip("/") for model in models}
-    ours = {a for a, name, url in earlier if name in names or url.rstrip("/") in addresses}
+    # An Azure deployment's name means nothing outside its own resource.
+    names = {model.name for model in models if model.provider != "azure" or not model.base_url}
+    names |= {model.same_as for model in models if model.same_as}
+    routes = {_route(dict(model)) for model in models}
+    ours = {attempt for attempt, name, route in earlier if name in names or route in routes}
     if all(attempt in ours for attempt, _, _ in earlier):
         return
     answering = {row["attempt"] for row in _fetch(location, _ANSWERING, model_id)}
     if not answering & ours and (theirs := [e for e in earlier if e[0] in answering]):
         (_, name, url), model = min(theirs), models[0]
         raise BadInput(
-            f'models: "{model.name}" at {model.base_url} would get the stored answers of "{name}" '
-            f'at {url}, as both are served as "{model.model}"; {_CURE.format(model.name, name)}'
+            f'models: "{model.name}" at {_route(dict(model))} would get the stored answers of '
+            f'"{name}" at {url}, as both are served as "{model.model}"; '
+            f"{_CURE.format(model.name, name)}"
         )
 
 

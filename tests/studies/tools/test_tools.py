@@ -62,6 +62,20 @@ def test_python_gives_what_a_notebook_would(execute, code, result):
     assert told(execute, f"[RUN]{code}[/RUN]")[0].startswith(result)
 
 
+@pytest.mark.parametrize(
+    ("text", "calls"),
+    [
+        ('[RUN]print("[ANSWER]" + "4" + "[/ANSWER]")[/RUN]', 1),
+        ("I will answer between [ANSWER] and [/ANSWER]. [RUN]4[/RUN]", 1),
+        ("Then [ANSWER] tags. [RUN]4[/RUN] [CALC]4[/CALC] [ANSWER]4[/ANSWER]", 2),
+        ("[ANSWER]'[RUN]4[/RUN]'[/ANSWER]", 0),
+        ("[ANSWER]4[/ANSWER] as [CALC]2 + 2[/CALC] would show", 0),
+    ],
+)
+def test_calls_count_up_to_the_answer(text, calls):
+    assert len(tags.calls_in(text, BOTH)) == calls
+
+
 def test_a_long_output_keeps_both_ends(execute):
     [result] = told(execute, "[RUN]print('first', 'x' * 10**5, 'last')[/RUN]")
     assert result.startswith("first") and result.endswith("last") and len(result) < 4100

@@ -33,7 +33,7 @@ class ToolStyle(Settings):
 
     @property
     def label(self) -> str:
-        return "+".join([self.name, *self.tools])
+        return "+".join([self.name, *self.tools, *["tags"] * (not self.native)])
 
 
 class WithTools(Settings):

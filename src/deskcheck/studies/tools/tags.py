@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from deskcheck.records import Message, ToolCall, Tools
 from deskcheck.studies.tools import MOST_CALLS, TOOLS, input_of
 
+_NAMED = re.compile(r"`? ?(and|\.\.\.)? ?`?")
 _FENCED = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
@@ -18,15 +19,25 @@ def offer(tools: Tools) -> str:
 
 
 def calls_in(text: str, tools: Tools) -> list[ToolCall]:
-    """What stands in the final answer is a value, even if it looks like a call."""
+    """Up to the answer, in which a value may look like a call."""
     tagged = {TOOLS[name].tag: TOOLS[name] for name in tools.names}
-    pattern = rf"\[({'|'.join(tagged)})\]((?:(?!\[/?\1\]).)*)\[/\1\]"
     calls = []
-    for tag, held in re.findall(pattern, text.split("[ANSWER]")[0], re.DOTALL):
+    for tag, held in itertools.takewhile(lambda found: found[0] in tagged, _marked(text, tools)):
         inner = fenced[1] if (fenced := _FENCED.fullmatch(held)) else held
         arguments = {tagged[tag].argument: textwrap.dedent(inner).strip().strip("`")}
         calls.append(ToolCall(id="", name=tagged[tag].name, arguments=json.dumps(arguments)))
     return calls
+
+
+def has_answer(text: str, tools: Tools) -> bool:
+    return any(tag == "ANSWER" for tag, _ in _marked(text, tools))
+
+
+def _marked(text: str, tools: Tools) -> list[tuple[str, str]]:
+    """What stands between each outermost pair of tags. A model may only name the answer's."""
+    tags = "|".join(["ANSWER", *(TOOLS[name].tag for name in tools.names)])
+    found = re.findall(rf"\[({tags})\]((?:(?!\[/?\1\]).)*)\[/\1\]", text, re.DOTALL)
+    return [pair for pair in found if not (pair[0] == "ANSWER" and _NAMED.fullmatch(pair[1]))]
 
 
 def rounds_used(messages: Sequence[Message]) -> int:
@@ -35,12 +46,15 @@ def rounds_used(messages: Sequence[Message]) -> int:
 
 
 def for_native_calls(messages: Sequence[Message], tools: Tools) -> list[Message]:
-    """The model is told when it has had its last round."""
+    """The model is told when it has had its last round. A call with no id can only be text."""
     told = list(messages)
-    for end, _ in _rounds(messages):
+    for end, results in _rounds(messages):
         if rounds_used(messages[:end]) >= tools.rounds:
             note = "That was the last round of calls. Give your reply."
             told[end - 1] = {**told[end - 1], "content": f"{told[end - 1]['content']}\n\n{note}"}
+        if not results[-1]["call"]["id"]:
+            told[end - 2] = _said(told[end - 2])
+            told[end - 1] = Message(role="user", content=told[end - 1]["content"])
     return told
 
 

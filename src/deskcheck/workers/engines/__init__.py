@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.records import Completion
 from deskcheck.registry import Registry
-from deskcheck.sweep.models import Model, is_local
-from deskcheck.workers.engines.access import Access, is_loopback, read_access
+from deskcheck.sweep.models import Model, is_local, split_provider
+from deskcheck.workers.engines.access import Access, address_of, is_loopback, read_access
 from deskcheck.workers.engines.engine import (
     Crashed,
     Engine,
@@ -35,10 +35,11 @@ __all__ = [
     "check",
     "check_unchanged",
     "engine_of",
+    "located",
     "resolve",
     "still_too_long",
-    "stray_key",
     "too_long",
+    "warnings_about",
 ]
 
 ENGINES: Registry[type[Engine]] = Registry(
@@ -98,6 +99,16 @@ def check(model: Model) -> None:
         )
 
 
+def warnings_about(model: Model) -> list[str]:
+    provider = model.engine == "openai" and split_provider(model.model)[0]
+    misnamed = provider and (
+        f'Warning: with base_url, "{model.model}" is sent as a name to an OpenAI-compatible '
+        f"server. For that provider's own API there, leave base_url out, and set "
+        f"{ENGINES[f'{provider}-api'].url_variable}."
+    )
+    return [warning for warning in (misnamed, stray_key(model)) if warning]
+
+
 def stray_key(model: Model) -> str | None:
     """A warning, if OpenAI's key goes to another host only because no other key is named."""
     if model.engine != "openai" or model.api_key_env or not model.base_url:
@@ -151,6 +162,12 @@ def check_unchanged(resolved: ResolvedModel) -> None:
     for source, pinned in (model.model, resolved.revision), (model.lora, resolved.lora_revision):
         if source and is_local(source) and pin(source) != pinned:
             raise BrokeOff(f"model {model.name}: {source} changed during the run; run it again")
+
+
+def located(model: Model) -> Model:
+    """With the address that the environment gives it, to be stored and compared."""
+    engine = ENGINES[model.engine] if model.provider and model.engine else Engine
+    return model.model_copy(update={"base_url": address_of(model, engine.url_variable)})
 
 
 def access_of(model: Model) -> Access:

@@ -32,10 +32,21 @@ def read_access(model: Model, key_variables: tuple[str, ...], url_variable: str 
         raise BadInput(f"model {model.name}: headers: the variable {name} is not set")
     return Access(
         key,
-        model.base_url or (url_variable and _variable(model, url_variable)) or None,
+        address_of(model, url_variable),
         {name: template.substitute(values) for name, template in templates.items()},
         tuple(values.values()),
     )
+
+
+def address_of(model: Model, url_variable: str | None) -> str | None:
+    if model.base_url or not (url_variable and (url := _variable(model, url_variable))):
+        return model.base_url
+    if "@" in url or "?" in url:
+        raise BadInput(
+            f"model {model.name}: {url_variable} must be a plain address, as it is stored; "
+            "put a password in `headers`"
+        )
+    return url
 
 
 def is_loopback(url: str) -> bool:

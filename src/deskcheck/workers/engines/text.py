@@ -1,6 +1,7 @@
 """From messages to a prompt, and from generated text to thinking and answer."""
 
 import itertools
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,11 +42,24 @@ def in_chat_form(message: Message) -> dict[str, Any]:
             {
                 "id": call["id"],
                 "type": "function",
-                "function": {"name": call["name"], "arguments": call["arguments"]},
+                "function": {
+                    "name": call["name"],
+                    "arguments": json.dumps(as_object(call["arguments"]), ensure_ascii=False),
+                },
             }
             for call in message["calls"]
         ]
     return written
+
+
+def as_object(arguments: str) -> dict[str, Any]:
+    """Servers and templates take only an object, so anything else goes back as an empty one."""
+    try:
+        value = json.loads(arguments)
+        json.dumps(value, ensure_ascii=False).encode()  # an escape may hide a lone surrogate
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def raw_prompt(model: Model, messages: Sequence[Message]) -> str:

@@ -17,7 +17,14 @@ from deskcheck.errors import suggestion
 from deskcheck.records import Completion, Finish, Message, ToolCall, ToolSpec
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Misconfigured, NoTools, Refused
-from deskcheck.workers.engines.text import Prompt, Prompter, conversation, encodable, in_chat_form
+from deskcheck.workers.engines.text import (
+    Prompt,
+    Prompter,
+    as_object,
+    conversation,
+    encodable,
+    in_chat_form,
+)
 from deskcheck.workers.engines.vllm_text import ReplyReader
 
 _HARMONY = "openai"  # gpt-oss's parser, which downloads a vocabulary from OpenAI
@@ -172,7 +179,7 @@ class NativeTools:
         def reads(name: str, text: str, calls: int, said: str = "") -> bool:
             rest, found = self._parse(name, text, [_TOOL])
             wanted = [(_TOOL["name"], {"code": code}) for code in _CODE[:calls]]
-            return rest == said and [(tool, _object(given)) for tool, given in found] == wanted
+            return rest == said and [(tool, as_object(given)) for tool, given in found] == wanted
 
         def merit(name: str) -> tuple[bool, ...]:
             return (
@@ -254,25 +261,13 @@ def _turn(form: _Form, message: Message) -> dict[str, Any]:
     if "call" in message:
         turn["name"] = _tool_name(message["call"]["name"])
     for call in turn.get("tool_calls", ()):
-        name, arguments = call["function"]["name"], _object(call["function"]["arguments"])
-        written = json.dumps(arguments, ensure_ascii=False)
-        call["function"] = {"name": _tool_name(name), "arguments": written}
+        call["function"]["name"] = _tool_name(call["function"]["name"])
     return turn
 
 
 def _tool_name(written: str) -> str:
     """Mistral refuses a dialogue with any other."""
     return re.sub(r"[^a-zA-Z0-9_-]", "_", written)[:64] or "unknown"
-
-
-def _object(arguments: str) -> dict[str, Any]:
-    """Templates take only an object. Like vLLM's server, give an empty one for anything else."""
-    try:
-        value = json.loads(arguments)
-        json.dumps(value, ensure_ascii=False).encode()  # an escape may hide a lone surrogate
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _one_by_one(messages: Sequence[Message]) -> list[Message]:

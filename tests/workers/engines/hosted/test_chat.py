@@ -290,3 +290,19 @@ def test_streamed_calls_are_told_apart_by_their_index_or_their_id():
         ("b", "[]"),
         ("c", "1"),
     ]
+
+
+def test_a_stream_that_stops_early_is_no_answer_though_it_counted_its_tokens():
+    usage = {"prompt_tokens": 2, "completion_tokens": 1}
+    chunk = "data: " + json.dumps({"choices": [{"delta": {"content": "a"}}], "usage": usage})
+    assert exchange(Reply(body=f"{chunk}\n\n".encode()))[0].finish == "failed"
+    assert exchange(Reply(body=f"{chunk}\n\ndata: [DONE]".encode()))[0].finish == "stop"
+
+
+def test_thinking_that_is_counted_only_in_the_total_is_still_thinking():
+    usage = {"prompt_tokens": 50, "completion_tokens": 8, "total_tokens": 1558}
+    body = {"choices": [{"message": {"content": "4"}, "finish_reason": "stop"}], "usage": usage}
+    completion, _ = exchange(reply := Reply(body=json.dumps(body).encode()))
+    assert (completion.completion_tokens, completion.thinking_tokens) == (1508, 1500)
+    with pytest.raises(Misconfigured, match="thinking: false"):
+        exchange(reply, thinking=False)

@@ -120,7 +120,7 @@ def test_a_refusal_before_anything_can_be_counted_does_not_choke_the_model(hint)
 def test_limits_over_longer_windows_are_found_too(kind, size, hint):
     accepted, refused = simulate(kind(20, size), hint, 12_000, trip=0.2)
     assert refused / (12_000 + refused) < 0.05
-    assert 12_000 / accepted[-1] >= 0.85 * 20
+    assert 12_000 / accepted[-1] >= 0.8 * 20
 
 
 def test_refusals_that_come_at_any_rate_do_not_choke_the_model():

@@ -12,7 +12,8 @@ from deskcheck.workers import engines
 from deskcheck.workers.engines import Misconfigured, Refused
 from deskcheck.workers.engines.engine import NoTools, Overflow
 from tests.in_process import started
-from tests.vendors import VENDORS, Call, Odd, Say
+from tests.vendors import VENDORS, Call, Odd, Say, anthropic_api
+from tests.vendors.base import Refusal
 
 QUESTION = [{"role": "user", "content": "what is it"}]
 SPECS = [TOOLS["python"].spec]
@@ -105,6 +106,7 @@ def test_a_temperature_that_the_user_wrote_is_never_dropped(vendor, model):
         ("openai:m", {"top_k": 5}, 'has no "top_k"'),
         ("anthropic:m", {"raw": True}, 'has no "raw"'),
         ("deepseek:m", {"temperature": 0}, "ignores .temperature. while it thinks"),
+        ("openai:m", {"thinking": True, "engine_args": {"reasoning": {"effort": "none"}}}, "undo"),
         ("google:m", {"batch": True}, '"batch" does not apply'),
         ("google:m", {}, "set GEMINI_API_KEY"),
         ("azure:m", {}, "set AZURE_OPENAI_ENDPOINT"),
@@ -156,7 +158,8 @@ def test_half_a_reply_is_never_an_answer(vendor, name, odd):
     server = vendor(name, in_turn(Odd(odd), "four"))
     reply = complete(f"{name}:{server.model}")
     if reply.finish == "failed":  # it may be billed, so whoever keeps the budget asks again
-        assert (reply.fault, reply.estimated, len(server.requests)) == ("broke off", True, 1)
+        assert (reply.fault, len(server.requests)) == ("broke off", 1)
+        assert reply.estimated or reply.prompt_tokens
     else:
         assert reply.text == "four" and server.billed["prompt_tokens"] == reply.prompt_tokens
 
@@ -245,3 +248,49 @@ def test_the_openai_key_goes_to_another_host_only_with_a_warning(monkeypatch):
     assert not any(
         map(warning, ["https://api.openai.com/v1", "http://127.0.0.2:80", "http://[::1]"])
     )
+
+
+def test_a_long_prompt_gets_a_smaller_default_limit_and_leaves_the_others_theirs(vendor):
+    def script(request):
+        if request.prompt == "long" and request.max_tokens > 4096:
+            # https://github.com/continuedev/continue/issues/6080
+            raise anthropic_api.error(
+                "input length and `max_tokens` exceed context limit: 195000 + 8192 > 200000"
+            )
+        return "four"
+
+    async def both(engine):
+        return [await engine.complete([{"role": "user", "content": t}], 0) for t in ("long", "a")]
+
+    server = vendor("anthropic", script)
+    assert [one.omitted for one in talk(f"anthropic:{server.model}", both)] == [("max_tokens",), ()]
+    assert [request.max_tokens for request in server.requests] == [8192, 4096, 8192]
+
+
+def test_a_firewalls_refusal_of_one_prompt_is_no_bad_key(vendor):
+    def script(request):
+        if request.prompt == "odd":
+            raise Refusal(403, "Request denied")
+        return "four"
+
+    async def both(engine):
+        for text in "plain", "odd":
+            await engine.complete([{"role": "user", "content": text}], 0)
+
+    server = vendor("openai", script)
+    with pytest.raises(Refused, match="403"):
+        talk(f"openai:{server.model}", both)
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_what_the_environment_holds_for_a_vendor_goes_to_no_other_address(
+    vendor, monkeypatch, name
+):
+    monkeypatch.setenv(f"{name.upper()}_CUSTOM_HEADERS", "X-Pass: another-secret")
+    monkeypatch.setenv("OPENAI_ORG_ID", "another-secret")
+    server = vendor(name, lambda request: "four")
+    complete(server.model, engine=f"{name}-api", base_url=server.url)
+    assert "another-secret" not in str(list(server.requests[0].headers.items()))
+    monkeypatch.setenv(f"{name.upper()}_BASE_URL", "http://me:hush@127.0.0.1:9")
+    with pytest.raises(BadInput, match="plain address"):
+        complete(f"{name}:m")

@@ -1,16 +1,17 @@
 """Anthropic's Messages API."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
-from deskcheck.workers.engines.hosted.base import Try
 from deskcheck.workers.engines.hosted.batching import Batching
 from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply
+from deskcheck.workers.engines.hosted.tries import Try
 
 _LEAST_THINKING = 1024
 # The fields of a block that may be sent back.
@@ -39,9 +40,11 @@ class Anthropic(Batching):
             http_client=self._http,
             max_retries=0,
         )
+        if self._elsewhere:
+            self._client._custom_headers = dict(self.access.headers)
 
     def _body(self, one: Try) -> dict[str, Any]:
-        model, most = self.model, self._max_tokens(one)
+        model, most = self.model, one.max_tokens()
         system = [message["content"] for message in one.messages if message["role"] == "system"]
         tools = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
@@ -56,13 +59,13 @@ class Anthropic(Batching):
                 "tools": tools or None,
                 "thinking": self._thinking(one, most),
                 "output_config": model.reasoning_effort and {"effort": model.reasoning_effort},
-                **self._settings(one),
+                **one.sampling(),
             }
         )
 
     def _thinking(self, one: Try, max_tokens: int) -> dict[str, Any] | None:
         """Generations spell it differently, and each refuses the others' way."""
-        if self.model.thinking is None or "thinking" in self.model.engine_args:
+        if self.model.thinking is None:
             return None
         if not self.model.thinking:
             return {
@@ -99,18 +102,12 @@ class Anthropic(Batching):
                 found.append(listed.id)
         return found
 
-    async def _results(self, vendor_id: str) -> dict[str, Reply | Rejection] | None:
+    async def _results(self, vendor_id: str) -> dict[str, Callable[[], Reply]] | None:
         batches = self._client.messages.batches
         if (await batches.retrieve(vendor_id)).processing_status != "ended":
             return None
-        found: dict[str, Reply | Rejection] = {}
-        async for line in await batches.results(vendor_id):
-            result = line.result.to_dict(warnings=False)
-            if result["type"] == "succeeded":
-                found[line.custom_id] = _read(result["message"])
-            else:
-                found[line.custom_id] = error_in_a_reply(result.get("error") or result["type"])
-        return found
+        lines = await batches.results(vendor_id)
+        return {line.custom_id: partial(_read_line, line.result) async for line in lines}
 
 
 def _turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -140,3 +137,10 @@ def _read(message: dict[str, Any]) -> Reply:
         if block["type"] != "text" or block["text"].strip()
     ]
     return replace(reply, native=native)
+
+
+def _read_line(result: Any) -> Reply:
+    given = result.to_dict(warnings=False)
+    if given["type"] != "succeeded":
+        raise error_in_a_reply(given.get("error") or given["type"])
+    return _read(given["message"])

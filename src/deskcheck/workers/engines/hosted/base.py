@@ -1,25 +1,25 @@
 """What all hosted models share: pacing, retries, and learning which of our defaults they take."""
 
 import asyncio
-import itertools
 import random
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN, characters_in
 from deskcheck.pipeline.replies import Reply, ending_of
-from deskcheck.records import Completion, Message, ToolSpec
-from deskcheck.sweep.models import SAMPLING, Model
+from deskcheck.records import Completion, Message, ToolCall, ToolSpec
+from deskcheck.sweep.models import SAMPLING, Model, nested_items
 from deskcheck.workers.engines.engine import Engine, Misconfigured, NoTools, Overflow, Refused
 from deskcheck.workers.engines.hosted.heeding import Heeding
 from deskcheck.workers.engines.hosted.pacing import Pacer, Ticket
 from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply
+from deskcheck.workers.engines.hosted.tries import MAX_TOKENS, Try
 from deskcheck.workers.engines.text import conversation, separate
 
 FIRST_DELAY_SECONDS = 0.5  # doubled after each try
@@ -28,42 +28,12 @@ LONGEST_RETRY_AFTER_SECONDS = 600.0
 # Tries for one request, by what went wrong last. A server that was there may be restarting.
 TRIES = {"absent": 3, "silent": 1, "broken": 6, "busy": 12, "gone": 12}
 _FREE_SECONDS = 5.0  # a try that fails sooner, with nothing written, is taken to be unbilled
-_SMALLER = (4096, 2048)  # for a model that refuses our `max_tokens`
-_MAX_TOKENS = r"max_?(output_?|completion_)?tokens"
 _THINKING = "think|reasoning|effort|budget"
 # How a server's complaint names a key of the model entry.
-_CALLED = {"thinking": _THINKING, "reasoning_effort": _THINKING, "max_tokens": _MAX_TOKENS}
+_CALLED = {"thinking": _THINKING, "reasoning_effort": _THINKING, "max_tokens": MAX_TOKENS}
+# Keys of a request's body, at any depth, that say how much the model thinks.
+_SETS_THINKING = {"think", "thinking", "effort", "enabled", "thinkingBudget", "thinkingLevel"}
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, AssertionError)
-
-
-@dataclass
-class Try:
-    """One try at a request."""
-
-    messages: Sequence[Message]
-    seed: int
-    tools: Sequence[ToolSpec]
-    refused: set[str]  # the defaults to leave out
-    accept: Callable[[], None] = lambda: None  # to be called as the reply begins
-    accepted: bool = False
-    defaults: dict[str, str] = field(default_factory=dict)
-    heard: list[str] = field(default_factory=list)  # what has been streamed
-
-    def sends(self, default: str, complaint: str) -> bool:
-        """Whether to send something that the user did not write. `complaint` finds its refusal."""
-        if default not in self.refused:
-            self.defaults[default] = complaint
-        return default not in self.refused
-
-    def refused_default(self, error: Rejection) -> set[str]:
-        """The default that the server complains of, if any."""
-        named = (name for name, sign in self.defaults.items() if re.search(sign, error.said, re.I))
-        return set(itertools.islice(named, 1)) if error.meaning == "invalid" else set()
-
-    def begins(self) -> None:
-        if not self.accepted:
-            self.accepted = True
-            self.accept()
 
 
 class Hosted(Engine):
@@ -99,6 +69,11 @@ class Hosted(Engine):
                 raise ValueError(f'engine_args: "{key}" is set by deskcheck')
             if key in ("max_tokens", *SAMPLING) and value is not None:
                 raise ValueError(f'engine_args: set "{key}" on the model itself')
+        switched = model.provider and (model.thinking is not None or model.reasoning_effort)
+        for key in (
+            _SETS_THINKING & dict(nested_items(model.engine_args)).keys() if switched else ()
+        ):
+            raise ValueError(f'engine_args: "{key}" would undo thinking or reasoning_effort')
         if model.thinking is False and model.reasoning_effort and not cls.effort_without_thinking:
             raise ValueError("reasoning_effort is for a model that thinks; remove one of the two")
 
@@ -107,12 +82,12 @@ class Hosted(Engine):
         limits = (model.requests_per_minute, model.tokens_per_minute)
         self._pacer = Pacer(*(limit and limit / share for limit in limits))
         self._heeding = Heeding(model, self.always_thinks, self.ignored_cure)
-        self._refused: set[str] = set()
+        self._refused: set[str] = set()  # defaults
+        self._taken: set[str] = set()  # which no later complaint is then believed about
         self._reached = self._answered = False
-        self._timeout_seconds = model.timeout_seconds or 120 + model.max_tokens / 5
-        self._url = self.address(self.access.url or model.base_url or self.usual_url or "").rstrip(
-            "/"
-        )
+        self._timeout_seconds = model.timeout_seconds or 120 + model.most_tokens / 5
+        given = self.access.url or model.base_url or self.usual_url or ""
+        self._url = self.address(given).rstrip("/")
 
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
         return await self.complete_with_tools(messages, seed, ())
@@ -121,51 +96,56 @@ class Hosted(Engine):
         self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
     ) -> Completion:
         with self._heeding.asking():
-            reply = await self._ask(messages, seed, tools)
-        return await self._completion(reply, tools)
+            ended = await self._ask(messages, seed, tools)
+        return await self._completion(ended) if isinstance(ended, Try) else ended
 
     @abstractmethod
     async def _send(self, one: Try) -> Reply:
         """Raises Rejection."""
 
     def _try(self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]) -> Try:
-        return Try(conversation(self.model, messages), seed % 2**31, tools, set(self._refused))
+        model = self.model
+        return Try(model, conversation(model, messages), seed % 2**31, tools, set(self._refused))
 
     async def _ask(
         self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
-    ) -> Reply | Completion:
+    ) -> Try | Completion:
         """A try that may have been billed is not repeated here, but by whoever keeps the budget."""
-        most_tokens = round(characters_in(messages) / CHARACTERS_IN_A_TOKEN) + self.model.max_tokens
-        tries, suspects = 0, set[str]()
+        most_tokens = (
+            round(characters_in(messages) / CHARACTERS_IN_A_TOKEN) + self.model.most_tokens
+        )
+        tries, suspects, for_room = 0, set[str](), set[str]()
         while True:
             ticket, tokens = await self._pacer.turn(most_tokens), 0
             one, began = self._try(messages, seed, tools), time.monotonic()
-            one.refused |= suspects
-            one.accept = partial(self._accepted, ticket, one.refused)
+            one.left_out |= suspects | for_room
+            one.accept = partial(self._accepted, ticket, one, suspects)
             try:
-                reply = await self._whole(one)
+                await self._hear_out(one)
+                reply = one.reply
                 tokens = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) or most_tokens
-                return reply
+                return one
             except Rejection as error:
                 self._reached |= error.meaning not in ("absent", "gone")
-                if default := one.refused_default(error):
-                    suspects |= default
+                suspects |= (refused := one.refused_default(error) - self._taken)
+                for_room |= (crowding := one.crowding_default(error))
+                if refused or crowding:
                     continue
                 if error.meaning not in TRIES:
                     return self._ending(error, one)
                 late = time.monotonic() - began > _FREE_SECONDS and error.meaning == "broken"
-                if any(one.heard) or late or error.meaning == "silent":
+                billed = any(one.heard) or one.reply.prompt_tokens or error.meaning == "silent"
+                if billed or late:
                     tokens = most_tokens
+                    await asyncio.sleep(FIRST_DELAY_SECONDS)
                     return self._broke_off(error, one)
+                patient = error.after_seconds <= LONGEST_RETRY_AFTER_SECONDS
                 if error.meaning == "busy":
-                    wait = error.after_seconds * (
-                        error.after_seconds <= LONGEST_RETRY_AFTER_SECONDS
-                    )
-                    self._pacer.refused(ticket, wait)
+                    self._pacer.refused(ticket, error.after_seconds * patient)
                 tries, last = tries + 1, error
             finally:
                 self._pacer.done(ticket, tokens)
-            if tries >= TRIES[last.meaning] or last.after_seconds > LONGEST_RETRY_AFTER_SECONDS:
+            if tries >= TRIES[last.meaning] or not patient:
                 cause = self._hidden(f"{last} (try {tries})")
                 if last.meaning == "absent":
                     raise Misconfigured(f"{cause}; check {self._address_key}")
@@ -173,37 +153,39 @@ class Hosted(Engine):
             delay = min(FIRST_DELAY_SECONDS * 2 ** (tries - 1), LONGEST_DELAY_SECONDS)
             await asyncio.sleep(last.after_seconds + delay * random.uniform(0.5, 1))
 
-    def _accepted(self, ticket: Ticket, left_out: set[str]) -> None:
+    def _accepted(self, ticket: Ticket, one: Try, suspects: set[str]) -> None:
         """An error may quote the whole request, so a default is given up only once that helps."""
         self._pacer.accepted(ticket)
         self._reached = True
-        self._refused |= left_out
+        self._refused |= suspects
+        self._taken |= one.defaults.keys()
 
-    async def _whole(self, one: Try) -> Reply:
+    async def _hear_out(self, one: Try) -> None:
         try:
             async with asyncio.timeout(self._timeout_seconds):
-                reply = await self._send(one)
+                one.reply = await self._send(one)
         except TimeoutError:
             cause = f"no reply in {self._timeout_seconds:g} seconds; see timeout_seconds"
             raise Rejection("silent", cause) from None
         except _UNREADABLE as error:
             raise Rejection("broken", f"unreadable reply: {error!r:.200}") from None
-        one.heard += [] if one.heard else [reply.thought, reply.content or ""]
+        self._require_whole(one)
+
+    def _require_whole(self, one: Try) -> None:
+        reply = one.reply
+        one.heard = one.heard or [reply.thought, (reply.content or "").strip()]
         if reply.error:
             raise error_in_a_reply(reply.error)
         if ending_of(reply.reason or "") == "failed":
             raise Rejection("broken", f"the server gave up part-way: {reply.reason:.200}")
         said = reply.reason or reply.thought or reply.calls or (reply.content or "").strip()
-        if not (said or (reply.completion_tokens or 0) >= self.model.max_tokens):
-            one.heard.clear()
+        if not (said or (reply.completion_tokens or 0) >= self.model.most_tokens):
             raise Rejection("broken", "the reply is empty, and has no finish reason")
-        return reply
 
-    async def _completion(self, reply: Reply | Completion, tools: Sequence[ToolSpec]) -> Completion:
-        if isinstance(reply, Completion):
-            return reply
-        model, content, ending = self.model, reply.content or "", ending_of(reply.reason or "")
-        used_up = (reply.completion_tokens or 0) >= model.max_tokens
+    async def _completion(self, one: Try) -> Completion:
+        model, reply, tools = self.model, one.reply, one.tools
+        content, ending = reply.content or "", ending_of(reply.reason or "")
+        used_up = (reply.completion_tokens or 0) >= model.most_tokens
         cut_off = ending == "length" or (used_up and not (ending and (content or reply.calls)))
         opened = bool(model.thinking) and cut_off and not reply.thought and self.always_thinks
         parts = separate(content, opened, "length" if cut_off else "stop", model.stop)
@@ -214,19 +196,17 @@ class Hosted(Engine):
             served_model=reply.model,
             calls=() if cut_off else reply.calls,
             native=reply.native if tools and not cut_off else None,
-            omitted=tuple(sorted(self._refused & {"temperature", "seed", "max_tokens"})),
+            omitted=tuple(sorted(one.left_out & {"temperature", "seed", "max_tokens"})),
             **reply.usage,
         )
         if ending == "refused":
             cause = f"the server's content filter withheld the answer ({reply.reason})"
             raise Refused(cause).costing(completion)
-        if not cut_off and not (tools and reply.calls) and (reply.calls or reply.ends_in_calls):
-            cause = "the reply is a tool call, but " + (
-                "the server gave none that can be read"
-                if tools
-                else "no tool was offered; to offer some, give the style `tools`"
-            )
+        if not cut_off and not tools and (reply.calls or reply.ends_in_calls):
+            cause = "the reply is a tool call, but no tool was offered; give the style `tools`"
             raise Refused(cause).costing(completion)
+        if not (cut_off or reply.calls) and reply.ends_in_calls:
+            completion = with_malformed_call(completion, tools)
         self._answered = True
         # A vendor's model that was told not to think may still write between tags of its own.
         inline = split_thinking(content)[0] if self.always_thinks else ""
@@ -234,29 +214,13 @@ class Hosted(Engine):
         await self._heeding.check(seen, inline=not (reply.thought or reply.thinking_tokens))
         return completion
 
-    def _settings(self, one: Try) -> dict[str, Any]:
-        """The sampling keys to send."""
-        model = self.model
-        given = {key: value for key in SAMPLING if (value := getattr(model, key)) is not None}
-        ours = "temperature" in given and "temperature" not in model.model_fields_set
-        if ours and not one.sends("temperature", "temperature"):
-            del given["temperature"]
-        return given
-
-    def _max_tokens(self, one: Try) -> int:
-        most = self.model.max_tokens
-        if "max_tokens" in self.model.model_fields_set or most <= _SMALLER[-1]:
-            return most
-        if one.sends("max_tokens", _MAX_TOKENS):
-            return most
-        return _SMALLER[0] if one.sends("fewer tokens", _MAX_TOKENS) else _SMALLER[1]
-
     def _with_arguments(self, body: Mapping[str, Any]) -> dict[str, Any]:
         return _merged(body, self.model.engine_args)
 
     def _broke_off(self, error: Rejection, one: Try) -> Completion:
-        cause, text = self._hidden(str(error)), "".join(one.heard)
-        return Completion("", text, "failed", error=cause, estimated=True, fault="broke off")
+        heard = Completion("", "".join(one.heard), "failed", **one.reply.usage)
+        cause, uncounted = self._hidden(str(error)), heard.prompt_tokens is None
+        return replace(heard, error=cause, estimated=uncounted, fault="broke off")
 
     def _ending(self, error: Rejection, one: Try) -> Completion:
         """For a rejection that another try would meet again."""
@@ -264,8 +228,10 @@ class Hosted(Engine):
         match error.meaning:
             case "out of tokens":
                 cut_off = Completion(finish="length", finish_reason="max_tokens", estimated=True)
-                return replace(cut_off, completion_tokens=model.max_tokens)
-            case "bad key":
+                return replace(cut_off, completion_tokens=model.most_tokens)
+            case "forbidden" if self._answered:  # as a firewall answers one odd prompt
+                pass
+            case "bad key" | "forbidden":
                 variable = model.api_key_env or self.key_variables[0]
                 raise Misconfigured(f"{cause}; check the key in {variable}")
             case "no credit":
@@ -299,6 +265,12 @@ class Hosted(Engine):
         for secret in sorted(filter(None, [self.api_key, *self.access.secrets]), key=len)[::-1]:
             text = text.replace(secret, "***")
         return text
+
+
+def with_malformed_call(completion: Completion, tools: Sequence[ToolSpec]) -> Completion:
+    """For a call that the server could not read. It is the model's mistake, and it is told so."""
+    call = ToolCall(id="", name=tools[0]["name"], arguments="")
+    return replace(completion, calls=(call,), native=None)
 
 
 def _merged(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from deskcheck.errors import BrokeOff
 from deskcheck.pipeline.batches import BatchResults, Line, Unavailable
@@ -13,15 +14,58 @@ from deskcheck.pipeline.replies import Reply
 from deskcheck.records import Completion, ToolSpec
 from deskcheck.workers import engines
 from deskcheck.workers.engines.engine import Misconfigured, Refused, ResolvedModel, failure
-from deskcheck.workers.engines.hosted.base import TRIES, Try
+from deskcheck.workers.engines.hosted.base import TRIES
 from deskcheck.workers.engines.hosted.rejections import Rejection
 from deskcheck.workers.engines.hosted.sdk import Sdk
-
-T = TypeVar("T")
+from deskcheck.workers.engines.hosted.tries import Try
 
 
 class Batching(Sdk):
+    """Its methods raise `Unavailable`, or BrokeOff for a fault that will not pass."""
+
     keys = Sdk.keys | {"batch"}
+
+    async def start(self) -> None:
+        await super().start()
+        self._lines: dict[str, Try] = {}
+
+    async def submit(self, batch: str, lines: Sequence[Line]) -> str:
+        tries = {line.id: self._try(line.messages, line.seed, line.tools) for line in lines}
+        bodies = {id: self._body(one) for id, one in tries.items()}
+        self._lines |= {id: replace(one, messages=()) for id, one in tries.items()}
+        with self._calling():
+            return await self._submit(batch, bodies)
+
+    async def find(self, batch: str, lines: int, since: datetime) -> list[str]:
+        with self._calling():
+            return await self._find(batch, lines, since)
+
+    async def results(self, vendor_id: str) -> BatchResults | None:
+        with self._calling():
+            try:
+                with self._as_rejections():
+                    given = await self._results(vendor_id)
+            except Rejection as error:
+                if error.meaning != "no model":
+                    raise
+                cause = f"the vendor does not know the batch {vendor_id}"
+                return BatchResults({}, cause, gone=True)
+        if isinstance(given, Rejection):
+            full = "token_limit_exceeded" in given.said
+            return BatchResults({}, self._hidden(str(given)), full=full, stops=not full)
+        if given is None:
+            return None
+        replies, stop = {}, None
+        for id, read in given.items():
+            try:
+                reply = await self._line(id, read)
+            except (Refused, Misconfigured) as error:
+                reply, stop = (
+                    failure(error),
+                    str(error) if isinstance(error, Misconfigured) else stop,
+                )
+            replies[id] = replace(reply, batched=True)
+        return BatchResults(replies, stop, stops=bool(stop))
 
     @abstractmethod
     def _body(self, one: Try) -> dict[str, Any]: ...
@@ -35,21 +79,58 @@ class Batching(Sdk):
         """The ids that a batch may have been given, when the reply to `_submit` was not heard."""
 
     @abstractmethod
-    async def _results(self, vendor_id: str) -> dict[str, Reply | Rejection] | Rejection | None:
-        """None while it runs. A Rejection is that of the whole batch."""
+    async def _results(self, vendor_id: str) -> dict[str, Callable[[], Reply]] | Rejection | None:
+        """How to read each line, which may raise. None while it runs, or the whole's rejection."""
+
+    async def _line(self, id: str, read: Callable[[], Reply]) -> Completion:
+        one, ours = self._lines.get(id) or self._try((), 0, ()), self._lines.pop(id, None)
+        if not ours:  # an earlier attempt's, which may have carried any default
+            one.left_out.clear()
+            self._body(one)
+        try:
+            with self._as_rejections():
+                one.reply = read()
+            if not ours and one.reply.calls:
+                one.tools = [ToolSpec(name="", description="", parameters={})]
+            self._require_whole(one)
+        except Rejection as error:
+            self._refused |= (default := one.refused_default(error) - self._taken)
+            if default or error.meaning in TRIES:
+                return replace(self._broke_off(error, one), estimated=False)
+            return self._ending(error, one)
+        self._taken |= one.defaults.keys() if ours else set()
+        return await self._completion(one)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            with self._as_rejections():
+                yield
+            self._reached = True
+        except Rejection as error:
+            cause = self._hidden(str(error))
+            if error.meaning == "absent":
+                cause += f"; check {self._address_key}"
+            elif error.meaning in TRIES:
+                raise Unavailable(cause, error.after_seconds, error.meaning == "broken") from None
+            else:
+                try:
+                    self._ending(error, self._try((), 0, ()))
+                except (Refused, Misconfigured) as ending:
+                    cause = str(ending)
+            raise BrokeOff(f"model {self.model.name}: {cause}") from None
 
 
 class BatchClient:
-    """A `BatchApi`, for one thread at a time."""
+    """The `BatchApi` of a model's engine, for one thread at a time."""
 
     def __init__(self, resolved: ResolvedModel) -> None:
-        engine = engines.engine_of(resolved.model)
+        engine, access = engines.engine_of(resolved.model), engines.access_of(resolved.model)
         assert issubclass(engine, Batching)
-        access = engines.access_of(resolved.model)
         self._engine = engine(resolved, access.key)
         self._engine.access = access
         self._loop = asyncio.new_event_loop()
-        self._tries: dict[str, Try] = {}
+        self._run = self._loop.run_until_complete
         self._run(self._engine.start())
         self.version = self._engine.version
 
@@ -58,64 +139,10 @@ class BatchClient:
         self._loop.close()
 
     def submit(self, batch: str, lines: Sequence[Line]) -> str:
-        tries = {line.id: self._engine._try(line.messages, line.seed, line.tools) for line in lines}
-        bodies = {id: self._engine._body(one) for id, one in tries.items()}
-        self._tries |= {id: replace(one, messages=()) for id, one in tries.items()}
-        return self._run(self._engine._submit(batch, bodies))
+        return self._run(self._engine.submit(batch, lines))
 
     def find(self, batch: str, lines: int, since: datetime) -> list[str]:
-        return self._run(self._engine._find(batch, lines, since))
+        return self._run(self._engine.find(batch, lines, since))
 
     def results(self, vendor_id: str) -> BatchResults | None:
-        return self._run(self._read(vendor_id))
-
-    async def _read(self, vendor_id: str) -> BatchResults | None:
-        try:
-            with self._engine._as_rejections():
-                given = await self._engine._results(vendor_id)
-        except Rejection as error:
-            if error.meaning != "no model":
-                raise
-            return BatchResults({}, f"the vendor does not know the batch {vendor_id}", gone=True)
-        if given is None:
-            return None
-        if isinstance(given, Rejection):
-            cause, full = self._engine._hidden(str(given)), "token_limit_exceeded" in given.said
-            return BatchResults({}, cause, full=full, stops=not full)
-        replies, stop = {}, None
-        for id, reply in given.items():
-            try:
-                replies[id] = replace(await self._completion(id, reply), batched=True)
-            except (Refused, Misconfigured) as error:
-                replies[id] = replace(failure(error), batched=True)
-                stop = str(error) if isinstance(error, Misconfigured) else stop
-        return BatchResults(replies, stop, stops=bool(stop))
-
-    async def _completion(self, id: str, reply: Reply | Rejection) -> Completion:
-        """An earlier attempt's line is made again, to know what of ours it may have held."""
-        engine = self._engine
-        if not (one := self._tries.pop(id, None)):
-            offered = isinstance(reply, Rejection) or bool(reply.calls)
-            tools = [ToolSpec(name="", description="", parameters={})] * offered
-            engine._body(one := replace(engine._try((), 0, tools), refused=set()))
-        if isinstance(reply, Reply):
-            return await engine._completion(reply, one.tools)
-        engine._refused |= (default := one.refused_default(reply))
-        if default or reply.meaning in TRIES:
-            return Completion(finish="failed", error=engine._hidden(str(reply)), fault="broke off")
-        return engine._ending(reply, one)
-
-    def _run(self, call: Coroutine[Any, Any, T]) -> T:
-        engine = self._engine
-        try:
-            with engine._as_rejections():
-                return self._loop.run_until_complete(call)
-        except Rejection as error:
-            cause = engine._hidden(str(error))
-            if error.meaning in TRIES:
-                raise Unavailable(cause, error.after_seconds) from None
-            try:
-                engine._ending(error, engine._try((), 0, ()))
-            except (Refused, Misconfigured) as ending:
-                cause = str(ending)
-            raise BrokeOff(f"model {engine.model.name}: {cause}") from None
+        return self._run(self._engine.results(vendor_id))

@@ -1,5 +1,6 @@
 """Any server that speaks OpenAI's completions protocol."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,9 +11,11 @@ from deskcheck.pipeline.replies import REASONING_KEYS, Reply, read_replies
 from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import NoTools
-from deskcheck.workers.engines.hosted.base import Try
+from deskcheck.workers.engines.hosted.base import with_malformed_call
+from deskcheck.workers.engines.hosted.heeding import ENOUGH
 from deskcheck.workers.engines.hosted.lean import Lean
 from deskcheck.workers.engines.hosted.rejections import Rejection
+from deskcheck.workers.engines.hosted.tries import Try
 from deskcheck.workers.engines.text import (
     in_chat_form,
     stopped_while_thinking,
@@ -54,6 +57,7 @@ class Chat(Lean):
         route = "/completions" if self.model.raw else "/chat/completions"
         self._url = base._replace(path=path + route).geturl()
         self._stop = list(self.model.stop)
+        self._reads_calls, self._unread_calls = False, 0
 
     async def complete_with_tools(
         self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
@@ -62,13 +66,24 @@ class Chat(Lean):
             raise NoTools("a raw completion has no tool calls")
         stopping = bool(self._stop)
         completion = await super().complete_with_tools(messages, seed, tools)
-        if tools and not completion.calls and _CALL_IN_TEXT.search(completion.text):
-            raise NoTools("the server leaves the model's calls in its text").costing(completion)
+        self._reads_calls |= bool(completion.calls)
+        unread = tools and completion.finish == "stop" and not completion.calls
+        if unread and _CALL_IN_TEXT.search(completion.text):
+            return await self._with_call_in_text(completion, tools)
         if stopping and stopped_while_thinking(completion):
             self._stop = []  # this model thinks, so from now on we do the stopping
             error = "a stop string ended the thinking"
             return replace(completion, finish="failed", error=error, fault="broke off")
         return completion
+
+    async def _with_call_in_text(self, reply: Completion, tools: Sequence[ToolSpec]) -> Completion:
+        """Either the call is malformed, or the server reads none. Other replies may yet tell."""
+        self._unread_calls += 1
+        while not self._reads_calls and self._heeding.out and self._unread_calls < ENOUGH:
+            await asyncio.sleep(0.05)
+        if self._reads_calls:
+            return with_malformed_call(reply, tools)
+        raise NoTools("the server leaves the model's calls in its text").costing(reply)
 
     async def _send(self, one: Try) -> Reply:
         body = {"model": self.model.model, **self._prompt(one), **self._dialect(one)}
@@ -81,7 +96,7 @@ class Chat(Lean):
         whole = _assembled(events) if streamed else events[0]
         choice = whole["choices"][0]
         reply = read_replies({**whole, "choices": [choice]})[0]
-        if streamed and not (reply.reason or reply.completion_tokens):
+        if streamed and not (reply.reason or events[-1].get("done")):
             raise Rejection("broken", "the reply broke off: its stream ended with no finish reason")
         return replace(reply, native=self._native(choice.get("message") or {}))
 
@@ -100,7 +115,7 @@ class Chat(Lean):
         limit = "max_tokens" if one.sends("old name", renamed) else "max_completion_tokens"
         seeded = "seed" not in model.engine_args and one.sends("seed", r"\bseed\b")
         return {
-            **self._settings(one),
+            **one.sampling(),
             limit: model.max_tokens,
             "seed": one.seed if seeded else None,
             "reasoning_effort": model.reasoning_effort,

@@ -3,8 +3,9 @@
 from typing import Any
 
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines.hosted.base import Hosted, Try
+from deskcheck.workers.engines.hosted.base import Hosted
 from deskcheck.workers.engines.hosted.chat import Chat
+from deskcheck.workers.engines.hosted.tries import Try
 
 
 class _Vendor(Chat):
@@ -33,8 +34,8 @@ class DeepSeek(_Vendor):
         model = self.model
         switch = {"type": "enabled" if model.thinking else "disabled"}
         return {
-            **self._settings(one),
-            "max_tokens": self._max_tokens(one),
+            **one.sampling(),
+            "max_tokens": one.max_tokens(),
             "thinking": None if model.thinking is None else switch,
             "reasoning_effort": model.reasoning_effort,
         }
@@ -55,14 +56,14 @@ class OpenRouter(_Vendor):
 
     def _dialect(self, one: Try) -> dict[str, Any]:
         """Unless told otherwise, it drops what a provider lacks and cuts long prompts."""
-        model, written = self.model, self._settings(one)
+        model, written = self.model, one.sampling()
         if model.reasoning_effort:
             written["reasoning"] = {"effort": model.reasoning_effort}
         elif model.thinking is not None:
             written["reasoning"] = {"enabled": model.thinking}
         return {
             **written,
-            "max_tokens": self._max_tokens(one),
+            "max_tokens": one.max_tokens(),
             "provider": {"require_parameters": True} if written else None,
             "plugins": [{"id": "context-compression", "enabled": False}],
         }

@@ -7,9 +7,9 @@ from typing import Any
 
 from deskcheck.pipeline.replies import Reply
 from deskcheck.records import Message, ToolCall
-from deskcheck.workers.engines.hosted.base import Try
 from deskcheck.workers.engines.hosted.rejections import Rejection
 from deskcheck.workers.engines.hosted.sdk import Sdk
+from deskcheck.workers.engines.hosted.tries import Try
 
 _OURS = "deskcheck-"  # opens the id of a call that came with none
 
@@ -57,13 +57,13 @@ class Google(Sdk):
         system = [message["content"] for message in one.messages if message["role"] == "system"]
         return {
             "system_instruction": "\n\n".join(system) or None,
-            "max_output_tokens": self._max_tokens(one),
+            "max_output_tokens": one.max_tokens(),
             "seed": one.seed if one.sends("seed", r"\bseed\b") else None,
             "thinking_config": thinking or None,
             "tools": [{"function_declarations": functions}] if functions else None,
             "automatic_function_calling": {"disable": True},
             "automatic_continuation": False,  # or the SDK would pay for more than `max_tokens`
-            **self._settings(one),
+            **one.sampling(),
         }
 
     async def _stream(self, one: Try) -> Reply:

@@ -8,7 +8,7 @@ from deskcheck.records import Completion
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Misconfigured
 
-_ENOUGH = 8  # replies with no thinking
+ENOUGH = 8  # replies that lack something, to conclude that all do
 
 
 class Heeding:
@@ -17,15 +17,16 @@ class Heeding:
     def __init__(self, model: Model, always_thinks: bool, cure: str) -> None:
         self._model, self._cure = model, cure
         self._doubted = bool(model.thinking) and always_thinks
-        self._thought = self._plain = self._out = 0
+        self.out = 0  # requests in flight
+        self._thought = self._plain = 0
 
     @contextmanager
     def asking(self) -> Iterator[None]:
-        self._out += 1
+        self.out += 1
         try:
             yield
         finally:
-            self._out -= 1
+            self.out -= 1
 
     async def check(self, reply: Completion, inline: bool = False) -> None:
         """`inline` thinking was found in the text, where a stray tag may only look like it.
@@ -37,7 +38,7 @@ class Heeding:
         if reply.finish == "failed":
             return
         written = (reply.completion_tokens or 0) - (reply.thinking_tokens or 0)
-        if "max_tokens" in model.model_fields_set and written > 1.25 * model.max_tokens + 32:
+        if "max_tokens" in model.model_fields_set and written > 1.25 * model.most_tokens + 32:
             raise self._ignored(f"max_tokens: {model.max_tokens}", f"has {written} tokens", reply)
         thought = bool(reply.reasoning.strip() or reply.thinking_tokens)
         self._thought += thought
@@ -50,7 +51,7 @@ class Heeding:
         shown = len(reply.text.encode(errors="replace")) + sum(map(len, map(str, reply.calls)))
         if thought or written > shown + 16:  # a server may count thinking that it does not show
             self._doubted = False
-        while self._doubted and self._out and self._plain < _ENOUGH:
+        while self._doubted and self.out and self._plain < ENOUGH:
             await asyncio.sleep(0.05)
         if self._doubted and self._plain:
             raise self._ignored("thinking: true", "holds no thinking, nor does any other", reply)

@@ -10,8 +10,9 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from deskcheck.workers.engines.access import is_loopback
-from deskcheck.workers.engines.hosted.base import Hosted, Try
+from deskcheck.workers.engines.hosted.base import Hosted
 from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply, rejection
+from deskcheck.workers.engines.hosted.tries import Try
 
 
 class Lean(Hosted):
@@ -78,6 +79,7 @@ def _events(content: str) -> tuple[list[Any], bool]:
     for line in lines:
         # Some builds of llama.cpp send a field named "error".
         line = f'{{"error": {line[6:]}}}' if line.startswith("error:") else line
+        line = '{"done": true}' if line == "[DONE]" else line
         try:
             events += [json.loads(line)] if line.startswith("{") else []
         except ValueError:

@@ -11,9 +11,10 @@ from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN, characters_in
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines.hosted.base import Try
 from deskcheck.workers.engines.hosted.lean import Lean
 from deskcheck.workers.engines.hosted.rejections import Rejection
+from deskcheck.workers.engines.hosted.tries import Try
+from deskcheck.workers.engines.text import as_object
 
 _PORT = 11434
 _LEAST_PROMPT = 4096  # tokens. Each change of the context loads the model again.
@@ -39,8 +40,9 @@ class Ollama(Lean):
     @classmethod
     def check(cls, model: Model) -> None:
         super().check(model)
-        if not isinstance(model.engine_args.get("options", {}), dict):
-            raise ValueError("engine_args: options holds keys with values, as in {num_ctx: 32768}")
+        given = model.engine_args
+        if "num_ctx" in given or not isinstance(given.get("options", {}), dict):
+            raise ValueError("engine_args: write Ollama's options as {options: {num_ctx: 32768}}")
 
     async def start(self) -> None:
         await super().start()
@@ -49,7 +51,7 @@ class Ollama(Lean):
         self._context = 0
 
     async def _send(self, one: Try) -> Reply:
-        model, settings = self.model, self._settings(one)
+        model, settings = self.model, one.sampling()
         settings["repeat_penalty"] = settings.pop("repetition_penalty", None)
         options = {key: value for key, value in settings.items() if value is not None}
         options |= {"seed": one.seed, "num_predict": model.max_tokens}
@@ -93,7 +95,7 @@ class Ollama(Lean):
             facts = shown.get("model_info") or {}
             self._longest = next((v for k, v in facts.items() if k.endswith(".context_length")), 0)
         prompt = max(_LEAST_PROMPT, 1 << _most_tokens(one).bit_length())
-        self._context = max(self._context, prompt + self.model.max_tokens)
+        self._context = max(self._context, prompt + self.model.most_tokens)
         return min(self._context, self._longest or self._context)
 
     def _written_in(self, event: Any) -> Iterator[str]:
@@ -112,7 +114,7 @@ def _message(message: Message) -> dict[str, Any]:
     if "calls" in message:
         written["thinking"] = message.get("reasoning", "")
         written["tool_calls"] = [
-            {"function": {"name": call["name"], "arguments": json.loads(call["arguments"])}}
+            {"function": {"name": call["name"], "arguments": as_object(call["arguments"])}}
             for call in message["calls"]
         ]
     return written

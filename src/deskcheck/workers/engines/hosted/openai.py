@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, ClassVar
 
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
-from deskcheck.workers.engines.hosted.base import Try
 from deskcheck.workers.engines.hosted.batching import Batching
 from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply, rejection
 from deskcheck.workers.engines.hosted.sdk import Sdk
+from deskcheck.workers.engines.hosted.tries import Try
 
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 _OVER = ("completed", "expired", "cancelled", "failed")
@@ -36,6 +37,9 @@ class OpenAI(Batching):
             http_client=self._http,
             max_retries=0,
         )
+        if self._elsewhere:
+            self._client.organization = self._client.project = None
+            self._client._custom_headers = dict(self.access.headers)
 
     def _body(self, one: Try) -> dict[str, Any]:
         model = self.model
@@ -51,13 +55,13 @@ class OpenAI(Batching):
             {
                 "model": model.model,
                 "input": [item for message in one.messages for item in _items(message)],
-                "max_output_tokens": self._max_tokens(one),
+                "max_output_tokens": one.max_tokens(),
                 "reasoning": reasoning or None,
                 "tools": [{"type": "function", **tool, "strict": False} for tool in one.tools]
                 or None,
                 "include": ["reasoning.encrypted_content"] if sealed else None,
                 "store": False,
-                **self._settings(one),
+                **one.sampling(),
             }
         )
 
@@ -102,7 +106,7 @@ class OpenAI(Batching):
                 break
         return []
 
-    async def _results(self, vendor_id: str) -> dict[str, Reply | Rejection] | Rejection | None:
+    async def _results(self, vendor_id: str) -> dict[str, Callable[[], Reply]] | Rejection | None:
         batch = await self._client.batches.retrieve(vendor_id)
         if batch.status not in _OVER:
             return None
@@ -110,11 +114,11 @@ class OpenAI(Batching):
         if batch.status == "failed" and not files:
             errors = batch.errors.data if batch.errors else None
             return error_in_a_reply(errors[0].to_dict() if errors else "the batch failed")
-        found = {}
+        found: dict[str, Callable[[], Reply]] = {}
         for file in files:
             content = await self._client.files.content(file)
             for line in map(json.loads, filter(bytes.strip, content.content.splitlines())):
-                found[line["custom_id"]] = _read_line(line)
+                found[line["custom_id"]] = partial(_read_line, line)
         return found
 
 
@@ -128,10 +132,8 @@ class Azure(OpenAI):
         return re.sub(r"(/openai(/.*)?|/)$", "", given) + "/openai/v1"
 
     async def start(self) -> None:
-        """The SDK adds what the environment holds for OpenAI itself."""
         await super().start()
-        self._client.organization = self._client.project = None
-        self._client._custom_headers = {"api-key": self.api_key, **self.access.headers}
+        self._client._custom_headers["api-key"] = self.api_key
 
 
 def _items(message: Message) -> Iterator[Any]:
@@ -158,11 +160,10 @@ def _read(response: dict[str, Any]) -> Reply:
     return replace(reply, thought="\n\n".join(part["text"] for part in parts), native=native)
 
 
-def _read_line(line: dict[str, Any]) -> Reply | Rejection:
+def _read_line(line: dict[str, Any]) -> Reply:
     response = line.get("response") or {}
     if line.get("error") or not response:
-        return error_in_a_reply(line.get("error"))
+        raise error_in_a_reply(line.get("error"))
     if response["status_code"] != 200:
-        return rejection(response["status_code"], json.dumps(response["body"]), {})
-    error = response["body"].get("error")
-    return error_in_a_reply(error) if error else _read(response["body"])
+        raise rejection(response["status_code"], json.dumps(response["body"]), {})
+    return _read(response["body"])

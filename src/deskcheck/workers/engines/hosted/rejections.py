@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from deskcheck.pipeline.replies import OUT_OF_TOKENS, error_message
 
-_Fatal = Literal["bad key", "no credit", "no model"]
+_Fatal = Literal["bad key", "forbidden", "no credit", "no model"]
 _Passing = Literal["busy", "broken", "absent", "gone", "silent"]
 _OfOneRequest = Literal["blocked", "too long", "too large", "out of tokens", "no tools", "invalid"]
 Meaning = _Fatal | _Passing | _OfOneRequest
@@ -31,7 +31,7 @@ _WORDS: dict[Meaning, str] = {
 }
 _PATTERNS = {k: re.compile(re.sub(r"\n\s*", "", v), re.I) for k, v in _WORDS.items()}
 _TOO_LONG = re.compile(
-    r"context.(length|window|size)|(exceeds?|longer than) the (\w+ )?context|max_model_len"
+    r"context.(length|window|size|limit)|(exceeds?|longer than) the (\w+ )?context|max_model_len"
     r"|(prompt|input|request|messages?)( is| are)? too (long|large)|input token count"
     r"|maximum (\w+ ){0,2}length|`inputs` tokens",
     re.I,
@@ -77,7 +77,7 @@ def _meaning(status: int, content: str, after_seconds: float) -> Meaning:
     if status in (408, 409, 425) or (status >= 500 and "exceed_context" not in content):
         return "broken"
     if status in (401, 402, 403):
-        return "no credit" if status == 402 else "bad key"
+        return "bad key" if status == 401 else "no credit" if status == 402 else "forbidden"
     if status < 400 or status in (404, 405) or _NO_MODEL.search(content):
         return "no model"
     return "too long" if status == 413 or _TOO_LONG.search(content) else "invalid"

@@ -10,8 +10,9 @@ import httpx2
 
 from deskcheck.pipeline.replies import Reply
 from deskcheck.workers.engines.access import is_loopback
-from deskcheck.workers.engines.hosted.base import Hosted, Try
+from deskcheck.workers.engines.hosted.base import Hosted
 from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply, rejection
+from deskcheck.workers.engines.hosted.tries import Try
 
 
 class Sdk(Hosted):
@@ -31,6 +32,11 @@ class Sdk(Hosted):
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    @property
+    def _elsewhere(self) -> bool:
+        """Whether the headers that an SDK takes from the environment are meant for another host."""
+        return bool(self.model.base_url) or self.model.provider == "azure"
 
     @abstractmethod
     async def _stream(self, one: Try) -> Reply: ...
