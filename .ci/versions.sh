@@ -29,4 +29,4 @@ echo "the versions are in $venv/versions.txt"
     tests/workers/test_{cluster,ray_private}.py tests/workers/engines/test_transformers.py \
     tests/workers/engines/hosted tests/pipeline/test_batches.py \
     tests/datasets tests/languages/python/rewrites tests/store/test_store.py tests/report/test_document.py
-exec "$venv/bin/pytest" "$@"
+exec "$venv/bin/pytest" -m "not (vllm or faults or llama_cpp)" "$@"

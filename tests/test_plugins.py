@@ -74,6 +74,7 @@ def sweep_with(folder, files, **keys):
     return folder / write_sweep(folder, plugins=list(files), **keys)
 
 
+@pytest.mark.long
 def test_files_add_a_study_a_language_a_format_and_an_engine_beside_a_broken_one(tmp_path):
     (tmp_path / "words.txt").write_text("twice;dup +;4;8\nsame;dup;5;\nempty;+;1;\nlie;dup;1;7\n")
     files = {"will_raise.py": WILL_RAISE, "stack.py": STACK, "guesser.py": ENGINE}

@@ -74,6 +74,7 @@ def test_a_planted_accuracy_is_measured_exactly_and_nothing_is_asked_twice(tmp_p
     assert "sk-never-stored" not in stored + first.stderr
 
 
+@pytest.mark.long
 def test_failures_count_in_no_accuracy_and_a_dead_model_stops_no_other(tmp_path):
     mended = []
 
@@ -110,6 +111,7 @@ def test_failures_count_in_no_accuracy_and_a_dead_model_stops_no_other(tmp_path)
     ]
 
 
+@pytest.mark.long
 def test_an_ended_run_leaves_no_process_and_resumes_with_no_duplicate(tmp_path):
     open_below, order = [20], []
 

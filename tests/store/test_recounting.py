@@ -145,7 +145,7 @@ def test_superseded_and_doubled_rows_change_no_view(folder, tmp_path):
     add(tmp_path / "store", SUPERSEDED)
     add(tmp_path / "store", MERGED)
     with deskcheck.connect(folder) as before, deskcheck.connect(tmp_path / "store") as after:
-        for view in sorted(PUBLIC - {"traces", "exclusions", "gpu_time"}):  # which are empty here
+        for view in sorted(PUBLIC - {"traces", "exclusions", "gpu_time", "tool_use"}):  # empty here
             assert_same_rows(before.sql(f"FROM {view}"), after.sql(f"FROM {view}"))
 
 

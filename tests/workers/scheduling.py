@@ -25,7 +25,7 @@ class Asking:
                 sent += 1
             for key, completion in self.client.poll(0.05):
                 assert key not in answers
-                answers[key] = completion
+                answers |= {} if key is None else {key: completion}  # the router's own probe
         self.demand = Demand(0, **demand)
         return [answers[key] for key in range(len(prompts))]
 

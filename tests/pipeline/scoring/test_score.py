@@ -45,6 +45,7 @@ def query(tmp_path, sql):
 
 
 @pytest.mark.parametrize("task", ["output", "input"])
+@pytest.mark.long
 def test_every_code_llama_verdict_is_the_official_one(tmp_path, shared, score, task):
     folder = shared / "data/cruxeval"
     data = f"cruxeval:{folder / 'cruxeval.jsonl'}"

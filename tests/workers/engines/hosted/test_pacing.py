@@ -129,6 +129,11 @@ def test_refusals_that_come_at_any_rate_do_not_choke_the_model():
     assert 2000 / accepted[-1] > 15
 
 
+def test_a_server_that_refuses_everything_does_not_hold_up_each_requests_own_tries():
+    _, refused = simulate(lambda now: 1 if now < 300 else 0, "none", 32)
+    assert refused > 32 * 12
+
+
 def test_a_server_with_no_limit_is_soon_asked_at_full_speed():
     accepted, _ = simulate(lambda now: 0, "none", 5000, trip=0.002, answering=0)
     assert accepted[-1] < 3

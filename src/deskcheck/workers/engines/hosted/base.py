@@ -140,8 +140,8 @@ class Hosted(Engine):
                     await asyncio.sleep(FIRST_DELAY_SECONDS)
                     return self._broke_off(error, one)
                 patient = error.after_seconds <= LONGEST_RETRY_AFTER_SECONDS
-                if error.meaning == "busy":
-                    self._pacer.refused(ticket, error.after_seconds * patient)
+                if error.meaning == "busy" and patient:
+                    self._pacer.refused(ticket, error.after_seconds)
                 tries, last = tries + 1, error
             finally:
                 self._pacer.done(ticket, tokens)

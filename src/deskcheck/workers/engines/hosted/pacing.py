@@ -11,6 +11,7 @@ _UNPACED = 2000.0
 _WINDOWS = (1.0, 10.0, _MINUTE)  # over which servers count
 _CALM = 60  # requests that a rate is kept for, before a higher one is tried
 _SHORT_RUNS = 7  # in a row, each at a lower rate, show that the rate is not what is refused
+_MOST_PAUSES = 10  # in a row with nothing accepted, which is longer than any window
 _REMEMBERED = 30  # outcomes
 
 
@@ -77,6 +78,8 @@ class Pacer:
             self._cut_to = self._rate = self._sustainable(now, after_seconds)
             self._shut_at, self._refusals = now, 1
         self._cut_to = self._cut_to or self._rate
+        if self._empty_runs >= _MOST_PAUSES:  # let each request use up its tries, and fail
+            return
         guess = min(0.15 * 3**self._empty_runs, _MINUTE / 4)
         # A hint of one second is rounded up, so only the refused request waits for all of it.
         self._paused_until = now + (guess if after_seconds in (0, 1) else after_seconds)
