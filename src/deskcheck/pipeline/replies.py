@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from deskcheck.records import ToolCall
@@ -26,6 +27,7 @@ _ENDINGS = {word.replace("_", ""): end for end, all in _SPELLINGS.items() for wo
 # OpenAI's HTTP 400 for a model whose thinking took every token.
 OUT_OF_TOKENS = re.compile("could not finish the message", re.IGNORECASE)
 
+_COUNT = re.compile(r"\s*([0-9]{1,9})(\.0*)?\s*")
 _PROMPT_TOKENS = ("prompt_tokens", "input_tokens", "prompt_eval_count")
 _COMPLETION_TOKENS = ("completion_tokens", "output_tokens", "eval_count")
 # Anthropic and Inspect count these beside `input_tokens`, and OpenAI within it.
@@ -65,6 +67,7 @@ class Reply:
         )
 
 
+@lru_cache(maxsize=256)
 def ending_of(reason: str) -> Ending | None:
     """None for an unknown one. `FinishReason.MAX_TOKENS` and `content_filter: SPII` are known."""
     words = (re.sub("[^a-z]", "", part) for part in re.split("[.,:(/]", reason.lower()))
@@ -86,7 +89,7 @@ def read_replies(body: Mapping[str, Any]) -> list[Reply]:
             prompt_tokens=prompt_tokens,
             completion_tokens=completion_tokens if len(choices) == 1 else None,
             model=first_text(body, "model"),
-            **_details(usage) if len(choices) == 1 else {},
+            **_details(usage, completion_tokens) if len(choices) == 1 else {},
         )
         for choice in choices
     ]
@@ -102,11 +105,11 @@ def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
     return prompt, completion
 
 
-def _details(usage: Mapping[str, Any]) -> dict[str, Any]:
+def _details(usage: Mapping[str, Any], completion_tokens: int | None) -> dict[str, Any]:
     flat = dict(usage)
     for inner in usage.values():
         flat |= inner if isinstance(inner, dict) else {}
-    if beside := (token_counts(usage)[1] or 0) - (_count(usage, *_COMPLETION_TOKENS) or 0):
+    if beside := (completion_tokens or 0) - (_count(usage, *_COMPLETION_TOKENS) or 0):
         flat["beside"] = beside
     cost = usage.get("cost")  # OpenRouter's, in dollars, beside what the user's own key is billed
     if isinstance(cost, int | float) and usage.get("is_byok"):
@@ -141,9 +144,10 @@ def error_message(error: Any) -> str:
 
 def _count(usage: Mapping[str, Any], *keys: str) -> int | None:
     """A table or a data frame gives a count as text, or as `12.0`."""
-    given = (str(usage[key]) for key in keys if key in usage)
-    found = (re.fullmatch(r"\s*([0-9]{1,9})(\.0*)?\s*", text) for text in given)
-    return next((int(match[1]) for match in found if match), None)
+    for key in keys:
+        if key in usage and (found := _COUNT.fullmatch(str(usage[key]))):
+            return int(found[1])
+    return None
 
 
 def _choice(choice: Mapping[str, Any]) -> Reply:

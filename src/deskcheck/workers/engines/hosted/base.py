@@ -85,6 +85,7 @@ class Hosted(Engine):
         self._refused: set[str] = set()  # defaults
         self._taken: set[str] = set()  # which no later complaint is then believed about
         self._reached = self._answered = False
+        self._most_tokens = model.most_tokens
         self._timeout_seconds = model.timeout_seconds or 120 + model.most_tokens / 5
         given = self.access.url or model.base_url or self.usual_url or ""
         self._url = self.address(given).rstrip("/")
@@ -111,9 +112,7 @@ class Hosted(Engine):
         self, messages: Sequence[Message], seed: int, tools: Sequence[ToolSpec]
     ) -> Try | Completion:
         """A try that may have been billed is not repeated here, but by whoever keeps the budget."""
-        most_tokens = (
-            round(characters_in(messages) / CHARACTERS_IN_A_TOKEN) + self.model.most_tokens
-        )
+        most_tokens = round(characters_in(messages) / CHARACTERS_IN_A_TOKEN) + self._most_tokens
         tries, suspects, for_room = 0, set[str](), set[str]()
         while True:
             ticket, tokens = await self._pacer.turn(most_tokens), 0
@@ -179,13 +178,13 @@ class Hosted(Engine):
         if ending_of(reply.reason or "") == "failed":
             raise Rejection("broken", f"the server gave up part-way: {reply.reason:.200}")
         said = reply.reason or reply.thought or reply.calls or (reply.content or "").strip()
-        if not (said or (reply.completion_tokens or 0) >= self.model.most_tokens):
+        if not (said or (reply.completion_tokens or 0) >= self._most_tokens):
             raise Rejection("broken", "the reply is empty, and has no finish reason")
 
     async def _completion(self, one: Try) -> Completion:
         model, reply, tools = self.model, one.reply, one.tools
         content, ending = reply.content or "", ending_of(reply.reason or "")
-        used_up = (reply.completion_tokens or 0) >= model.most_tokens
+        used_up = (reply.completion_tokens or 0) >= self._most_tokens
         cut_off = ending == "length" or (used_up and not (ending and (content or reply.calls)))
         opened = bool(model.thinking) and cut_off and not reply.thought and self.always_thinks
         parts = separate(content, opened, "length" if cut_off else "stop", model.stop)
@@ -209,8 +208,10 @@ class Hosted(Engine):
             completion = with_malformed_call(completion, tools)
         self._answered = True
         # A vendor's model that was told not to think may still write between tags of its own.
-        inline = split_thinking(content)[0] if self.always_thinks else ""
-        seen = replace(completion, reasoning=reply.thought or inline, text=content)
+        seen = completion
+        if completion.reasoning != reply.thought:
+            inline = split_thinking(content)[0] if self.always_thinks else ""
+            seen = replace(completion, reasoning=reply.thought or inline, text=content)
         await self._heeding.check(seen, inline=not (reply.thought or reply.thinking_tokens))
         return completion
 
