@@ -18,46 +18,66 @@
 -- cached_tokens: Those of prompt_tokens that came from the server's cache, where it says.
 -- estimated: Answers whose tokens are estimated from their length, as the server counted none.
 CREATE OR REPLACE VIEW costs AS
-WITH replies AS NOT MATERIALIZED (
-    SELECT model_id, hash(prompt_id) AS prompt_key, sample_index, serial, attempt, prompt_tokens,
-           completion_tokens, thinking_tokens, cached_tokens, seconds, estimated, batched, cost
+WITH replies AS MATERIALIZED (
+    -- Millions of rows are matched, so numbers stand in for their names.
+    SELECT hash(model_id) AS answerer, hash(prompt_id) AS asking, sample_index, serial,
+           hash(attempt) AS payment, prompt_tokens, completion_tokens, thinking_tokens,
+           cached_tokens, seconds, estimated, batched, cost
     FROM _table('responses') WHERE finish <> 'failed'
-), latest AS MATERIALIZED (
-    -- Compaction keeps a response in two files for a moment.
-    SELECT DISTINCT ON (model_id, prompt_key, sample_index) * FROM replies ORDER BY serial DESC
+), repeated AS MATERIALIZED (
+    -- A response that was asked again or restated, or that compaction has in two files just now.
+    SELECT answerer, asking, sample_index FROM replies GROUP BY ALL HAVING count(*) > 1
+), latest AS NOT MATERIALIZED (
+    FROM replies ANTI JOIN repeated USING (answerer, asking, sample_index)
+    UNION ALL
+    (SELECT DISTINCT ON (answerer, asking, sample_index) *
+     FROM replies SEMI JOIN repeated USING (answerer, asking, sample_index) ORDER BY serial DESC)
 ), asked AS MATERIALIZED (
-    SELECT run, about, study, hash(prompt_id) AS prompt_key, if(about IS NULL, dataset, NULL) AS dataset,
-           if(about IS NULL, task, NULL) AS task, if(about IS NULL, style, NULL) AS style,
-           CASE study WHEN ':judge' THEN details ->> 'judge' ELSE about END AS payer,
-           1 / count(*) OVER (PARTITION BY run, payer, prompt_key) AS share
+    SELECT run, ltrim(study, ':') AS study, hash(prompt_id) AS asking,
+           if(about IS NULL, dataset, NULL) AS dataset, if(about IS NULL, task, NULL) AS task,
+           if(about IS NULL, style, NULL) AS style,
+           CASE study WHEN ':judge' THEN details ->> 'judge' ELSE about END AS payer
     FROM _table('questions') JOIN _run_plans USING (plan)
+), shared AS (
+    SELECT hash(run, payer, asking) AS bill, count(*) AS sharers
+    FROM asked GROUP BY bill HAVING sharers > 1
 ), attempts AS (
-    SELECT run, attempt, model_id, min(model) AS model
+    SELECT run, hash(attempt) AS payment, hash(model_id) AS answerer, min(model) AS model
     FROM (SELECT DISTINCT run, attempt FROM _table('runs')) JOIN _run_models USING (run)
     GROUP BY ALL
+), models AS (
+    SELECT run, model, samples, hash(model_id) AS answerer FROM _run_models
 ), spent AS (
-    SELECT run, model, dataset, ltrim(study, ':') AS study, task, style, share, l.*
-    FROM asked JOIN _run_models m USING (run)
-    JOIN latest l ON l.model_id = m.model_id AND l.prompt_key = asked.prompt_key
+    SELECT run, model, dataset, study, task, style, 1 / coalesce(sharers, 1) AS share, l.*
+    FROM latest l JOIN models USING (answerer) JOIN asked USING (run, asking)
+    LEFT JOIN shared ON bill = hash(run, payer, asking)
     WHERE sample_index < if(payer IS NULL, samples, 1) AND coalesce(payer, model) = model
     UNION ALL BY NAME
     SELECT run, model, 1 AS share, l.*,
-           if(prompt_key IN (SELECT hash(prompt_id) FROM _table('questions') WHERE task = 'consult'),
+           if(asking IN (SELECT hash(prompt_id) FROM _table('questions') WHERE task = 'consult'),
               'authoring', 'unused') AS study
-    FROM latest l JOIN attempts USING (attempt, model_id) ANTI JOIN asked USING (run, prompt_key)
+    FROM latest l JOIN attempts USING (payment, answerer)
+    WHERE hash(run, asking) NOT IN (SELECT hash(run, asking) FROM asked)
     UNION ALL BY NAME
     SELECT run, model, 'unused' AS study, 1 AS share, prompt_tokens, completion_tokens,
            thinking_tokens, cached_tokens, seconds, estimated, batched, cost
-    FROM _open_turns JOIN attempts USING (attempt, model_id)
+    FROM _open_turns JOIN attempts ON payment = hash(attempt) AND answerer = hash(model_id)
+), summed AS (
+    SELECT run, model, dataset, study, task, style, batched, count(*) AS n, sum(share) AS responses,
+           sum(share * prompt_tokens) AS sent, sum(share * completion_tokens) AS written,
+           sum(share * thinking_tokens) AS thought, sum(share * cached_tokens) AS cached,
+           sum(share * seconds) AS seconds, sum(share * cost) AS listed,
+           sum(completion_tokens) AS lengths, count(completion_tokens) AS counted,
+           count(*) FILTER (estimated) AS estimated
+    FROM spent
+    GROUP BY ALL
 )
-SELECT run, model, dataset, study, task, style, count(*) AS n, sum(share) AS responses,
-       sum(share * prompt_tokens) AS prompt_tokens, sum(share * completion_tokens) AS completion_tokens,
-       sum(share * seconds) AS seconds,
-       sum(share * _cost(s.prompt_tokens, s.completion_tokens, s.cached_tokens, batched, s.cost,
-                         prompt_price, completion_price, cached_price)) AS cost,
-       avg(s.completion_tokens) AS mean_completion_tokens,
-       count(*) - count(s.completion_tokens) AS uncounted,
-       sum(share * thinking_tokens) AS thinking_tokens, sum(share * cached_tokens) AS cached_tokens,
-       count(*) FILTER (s.estimated) AS estimated
-FROM spent s JOIN _run_models USING (run, model)
+SELECT run, model, dataset, study, task, style, sum(n)::BIGINT AS n, sum(responses) AS responses,
+       sum(sent) AS prompt_tokens, sum(written) AS completion_tokens, sum(seconds) AS seconds,
+       sum(_cost(sent, written, cached, batched, listed,
+                 prompt_price, completion_price, cached_price)) AS cost,
+       sum(lengths) / sum(counted) AS mean_completion_tokens,
+       sum(n - counted)::BIGINT AS uncounted, sum(thought) AS thinking_tokens,
+       sum(cached) AS cached_tokens, sum(estimated)::BIGINT AS estimated
+FROM summed JOIN _run_models USING (run, model)
 GROUP BY run, model, dataset, study, task, style;
