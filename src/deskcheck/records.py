@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NotRequired, TypedDict
@@ -158,6 +158,15 @@ class Turn:
     reasoning: str
     text: str  # what followed the thinking
     calls: tuple[ToolUse, ...] = ()
+
+
+def continued(question: Question, turns: Iterable[Turn], prompts: Iterable[str]) -> list[Message]:
+    """The question, then each reply with the user's next turn, for as long as there are both."""
+    messages = list(question.messages)
+    for turn, prompt in zip(turns, prompts, strict=False):
+        messages.append(Message(role="assistant", content=turn.text))
+        messages.append(Message(role="user", content=prompt))
+    return messages
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.pipeline.answer_keys import AnswerKey, key_for_call, read_answer_key
-from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict
+from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict, continued
 from deskcheck.sandbox.pool import shared_pool
 from deskcheck.sandbox.protocol import SANDBOX_KINDS, Execute, Limits, SandboxError, SandboxKind
 from deskcheck.studies import STUDIES
@@ -130,11 +130,7 @@ def _next_messages(
     study: Study[Any], question: Question, said: Response, execute: Execute
 ) -> list[Message] | None:
     if len(said.turns) <= len(question.follow_ups):
-        messages = list(question.messages)
-        for turn, follow_up in zip(said.turns, question.follow_ups, strict=False):
-            messages.append(Message(role="assistant", content=turn.text))
-            messages.append(Message(role="user", content=follow_up))
-        return messages
+        return continued(question, said.turns, question.follow_ups)
     if question.interactive and study.follow_up:
         return list(study.follow_up(question, said, execute) or ()) or None
     return None

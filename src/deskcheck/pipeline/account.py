@@ -1,10 +1,9 @@
 """One model's side of the budget: what its requests hold, and what its replies take."""
 
-import json
 from collections.abc import Sequence
 
 from deskcheck.pipeline.budget import Budget, Hold
-from deskcheck.pipeline.prices import with_estimate
+from deskcheck.pipeline.prices import bytes_in, with_estimate
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import most_tokens_of
@@ -31,13 +30,13 @@ class Account:
         return self._budget.spent(self._priced)
 
     def most(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Hold:
-        return self._most(_bytes_in(messages, tools))
+        return self._most(_size(messages, tools))
 
     def hold(self, key: object, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> bool:
         """Whether the request may be sent now."""
         if not self._budget.limited:
             return True
-        size = _bytes_in(messages, tools)
+        size = _size(messages, tools)
         hold, budget = self._most(size), self._budget
         # A batch holds for hours, so it leaves their share to the other models that are asking.
         if self._batched and self._prompt_bytes and budget.passes_a_share(*self._held()):
@@ -86,7 +85,5 @@ class Account:
         return Hold(prompt + self._max_tokens, cost, likely)
 
 
-def _bytes_in(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> int:
-    """No tokenizer makes more tokens than there are bytes."""
-    written = json.dumps([messages, tools], ensure_ascii=False).encode(errors="replace")
-    return len(written) + _TOOL_TOKENS * bool(tools)
+def _size(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> int:
+    return bytes_in(messages, tools) + _TOOL_TOKENS * bool(tools)

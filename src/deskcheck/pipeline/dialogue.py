@@ -22,13 +22,21 @@ from deskcheck.records import (
     ToolUse,
     Turn,
     Verdict,
+    continued,
 )
 from deskcheck.sandbox.protocol import Execute, SandboxError
 from deskcheck.studies import study_behind
 from deskcheck.studies.grading import grade
 from deskcheck.studies.tools import TOOLS, input_of, results_of, tags, without_calls, without_tools
 
-_SUMMED = ("prompt_tokens", "completion_tokens", "thinking_tokens", "cached_tokens", "cost")
+_SUMMED = (
+    "prompt_tokens",
+    "completion_tokens",
+    "thinking_tokens",
+    "cached_tokens",
+    "cost",
+    "seconds",
+)
 
 
 @dataclass(frozen=True)
@@ -146,11 +154,8 @@ class Dialogue:
             return (*self._said, Message(role="user", content=further[len(replies) - 1]))
         if not (self._reading.restate and self._is_unread()):
             return None
-        self._restating, messages = True, list(self.question.messages)
-        for reply, text in zip(replies, (*further, restating.REQUEST), strict=False):
-            messages.append(Message(role="assistant", content=reply.text))
-            messages.append(Message(role="user", content=text))
-        return messages
+        self._restating = True
+        return continued(self.question, replies, (*further, restating.REQUEST))
 
     def go_on(self, messages: Sequence[Message]) -> None:
         self._messages = messages
@@ -218,7 +223,6 @@ class Dialogue:
             return {}
         fell_back = ["tools"] if self._by_tags and self._tools and self._tools.native else []
         return {name: _sum(getattr(before, name), getattr(reply, name)) for name in _SUMMED} | {
-            "seconds": _sum(before.seconds, reply.seconds),
             "estimated": before.estimated or reply.estimated,
             "batched": reply.batched and (before.batched or not before.turns),
             "omitted": tuple(sorted({*before.omitted, *reply.omitted, *fell_back})),

@@ -1,11 +1,12 @@
 """What a reply cost, and the most that a request can. `views/_cost.sql` does the same sum."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
-from deskcheck.records import Completion, Message
+from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import Model
 
 CHARACTERS_IN_A_TOKEN = 3.3  # typical of code
@@ -69,6 +70,11 @@ def prices_of(model: Model) -> Prices:
 def characters_in(messages: Sequence[Message]) -> int:
     calls = (call["arguments"] for message in messages for call in message.get("calls", ()))
     return sum(len(message["content"]) for message in messages) + sum(map(len, calls))
+
+
+def bytes_in(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> int:
+    """No tokenizer makes more tokens than there are bytes."""
+    return len(json.dumps([messages, tools], ensure_ascii=False).encode(errors="replace"))
 
 
 def with_estimate(reply: Completion, prompt_characters: int) -> Completion:

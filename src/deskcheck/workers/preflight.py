@@ -84,8 +84,8 @@ def _from_flags(overrides: Overrides) -> Sweep:
 
 def _check_prices(sweep: Sweep) -> None:
     for model in sweep.models if sweep.cost_budget else ():
-        paid = model.base_url or model.provider not in (None, "ollama")
-        if paid and not prices_of(model).known:
+        prices = prices_of(model)
+        if (model.base_url or prices.listing) and not prices.known:
             raise BadInput(
                 f"cost_budget: the prices of {model.name} are not known; give it prompt_price and "
                 "completion_price, in dollars for a million tokens, or 0 if it is free"

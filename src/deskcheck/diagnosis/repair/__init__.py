@@ -6,13 +6,12 @@ control: some answers come right just by being drawn again, and `retry` measures
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 from deskcheck.diagnosis import Diagnosis
 from deskcheck.diagnosis.records import Mistake, written
 from deskcheck.grading.output import grade_output
 from deskcheck.languages.python.values import agrees_with_claim
-from deskcheck.records import Message, Question, Tools
+from deskcheck.records import Message, Question, Tools, continued
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.settings import Settings
 from deskcheck.studies.study import Study
@@ -67,12 +66,8 @@ def attempts(mistake: Mistake) -> Iterator[Question]:
 
 def _last_request(mistake: Mistake) -> list[Message]:
     """In a style of several turns, the arms part ways at the last one."""
-    messages = list(mistake.question.messages)
     turns = without_calls(mistake.response).turns
-    for said, following in pairwise(turns):
-        messages.append(Message(role="assistant", content=said.text))
-        messages.append(Message(role="user", content=following.prompt))
-    return messages
+    return continued(mistake.question, turns, (turn.prompt for turn in turns[1:]))
 
 
 def _gives_away(diagnosis: Diagnosis, question: Question) -> bool:

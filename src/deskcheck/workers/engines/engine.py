@@ -116,9 +116,7 @@ class Engine(ABC):
 
     keys: ClassVar[frozenset[str]] = frozenset()  # the optional keys of a model entry that it takes
     loads_weights: ClassVar[bool] = False  # `model` is a hub id or a folder, to be pinned
-    packages: ClassVar[
-        tuple[str, ...]
-    ] = ()  # to be installed, by the extra of its or its vendor's name
+    packages: ClassVar[tuple[str, ...]] = ()  # from the extra of its own or its vendor's name
     key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)  # if it takes `api_key_env`
     needs_key: ClassVar[bool] = False
     url_variable: ClassVar[str | None] = None  # holds the address, unless `base_url` does

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskcheck.grading.thinking import split_thinking
-from deskcheck.records import Completion, Finish, Message
+from deskcheck.records import Completion, Finish, Message, ToolSpec
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.engine import Refused, TooLong
 
@@ -50,6 +50,10 @@ def in_chat_form(message: Message) -> dict[str, Any]:
             for call in message["calls"]
         ]
     return written
+
+
+def tools_in_chat_form(tools: Sequence[ToolSpec]) -> list[dict[str, Any]] | None:
+    return [{"type": "function", "function": dict(tool)} for tool in tools] or None
 
 
 def as_object(arguments: str) -> dict[str, Any]:

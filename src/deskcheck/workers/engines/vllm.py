@@ -18,7 +18,7 @@ from typing import Any
 
 from deskcheck.errors import suggestion
 from deskcheck.records import Completion, Finish, Message, ToolSpec
-from deskcheck.sweep.models import Model, is_local
+from deskcheck.sweep.models import SAMPLING, Model, is_local
 from deskcheck.workers.engines.engine import (
     Crashed,
     Misconfigured,
@@ -39,7 +39,6 @@ _SET_BY = {
     "data_parallel_size": "replicas",
     "enable_lora": "lora",
 }
-_SAMPLING = ("temperature", "top_p", "top_k", "min_p", "presence_penalty", "repetition_penalty")
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # the ones that vLLM has kernels for
 _LORAS_AT_ONCE = 8  # each takes GPU memory; the others wait in main memory
 # By `load_format`, the weights that vLLM looks for, in its order. Other loaders fetch their own.
@@ -222,7 +221,7 @@ class Vllm(LocalEngine):
 
         model = self.model
         sampling = SamplingParams(
-            **{key: value for key in _SAMPLING if (value := getattr(model, key)) is not None},
+            **{key: value for key in SAMPLING if (value := getattr(model, key)) is not None},
             max_tokens=model.max_tokens,
             seed=seed % 2**63,
             stop=stop,

@@ -24,6 +24,7 @@ from deskcheck.workers.engines.text import (
     conversation,
     encodable,
     in_chat_form,
+    tools_in_chat_form,
 )
 from deskcheck.workers.engines.vllm_text import ReplyReader
 
@@ -229,7 +230,9 @@ class NativeTools:
     ) -> Prompt:
         dialogue = conversation(self._model, messages)
         turns = [_turn(form, m) for m in (dialogue if form.parallel else _one_by_one(dialogue))]
-        return self._prompter.render(turns, self._prompter.options | {"tools": _offered(tools)})
+        return self._prompter.render(
+            turns, self._prompter.options | {"tools": tools_in_chat_form(tools)}
+        )
 
     def _parser(self, name: str, tools: Any) -> Any:
         kind = ParserManager.get_parser(tool_parser_name=name, enable_auto_tools=True)
@@ -240,16 +243,14 @@ class NativeTools:
         self, parser: str, text: str, tools: Sequence[ToolSpec]
     ) -> tuple[str, list[tuple[str, str]]]:
         """What is said beside the calls, and the name and arguments of each."""
-        request = ChatCompletionRequest(messages=[], model=self._model.name, tools=_offered(tools))
+        request = ChatCompletionRequest(
+            messages=[], model=self._model.name, tools=tools_in_chat_form(tools)
+        )
         try:
             _, said, calls = self._parser(parser, request.tools).parse(text.strip(), request, True)
         except Exception:  # at a tokenizer or at markup that it does not know
             return text, []
         return (said or "").strip(), [(call.name, call.arguments) for call in calls or ()]
-
-
-def _offered(tools: Sequence[ToolSpec]) -> list[dict[str, Any]] | None:
-    return [{"type": "function", "function": dict(tool)} for tool in tools] or None
 
 
 def _turn(form: _Form, message: Message) -> dict[str, Any]:

@@ -33,15 +33,7 @@ class Anthropic(Batching):
         import anthropic
 
         await super().start()
-        self._client: Any = anthropic.AsyncAnthropic(
-            api_key=self.api_key,
-            base_url=self._url,
-            default_headers=self.access.headers,
-            http_client=self._http,
-            max_retries=0,
-        )
-        if self._elsewhere:
-            self._client._custom_headers = dict(self.access.headers)
+        self._client = self._connected(anthropic.AsyncAnthropic)
 
     def _body(self, one: Try) -> dict[str, Any]:
         model, most = self.model, one.max_tokens()

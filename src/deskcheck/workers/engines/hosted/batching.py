@@ -83,7 +83,8 @@ class Batching(Sdk):
         """How to read each line, which may raise. None while it runs, or the whole's rejection."""
 
     async def _line(self, id: str, read: Callable[[], Reply]) -> Completion:
-        one, ours = self._lines.get(id) or self._try((), 0, ()), self._lines.pop(id, None)
+        ours = self._lines.pop(id, None)
+        one = ours or self._try((), 0, ())
         if not ours:  # an earlier attempt's, which may have carried any default
             one.left_out.clear()
             self._body(one)

@@ -20,6 +20,7 @@ from deskcheck.workers.engines.text import (
     in_chat_form,
     stopped_while_thinking,
     thinking_switch,
+    tools_in_chat_form,
 )
 
 # As Hermes, Mistral, Llama and DeepSeek open a call, with no answer after it.
@@ -104,9 +105,8 @@ class Chat(Lean):
         if self.model.raw:
             text = "\n\n".join(message["content"] for message in one.messages)
             return {"prompt": text, "stop": self._stop or None}
-        tools = [{"type": "function", "function": tool} for tool in one.tools]
         messages = [in_chat_form(said) | said.get("native", {}) for said in one.messages]
-        return {"messages": messages, "tools": tools or None}
+        return {"messages": messages, "tools": tools_in_chat_form(one.tools)}
 
     def _dialect(self, one: Try) -> dict[str, Any]:
         """The settings, as this kind of server spells them."""

@@ -35,8 +35,6 @@ class Heeding:
         a setting that turns out to be ignored.
         """
         model = self._model
-        if reply.finish == "failed":
-            return
         written = (reply.completion_tokens or 0) - (reply.thinking_tokens or 0)
         if "max_tokens" in model.model_fields_set and written > 1.25 * model.most_tokens + 32:
             raise self._ignored(f"max_tokens: {model.max_tokens}", f"has {written} tokens", reply)

@@ -1,20 +1,19 @@
 """Ollama's own API. Its SDK cannot send `truncate`, without which long prompts are cut silently."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN, characters_in
+from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN, bytes_in, characters_in
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.hosted.lean import Lean
 from deskcheck.workers.engines.hosted.rejections import Rejection
 from deskcheck.workers.engines.hosted.tries import Try
-from deskcheck.workers.engines.text import as_object
+from deskcheck.workers.engines.text import as_object, tools_in_chat_form
 
 _PORT = 11434
 _LEAST_PROMPT = 4096  # tokens. Each change of the context loads the model again.
@@ -59,7 +58,7 @@ class Ollama(Lean):
             {
                 "model": model.model,
                 "messages": list(map(_message, one.messages)),
-                "tools": [{"type": "function", "function": tool} for tool in one.tools] or None,
+                "tools": tools_in_chat_form(one.tools),
                 "think": model.reasoning_effort or model.thinking,
                 "options": options | {"num_ctx": await self._context_for(one)},
                 "truncate": False,
@@ -75,7 +74,9 @@ class Ollama(Lean):
         if not (last := events[-1]).get("done"):
             raise Rejection("broken", "the reply broke off: its stream ended early")
         read = last.get("prompt_eval_count", 0)
-        if _most_tokens(one) > context and (read > context - 8 or abs(read - context / 2) < 8):
+        if bytes_in(one.messages, one.tools) > context and (
+            read > context - 8 or abs(read - context / 2) < 8
+        ):
             raise too_long
         parts = [event.get("message") or {} for event in events]
         message = {
@@ -94,17 +95,13 @@ class Ollama(Lean):
             )
             facts = shown.get("model_info") or {}
             self._longest = next((v for k, v in facts.items() if k.endswith(".context_length")), 0)
-        prompt = max(_LEAST_PROMPT, 1 << _most_tokens(one).bit_length())
+        prompt = max(_LEAST_PROMPT, 1 << bytes_in(one.messages, one.tools).bit_length())
         self._context = max(self._context, prompt + self.model.most_tokens)
         return min(self._context, self._longest or self._context)
 
     def _written_in(self, event: Any) -> Iterator[str]:
         message = event.get("message") or {}
         yield from (message.get(key) or "" for key in ("thinking", "content"))
-
-
-def _most_tokens(one: Try) -> int:
-    return len(json.dumps([one.messages, one.tools], ensure_ascii=False).encode(errors="replace"))
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -30,16 +30,9 @@ class OpenAI(Batching):
         import openai
 
         await super().start()
-        self._client: Any = openai.AsyncOpenAI(
-            api_key=self.api_key,
-            base_url=self._url,
-            default_headers=self.access.headers,
-            http_client=self._http,
-            max_retries=0,
-        )
+        self._client = self._connected(openai.AsyncOpenAI)
         if self._elsewhere:
             self._client.organization = self._client.project = None
-            self._client._custom_headers = dict(self.access.headers)
 
     def _body(self, one: Try) -> dict[str, Any]:
         model = self.model

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import httpx2
 
@@ -32,6 +32,19 @@ class Sdk(Hosted):
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    def _connected(self, kind: Any) -> Any:
+        """A client of OpenAI's or Anthropic's SDK, which are built alike."""
+        client = kind(
+            api_key=self.api_key,
+            base_url=self._url,
+            default_headers=self.access.headers,
+            http_client=self._http,
+            max_retries=0,
+        )
+        if self._elsewhere:
+            client._custom_headers = dict(self.access.headers)
+        return client
 
     @property
     def _elsewhere(self) -> bool:
