@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, NotRequired, TypedDict
 
-from deskcheck.sandbox.protocol import Outcome
+from deskcheck.sandbox.protocol import Outcome, Request
 
 Row = Mapping[str, Any]  # of a table or a query
 InputKind = Literal["regular", "edge", "invalid", "mutated"]
@@ -17,12 +17,25 @@ Finish = Literal["stop", "length", "failed"]
 @dataclass(frozen=True)
 class Program:
     problem: str  # the data set's own id
-    code: str  # whole, imports included
+    code: str  # whole, imports included; several files make one listing
     entry_point: str  # `entry_point(input)` is the call; see also `protocol.SCRIPT`
     family: str  # shared by all solutions to one task; intervals are clustered by it
     variant: str = "original"  # or a rewrite's name, or an author's
     atol: float = 0.0  # the data set's own tolerance for floats
     language: str = "python"  # no part of any id: the code and the prompt already tell it
+    setup: str = ""  # lines that run before the call, and build its receiver and arguments
+    environment: str = ""  # as in `Request`. It is part of a plan's id, and of no other
+
+    def request(self, input: str, **how: Any) -> Request:
+        """The call in Python's sandbox. `how` is for the request's other fields."""
+        return Request(
+            self.code,
+            self.entry_point,
+            input,
+            setup=self.setup,
+            environment=self.environment,
+            **how,
+        )
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,7 @@ class Example:
     input: str  # the argument list as source text
     output: str | None = None  # a value's source text, or `raises ValueError`
     kind: InputKind = "regular"
+    setup: str = ""  # its own, in place of the program's
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,20 @@ class Problem:
     spares: tuple[Example, ...] = ()  # further valid inputs, such as EvalPlus's generated ones
     contract: str = ""  # unindented `assert` lines over the parameters, which valid inputs pass
     statement: str = ""  # what the program is meant to do, where the data set says
+    only_effects: bool = False  # its calls return nothing worth asking for
+    # The data set's further columns. They reach `results.metadata`, and no study sees them.
+    metadata: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def by_setup(self) -> list["Problem"]:
+        """The problem once for each set-up that its examples have, with that on its program."""
+        groups: dict[str, list[Example]] = {}
+        for example in self.examples:
+            setup = example.setup or self.program.setup
+            groups.setdefault(setup, []).append(replace(example, setup=""))
+        return [
+            replace(self, program=replace(self.program, setup=setup), examples=tuple(examples))
+            for setup, examples in groups.items()
+        ] or [self]
 
 
 @dataclass(frozen=True)
@@ -118,6 +146,7 @@ class Question:
     interactive: bool = False  # the study's `follow_up` writes the further turns
     salt: str = ""  # set it to reach the model afresh with messages it has had before
     tools: Tools | None = None
+    metadata: str | None = None  # the data set's further columns as JSON; no part of any id
 
 
 @dataclass(frozen=True, slots=True)

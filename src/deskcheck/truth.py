@@ -7,7 +7,7 @@ from deskcheck.languages.language import Watch
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
 from deskcheck.sandbox.protocol import Execute, Trace
 
-TRUTH_VERSION = 2
+TRUTH_VERSION = 3
 """Raise it when the sandbox or a language settles a call otherwise: plans are then built anew."""
 
 
@@ -22,7 +22,8 @@ def own_cases(problem: Problem, execute: Execute) -> Iterator[Case | Exclusion]:
     """The cases of the examples that the data set gives."""
     if not problem.examples:
         yield Exclusion(problem.program.problem, "the data set gives no input")
-    yield from settle(problem.program, problem.examples, execute)
+    for part in problem.by_setup():
+        yield from settle(part.program, part.examples, execute)
 
 
 def trace(case: Case, execute: Execute) -> Trace | None:

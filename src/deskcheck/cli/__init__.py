@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -118,6 +119,22 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--rows", action="store_true", help="print each input as a JSON line")
     sub.add_argument("--encoding", metavar="NAME", help="such as cp1250; default: detected")
 
+    sub = command("mine", "make a data set of the calls in a repository's tests", store=False)
+    sub.add_argument("repository", type=Path, metavar="REPO", help="its folder")
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="the data set's folder")
+    sub.add_argument("--tests", default="", metavar="CMD", help="default: doctests and pytest")
+    where = sub.add_mutually_exclusive_group()
+    where.add_argument("--python", type=Path, metavar="PATH", help="default: deskcheck's own")
+    where.add_argument("--image", metavar="NAME", help="an image that has its packages")
+    sub.add_argument("--since", type=day, metavar="DATE", help="only code that changed since then")
+    for flag, default, summary in (
+        ("--max-lines", 300, "of the code that a question shows"),
+        ("--timeout", 3600, "seconds for all the tests"),
+    ):
+        described = f"{summary}; default: {default}"
+        sub.add_argument(flag, type=positive, default=default, metavar="N", help=described)
+    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+
     command("doctor", "say what this machine has and lacks, and how to mend it")
     return parser
 
@@ -146,6 +163,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
     return int(text)
+
+
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(f"{text}-01" if len(text) == len("2026-01") else text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a date as 2026-01-31, not {text!r}") from None
 
 
 @contextmanager

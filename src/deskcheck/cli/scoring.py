@@ -43,7 +43,7 @@ def by_problem(arguments: argparse.Namespace, pool: SandboxPool) -> int:
             f"{matching.listed(finder.unseen)}; check that this is the data set that was asked"
         )
     inputs = matching.inputs_of(answers, data)
-    recipe = matching.recipe_for(data, arguments.task)
+    recipe = matching.recipe_for(data, arguments.task, pool.execute)
     store = Store(arguments.store)
     matched = matching.by_problem(store, data, recipe, inputs, pool.environment(), pool.map)
     run_models = recording.run_models_for(answers, arguments.answer_pattern)

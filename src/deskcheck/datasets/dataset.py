@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from deskcheck.datasets.entry import DatasetEntry
+from deskcheck.datasets.environments import environment_of
 from deskcheck.datasets.files import encoded_as
 from deskcheck.datasets.format import FORMATS, Download, Format, Placed
-from deskcheck.datasets.problems import StoredProblems
+from deskcheck.datasets.problems import Metadata, StoredProblems
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.identity import digest
 from deskcheck.records import Exclusion, Problem
@@ -35,6 +36,8 @@ class Dataset:
     digest: str  # of the chosen problems, whatever file or encoding they came in
     problems: Problems
     exclusions: tuple[Exclusion, ...]
+    environment: str = ""
+    metadata: Metadata | None = None  # None if its rows have no further columns
 
 
 def load(
@@ -48,9 +51,12 @@ def load(
     path = entry.path or _from_origin(entry.format, format_.origin)
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
+    environment = environment_of(entry.image, entry.python)
+    if not environment and format_.environment:
+        environment = format_.environment(path)
     try:
         with encoded_as(entry.encoding):
-            problems, exclusions = _gather(format_, path, limits)
+            problems, exclusions = _gather(format_, path, limits, environment)
     except Exception as error:
         if isinstance(error, BadInput) or not (plugin := FORMATS.file_of(entry.format)):
             raise
@@ -67,7 +73,10 @@ def load(
         left_out = {e.problem for e in exclusions}.intersection(problems.ids()) - drawn
         exclusions = [e for e in exclusions if e.problem not in left_out]
         problems.keep_only(drawn)
-    return Dataset(entry.name, format_.language, _digest(problems), problems, tuple(exclusions))
+    content, left = _digest(problems), tuple(exclusions)
+    return Dataset(
+        entry.name, format_.language, content, problems, left, environment, problems.metadata()
+    )
 
 
 def _from_origin(name: str, origin: Download | Path | None) -> Path:
@@ -80,7 +89,9 @@ def _from_origin(name: str, origin: Download | Path | None) -> Path:
     return fetch(name, origin)
 
 
-def _gather(format_: Format, path: Path, limits: Limits) -> tuple[StoredProblems, list[Exclusion]]:
+def _gather(
+    format_: Format, path: Path, limits: Limits, environment: str
+) -> tuple[StoredProblems, list[Exclusion]]:
     problems = StoredProblems()
     exclusions: list[Exclusion] = []
     for item in format_.read(path, limits):
@@ -88,7 +99,8 @@ def _gather(format_: Format, path: Path, limits: Limits) -> tuple[StoredProblems
             exclusions.append(item)
         else:
             where, problem = item if isinstance(item, Placed) else (path.name, item)
-            problem = replace(problem, program=replace(problem.program, language=format_.language))
+            program = replace(problem.program, language=format_.language, environment=environment)
+            problem = replace(problem, program=program)
             name = problem.program.problem
             size = len(problem.program.code.encode(errors="replace"))
             if size > limits.program_bytes:
@@ -135,9 +147,15 @@ def _causes(exclusions: list[Exclusion]) -> str:
 def _digest(problems: Problems) -> str:
     hashed = hashlib.blake2b(digest_size=10)
     for problem in problems:
-        hashed.update(json.dumps(problem, default=_but_for_language).encode())
+        hashed.update(json.dumps(problem, default=_content).encode())
     return hashed.hexdigest()
 
 
-def _but_for_language(record: object) -> dict[str, object]:
-    return {name: value for name, value in vars(record).items() if name != "language"}
+def _content(record: object) -> dict[str, object]:
+    """A field that came after the first release counts only where it is set."""
+    return {
+        name: value
+        for name, value in vars(record).items()
+        if name not in ("language", "environment", "metadata")
+        and (value or name not in ("setup", "only_effects"))
+    }

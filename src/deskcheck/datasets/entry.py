@@ -14,10 +14,12 @@ from deskcheck.settings import Settings, resolve
 class DatasetEntry(Settings):
     format: str
     path: Path | None = None  # left out, the data set comes from its public origin
-    name: str = ""  # left out, the format, or the file's stem for `programs`
+    name: str = ""  # left out, the format, or the path's stem for your own data
     limit: int | None = Field(default=None, ge=1)
     ids: tuple[str, ...] | None = None
     encoding: str | None = None  # left out, it is detected
+    image: str | None = None  # that its programs run in, for the packages that they import
+    python: Path | None = None  # or a virtual environment, in the local sandbox
 
     @model_validator(mode="before")
     @classmethod
@@ -46,6 +48,12 @@ class DatasetEntry(Settings):
     def _beside_the_sweep(cls, path: Path | None, info: ValidationInfo) -> Path | None:
         return path and resolve(path, info)
 
+    @field_validator("python")
+    @classmethod
+    def _python_beside_the_sweep(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        # Only its folder is resolved: a virtual environment's Python is a link out of it.
+        return path and resolve(path.parent, info) / path.name
+
     @field_validator("ids", mode="before")
     @classmethod
     def _as_text(cls, ids: Any) -> Any:
@@ -60,10 +68,12 @@ class DatasetEntry(Settings):
     @model_validator(mode="after")
     def _named(self) -> "DatasetEntry":
         name = self.format
+        if self.image and self.python:
+            raise ValueError("give an image or a python, not both")
         if FORMATS[self.format].origin is None:
             if self.path is None:
                 raise ValueError(f'the format "{self.format}" needs a path')
-            if self.format == "programs":
+            if self.format in ("programs", "mined"):
                 name = Path(self.path.resolve().name.removesuffix(".gz")).stem
         object.__setattr__(self, "name", self.name.strip() or name)  # the model is frozen
         return self

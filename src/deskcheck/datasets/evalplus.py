@@ -28,7 +28,8 @@ SPARES = 200
 def read(path: Path, limits: Limits) -> Iterator[Item]:
     # A release's folder also holds cuts of the same tasks, such as `HumanEvalPlus-Mini`.
     whole = [file for file in files_in(path, SUFFIXES) if "Plus.jsonl" in file.name]
-    return each_row(whole[0] if whole else path, (*COLUMNS, "base_input"), _problem)
+    used = ("atol", "contract", "assertion", "test", "plus_input")
+    return each_row(whole[0] if whole else path, (*COLUMNS, "base_input"), _problem, used=used)
 
 
 def _problem(row: FileRow) -> Iterator[Problem]:

@@ -21,6 +21,8 @@ _KINDS: tuple[InputKind, ...] = ("regular", "edge", "invalid")
 # The order of a program's rows in ExecBench.json.
 _COMBINED = [_KINDS[0]] * 5 + [_KINDS[1]] * 5 + [_KINDS[2]] * 2
 
+_USED = ("q_id", "code", "execution_output")
+
 _Tier = tuple[FileRow, InputKind | None]
 
 
@@ -75,11 +77,11 @@ def _gathered(name: str, rows: list[_Tier]) -> Iterator[Item]:
             cause = f"its input uses the undefined name {min(unknown)}"
             yield row.exclusion(name, Unusable("the row is damaged", cause))
         else:
-            examples.append(Example(script.input, _claim(row), kind))
+            examples.append((Example(script.input, _claim(row), kind), row.further(_USED)))
     # Solutions to one contest problem share nothing but their function's name.
     family = name if name.startswith("HumanEval/") else entry_point
-    if examples:
-        yield Problem(Program(name, code, entry_point, family), tuple(examples))
+    for example, further in examples:
+        yield Problem(Program(name, code, entry_point, family), (example,), metadata=further)
 
 
 def _claim(row: FileRow) -> str | None:

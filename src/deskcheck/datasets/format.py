@@ -36,6 +36,7 @@ class Format:
     read: Callable[[Path, Limits], Iterable[Item]]
     origin: Download | Path | None = None  # with none, the entry must give a path
     language: str = "python"
+    environment: Callable[[Path], str] | None = None  # the one that its files name
 
 
 FORMATS: Registry[Format] = Registry(
@@ -51,6 +52,7 @@ FORMATS: Registry[Format] = Registry(
         "livecodebench": "deskcheck.datasets.livecodebench:FORMAT",
         "execbench": "deskcheck.datasets.execbench:FORMAT",
         "honeybadger": "deskcheck.datasets.honeybadger:FORMAT",
+        "mined": "deskcheck.datasets.mined:FORMAT",
         "programs": "deskcheck.datasets.programs:FORMAT",
     },
     Format,

@@ -15,9 +15,11 @@ from deskcheck.languages.python.syntax import argument_list, arguments_of, parse
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
 
+_USED = ("id", "entry_point", "input", "output", "tests")
+
 
 def read(path: Path, limits: Limits) -> Iterator[Item]:
-    return each_row(path, ("question_id", "code"), _problem, _name)
+    return each_row(path, ("question_id", "code"), _problem, _name, used=_USED)
 
 
 def _name(row: FileRow) -> str:

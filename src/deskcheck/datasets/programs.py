@@ -1,36 +1,54 @@
 """Users' own programs: rows of id, code and input, or `.py` files with example calls."""
 
 import difflib
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from deskcheck.datasets.cells import claim_of, input_of
 from deskcheck.datasets.files import UNDECODED, files_in, open_text, suffix
 from deskcheck.datasets.format import Format, Item, Placed
+from deskcheck.datasets.imported_files import imported_files
 from deskcheck.datasets.reading import each_row
 from deskcheck.datasets.rows import FileRow, within_pythons_limits
 from deskcheck.errors import BadInput, Unusable, suggestion
-from deskcheck.languages.python.example_calls import split_examples
+from deskcheck.languages.python.example_calls import split_examples, without_examples
+from deskcheck.languages.python.listings import listing
 from deskcheck.languages.python.parsing import with_unix_line_ends
 from deskcheck.languages.python.syntax import functions, parse
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
 
-_OPTIONAL = ("input", "entry_point", "output", "family")
+_EASILY_MISSPELT = ("input", "entry_point", "output", "family")
+OPTIONAL = (*_EASILY_MISSPELT, "code", "setup", "files")
+_MAIN = "main.py"
 
 
 def read(path: Path, limits: Limits) -> Iterator[Item]:
     sources = [file for file in files_in(path, (".py",)) if suffix(file) == ".py"]
     if not sources:
-        yield from each_row(path, ("id", "code"), partial(_from_row, limits))
-    for file in sources:
-        where = file.relative_to(path).as_posix() if path.is_dir() else file.name
+        yield from each_row(path, ("id", "code"), partial(from_row, limits), used=OPTIONAL)
+    by_path = {
+        file.relative_to(path).as_posix() if path.is_dir() else file.name: file for file in sources
+    }
+
+    def helper(where: str) -> str:
+        source = _source(by_path[where])
+        return source.strip() and without_examples(_code(source, limits))
+
+    for where, file in by_path.items():
         name = re.sub(r"(?i)\.py(\.gz)?$", "", where)
         try:
             with within_pythons_limits():
                 problem = _from_source(name, _code(_source(file), limits), "", name)
+                code = problem.program.code
+                if others := imported_files(where, code, by_path, helper):
+                    own = where if all(map(str.isidentifier, name.split("/"))) else _MAIN
+                    program = replace(problem.program, code=listing({**others, own: code}))
+                    problem = replace(problem, program=program)
             yield Placed(where, problem)
         except Unusable as fault:
             yield FileRow(where, {}).exclusion(name, fault)
@@ -47,17 +65,60 @@ def _source(file: Path) -> str:
     return source
 
 
-def _from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
+def from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
     _check_columns(tuple(row.fields))
-    name, code = row.label("id"), _code(row.text("code"), limits)
+    if "set_up" in row.fields:
+        raise Unusable("a column is misspelt", '"set_up"; did you mean "setup"?')
+    name, files = row.label("id"), _files(row, limits)
     family, named = row.label("family") or name, row.label("entry_point")
-    if "input" not in row.fields:
-        yield _from_source(name, code, named, family)
-        return
-    entry_point = _entry_point(code, named)
-    arguments = input_of(row.fields["input"], code, entry_point)
-    example = Example(arguments, claim_of(row.fields.get("output")))
-    yield Problem(Program(name, code, entry_point, family), (example,))
+    if "code" in row.fields or not files:
+        files[_MAIN] = _code(row.text("code"), limits)
+    last, code = [*files.items()][-1]
+    setup = _setup(row)
+    if "input" in row.fields:
+        entry_point = _entry_point(code, named, setup)
+        arguments = input_of(row.fields["input"], code, entry_point)
+        example = Example(arguments, claim_of(row.fields.get("output")))
+        problem = Problem(Program(name, code, entry_point, family), (example,))
+    else:
+        problem = _from_source(name, code, named, family)
+    program = problem.program
+    if setup and program.entry_point == SCRIPT:
+        raise Unusable("a script can have no set-up lines", "put them in its code")
+    if list(files) != [_MAIN]:
+        program = replace(program, code=listing({**files, last: program.code}))
+    examples = tuple(replace(example, setup=setup) for example in problem.examples)
+    yield replace(problem, program=program, examples=examples)
+
+
+def _files(row: FileRow, limits: Limits) -> dict[str, str]:
+    """A column of that name that does not map paths to Python, as a count, is not ours."""
+    given = row.fields.get("files")
+    if isinstance(given, str) and re.match(r'\s*\{\s*"[^"]*\.py"', given):
+        try:
+            given = json.loads(given)
+        except ValueError as error:
+            raise Unusable("the row's files are not JSON", str(error)) from None
+    if not isinstance(given, dict):
+        return {}
+    if odd := [path for path, text in given.items() if not isinstance(text, str)]:
+        raise Unusable("the row's files are not texts by their paths", f'see "{odd[0]:.80}"')
+    files = {}
+    for path, text in given.items():
+        try:
+            files[path] = text.strip() and _code(text, limits)
+        except Unusable as fault:
+            raise Unusable(fault.reason, f"{path:.80}: {fault.cause}") from None
+    return files
+
+
+def _setup(row: FileRow) -> str:
+    text = with_unix_line_ends(row.text("setup")).strip() if row.label("setup") else ""
+    try:
+        parse(text)
+    except Unusable as fault:
+        raise Unusable("the set-up lines are not valid Python", fault.cause) from None
+    return text
 
 
 def _from_source(name: str, source: str, named: str, family: str) -> Problem:
@@ -67,8 +128,8 @@ def _from_source(name: str, source: str, named: str, family: str) -> Problem:
 
 @lru_cache(maxsize=64)
 def _check_columns(columns: tuple[str, ...]) -> None:
-    """Other columns are ignored, so a misspelt one would be lost without a word."""
-    for absent in (column for column in _OPTIONAL if column not in columns):
+    """Other columns are metadata, so a misspelt one would pass without a word."""
+    for absent in (column for column in _EASILY_MISSPELT if column not in columns):
         if near := difflib.get_close_matches(absent, columns, n=1, cutoff=0.8):
             raise Unusable("a column is misspelt", f'"{near[0]}"; did you mean "{absent}"?')
 
@@ -91,11 +152,11 @@ def _code(text: str, limits: Limits) -> str:
     return code
 
 
-def _entry_point(code: str, named: str) -> str:
+def _entry_point(code: str, named: str, setup: str) -> str:
     defined = list(functions(parse(code)))
     if named == SCRIPT or (named and not named.isidentifier()):
         return named
-    if named and not re.search(rf"\b{named}\b|import \*", code):
+    if named and not re.search(rf"\b{named}\b|import \*", f"{code}\n{setup}"):
         raise Unusable(
             "the entry point is not in the code", f'"{named}"; {suggestion(named, defined)}'
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from deskcheck.datasets import json_rows, table_rows
@@ -17,8 +18,12 @@ def each_row(
     columns: Sequence[str],
     convert: Callable[[FileRow], Iterable[Problem | Exclusion]],
     name: Callable[[FileRow], str] | None = None,
+    used: Collection[str] = (),
 ) -> Iterator[Item]:
-    """Convert the rows of a file or folder. The id is the first column, or what `name` gives."""
+    """Convert the rows of a file or folder. The id is the first column, or what `name` gives.
+
+    Any column that is neither among `columns` nor `used` becomes metadata.
+    """
     for file in files_in(path, SUFFIXES):
         for row in read_rows(file, columns):
             problem = name(row) if name else row.label(columns[0])
@@ -31,7 +36,11 @@ def each_row(
                 with within_pythons_limits():
                     items = list(convert(row))
                 for item in items:
-                    yield item if isinstance(item, Exclusion) else Placed(row.where, item)
+                    if isinstance(item, Problem):
+                        further = row.further((*columns, *used))
+                        yield Placed(row.where, replace(item, metadata=further))
+                    else:
+                        yield item
             except Unusable as fault:
                 yield row.exclusion(problem, fault)
 

@@ -1,7 +1,7 @@
 """A row of a data file, whatever its format."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -56,6 +56,11 @@ class FileRow:
         if not isinstance(value, str | int | float) or value != value:
             return ""
         return str(value).strip().encode(errors="backslashreplace").decode()
+
+    def further(self, used: Collection[str]) -> dict[str, Any]:
+        """Its other columns, less the empty cells."""
+        cells = self.fields.items()
+        return {name: cell for name, cell in cells if name not in used and cell not in (None, "")}
 
     def exclusion(self, problem: str, fault: Unusable) -> Exclusion:
         detail = ": ".join(filter(None, [self.where, fault.cause]))

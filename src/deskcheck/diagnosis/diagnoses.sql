@@ -12,5 +12,5 @@
 CREATE OR REPLACE VIEW diagnoses AS
 SELECT id, run, model, dataset, study, task, style, problem, family, question_id, sample_index,
        category, subcategory, line, statement_kind, evidence, method, confidence,
-       span_start, span_end, step + 1 AS step
+       span_start, span_end, step + 1 AS step, unnest(_place(code, line))
 FROM _mistakes;

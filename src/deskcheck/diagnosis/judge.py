@@ -32,6 +32,7 @@ def questions(judge: str, mistake: Mistake) -> Iterator[Question]:
     prompt = "\n\n".join(
         [
             fenced(case.program.code),
+            *([fenced(case.program.setup)] if case.program.setup else []),
             f"Someone was asked for the result of `{case.program.entry_point}({case.input})`. "
             f"The true answer is: {mistake.question.expected}\nThey got it wrong, and wrote:",
             fenced(_shortened(written(mistake.response), mistake.diagnosis.span), ""),

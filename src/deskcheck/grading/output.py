@@ -9,6 +9,7 @@ from deskcheck.grading.wrapping import unfenced, unwrapped
 from deskcheck.languages import Prediction, Unreadable, language_of, outcome_text
 from deskcheck.languages.python.predictions import grouped_number
 from deskcheck.languages.python.values import same_printed
+from deskcheck.languages.python.values.natural import is_natural
 from deskcheck.records import Case, Grade, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 
@@ -31,6 +32,9 @@ def grade_output(question: Question, response: Response, execute: Execute) -> Gr
         grade = _printed(found, truth)
     else:
         grade = _returned(found, expected, truth, case, script)
+    natural, text = question.details.get("repr"), unwrapped(found.passage.text)
+    if grade.verdict is not Verdict.CORRECT and natural and is_natural(text, natural):
+        grade = Grade(Verdict.CORRECT, text, exact=True)
     return replace(grade, read_by=found.passage.rule)
 
 

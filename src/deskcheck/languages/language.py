@@ -146,6 +146,8 @@ class Language(ABC):
         cause = f"{outcome.raises}: {outcome.message}"
         if outcome.raises and outcome.phase == "load":
             return excluded("the program does not load", cause)
+        if outcome.raises and outcome.phase == "setup":
+            return excluded("the set-up lines fail", cause)
         if outcome.raises and outcome.phase == "arguments":
             return excluded("the input is not an argument list that evaluates", cause)
         if outcome.raises and "ImportError" in (outcome.raises, *outcome.parents):

@@ -8,7 +8,7 @@ from deskcheck.languages import LANGUAGES
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.traces import with_requests
 from deskcheck.records import Row
-from deskcheck.sandbox.protocol import Execute, Map, Request
+from deskcheck.sandbox.protocol import Execute, Map, Request, sections
 from deskcheck.store.database import stream
 from deskcheck.store.files import Store
 
@@ -18,14 +18,15 @@ _PROGRAMS = """
 SELECT * FROM (
     SELECT DISTINCT md5(code) AS program_id, code, language
     FROM _table('questions', stem := $plan)
-) ANTI JOIN _table('programs') USING (program_id)
+) ANTI JOIN (FROM _table('programs') WHERE files IS NOT NULL) USING (program_id)
 """
 _CASES = """
 SELECT * FROM (
-    SELECT DISTINCT _case_id(code, entry_point, input, value, raises) AS case_id,
-           code, entry_point, input, language
+    SELECT DISTINCT _case_id(code, entry_point, input, value, raises, setup) AS case_id,
+           code, entry_point, input, language, setup, environment
     FROM _table('questions', stem := $plan)
-) ANTI JOIN _table('case_steps') USING (case_id)
+) ANTI JOIN (FROM _table('case_steps') WHERE steps IS NULL OR call_depth IS NOT NULL)
+    USING (case_id)
 """
 
 
@@ -45,10 +46,15 @@ def measure_plan(store: Store, plan: Plan, map: Map) -> None:
 
 def _measured(program: Row, execute: Execute) -> Row:
     metrics = LANGUAGES[program["language"]].metrics(program["code"])
-    return {"program_id": program["program_id"], **metrics}
+    return {
+        "program_id": program["program_id"],
+        "files": len(sections(program["code"])) or 1,
+        **metrics,
+    }
 
 
 def _counted(case: tuple[str, Request], execute: Execute) -> Row:
     case_id, request = case
     [outcome] = execute([replace(request, watch="nothing", max_steps=_MOST_STEPS)])
-    return {"case_id": case_id, "steps": None if outcome.excluded else outcome.steps}
+    counts = {} if outcome.excluded else {"steps": outcome.steps, "call_depth": outcome.depth}
+    return {"case_id": case_id, **counts}

@@ -76,6 +76,8 @@ class Recipe:
     limits: Limits = Limits()  # noqa: RUF009  # frozen
     model_ids: tuple[str, ...] = ()  # of the models that help to make the questions
     plugins: tuple[str, ...] = ()  # of the plugin files that may have a part in them
+    # These name the plan but not the run: the data set's environment, and its further columns.
+    surroundings: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -94,9 +96,8 @@ class Recipe:
 
     def plan(self, environment: Environment, store: Store) -> Plan:
         """A plan that met a fault is passed over, so that it is made again."""
-        plan = Plan(
-            digest(self.id, (TRUTH_VERSION, *environment.fingerprint)), self.dataset, self.study
-        )
+        name = digest(self.id, (TRUTH_VERSION, *environment.fingerprint), *self.surroundings)
+        plan = Plan(name, self.dataset, self.study)
         while plan.fault(store):
             plan = replace(plan, id=digest(plan.id))
         return plan

@@ -66,10 +66,13 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
         "details": _json(question.details),
         "dialogue": _json({key: value for key, value in dialogue.items() if value}),
     }
+    if program.setup:
+        row["setup"] = program.setup
     # A plugin file has no version to raise: when it changes, its answers are graded again.
     files = STUDIES.file_id(study) + LANGUAGES.file_id(program.language)
     row["question_id"] = digest(dataset, study, row, question.salt, *files)
-    row["language"] = program.language
+    row["language"], row["environment"] = program.language, program.environment or None
+    row["metadata"] = question.metadata
     # How an interactive dialogue goes on depends on the whole question, not on its first message.
     further = row["question_id"] if question.interactive else question.follow_ups
     offered = [(t.names, t.rounds, t.native)] if (t := question.tools) else []
@@ -77,16 +80,23 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
     return row
 
 
-def read_question(row: Row) -> Question:
-    program = Program(
-        row["problem"],
+def read_program(row: Row) -> Program:
+    """From any row with a question's columns. Its names may be left out."""
+    return Program(
+        row.get("problem", ""),
         row["code"],
         row["entry_point"],
-        row["family"],
-        row["variant"],
-        row["atol"],
+        row.get("family", ""),
+        row.get("variant", ""),
+        row.get("atol", 0.0),
         row.get("language", "python"),
+        row.get("setup") or "",
+        row.get("environment") or "",
     )
+
+
+def read_question(row: Row) -> Question:
+    program = read_program(row)
     outcome = Outcome(value=row["value"], raises=row["raises"], parents=tuple(row["parents"]))
     dialogue = json.loads(row["dialogue"] or "{}")
     tools = dialogue.get("tools")

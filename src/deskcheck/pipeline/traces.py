@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from deskcheck.languages import language_of
 from deskcheck.pipeline.plans import Plan
-from deskcheck.records import Program, Row
+from deskcheck.pipeline.rows import read_program
+from deskcheck.records import Row
 from deskcheck.sandbox.protocol import Execute, Limits, Map, Request, Trace
 from deskcheck.store.database import stream
 from deskcheck.store.files import Store, to_arrow
@@ -20,8 +21,8 @@ _TRACE_CHARACTERS = 64 << 20  # every row repeats its call's variables
 # A trace that a lower limit on steps cut short counts as missing.
 _MISSING = """
 SELECT * FROM (
-    SELECT DISTINCT _case_id(code, entry_point, input, value, raises) AS case_id,
-           code, entry_point, input, language
+    SELECT DISTINCT _case_id(code, entry_point, input, value, raises, setup) AS case_id,
+           code, entry_point, input, language, setup, environment
     FROM _table('questions', stem := $plan)
 ) ANTI JOIN (
     SELECT case_id FROM _table('traces')
@@ -51,7 +52,7 @@ def trace_plan(store: Store, plan: Plan, map: Map, limits: Limits = Limits()) ->
 def with_requests(cases: Iterable[Row]) -> Iterator[tuple[str, Request]]:
     """The id of each case whose language has traces, and the request for its trace."""
     for case in cases:
-        program = Program("", case["code"], case["entry_point"], "", language=case["language"])
+        program = read_program(case)
         if request := language_of(program).trace_request(program, case["input"]):
             yield case["case_id"], request
 

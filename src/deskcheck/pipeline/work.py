@@ -1,16 +1,17 @@
 """A sweep with its data read: the plans to build, and how to build each."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from deskcheck import datasets
+from deskcheck.datasets.environments import contents
 from deskcheck.errors import BadInput
 from deskcheck.languages import LANGUAGES
 from deskcheck.languages.python.rewrites import REWRITES
 from deskcheck.pipeline.plans import Recipe
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Exclusion, Question
+from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Context
 from deskcheck.studies.tools.styles import own_options, questions_of
@@ -37,13 +38,25 @@ class Part:
         model_ids = tuple(run_models[name].id for name in self.helpers)
         return replace(self, recipe=replace(self.recipe, model_ids=model_ids))
 
+    def within(self, execute: Execute) -> "Part":
+        """Raises SandboxError if the data set names an environment that cannot be used."""
+        if not self.data:
+            return self
+        around = [self.data.metadata.digest] if self.data.metadata else []
+        if name := self.data.environment:
+            around += [name, contents(name, execute)]
+        return replace(self, recipe=replace(self.recipe, surroundings=tuple(around)))
+
     def make(self, context: Context) -> Iterator[Question | Exclusion]:
         study = STUDIES[self.recipe.study]
         problems, unusable = (self.data.problems, self.data.exclusions) if self.data else ((), ())
         context = replace(context, limit=self.recipe.limit)
-        return itertools.chain(
-            unusable, questions_of(study, problems, self.recipe.options, context)
-        )
+        yield from unusable
+        metadata = self.data and self.data.metadata
+        for made in questions_of(study, problems, self.recipe.options, context):
+            if metadata and isinstance(made, Question):
+                made = replace(made, metadata=metadata.of(made.case))
+            yield made
 
 
 def parts_of(sweep: Sweep) -> list[Part]:

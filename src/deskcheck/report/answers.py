@@ -21,7 +21,7 @@ USING (serial, prompt_id)
 """
 _DIAGNOSES = """
 SELECT id, category, subcategory, line, statement_kind, evidence, method, confidence,
-       span_start, span_end, step - 1 AS step
+       span_start, span_end, step - 1 AS step, file, file_line
 FROM diagnoses WHERE run = $run AND id IN (SELECT unnest($ids))
 """
 _NAMED = "SELECT id, run FROM _answers WHERE starts_with(id, $prefix) LIMIT 2"
@@ -69,6 +69,7 @@ class ShownAnswer:
             facts = []  # the states stand side by side
         elif question.task == "input":
             facts = [
+                ("Set-up", question.case.program.setup),
                 ("Target", question.case.outcome.value),
                 ("One right answer", question.expected),
                 ("Model's answer", self.given or "(none was read)"),
@@ -77,7 +78,9 @@ class ShownAnswer:
             ]
         else:
             facts = [
+                ("Set-up", question.case.program.setup),
                 self._call(),
+                ("Asked about", question.details["subject"] if question.task == "state" else None),
                 ("True answer", question.expected),
                 ("Model's answer", self.given or "(none was read)"),
             ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.syntax import Syntax
 from rich.text import Text
 
+from deskcheck.languages.python.listings import place_of
 from deskcheck.report.answers import ShownAnswer, ShownPassage
 from deskcheck.report.wording import lines_of, shortened, trace_caveat, what_happened
 from deskcheck.sandbox.protocol import Outcome, Step
@@ -25,6 +26,8 @@ def shown(answer: ShownAnswer, traced: Outcome | str, full: bool) -> Iterator[Te
     if found:
         kind = ", ".join(filter(None, [found["category"], found["subcategory"]]))
         facts = [("Category", kind), ("Evidence", found["evidence"]), ("Method", found["method"])]
+        if found["file"]:
+            facts.insert(1, ("Place", f"{found['file']}, line {found['file_line']}"))
         yield from _section("Diagnosis", _labelled(facts))
     # Only the prompt says what a probe or a plugin's study asks.
     evident = answer.on_vm or names["task"] in ("output", "input")
@@ -85,7 +88,10 @@ def _trace(answer: ShownAnswer, traced: Outcome, fault: int | None, full: bool) 
     width = max([9, *map(len, statements)])
     if window:
         yield Text(f"   step  line  {'statement':<{width}}  effect", "dim")
+    file = None
     for (index, step), statement in zip(window, statements, strict=True):
+        if (place := place_of(case.program.code, step.line)) and place[0] != file:
+            yield _text(f"{'':15}in {(file := place[0])}", "dim")
         effects = [what_happened(step), *(f"{k} = {v}" for k, v in step.changed.items())]
         effect = ", ".join(e if full else shortened(e, 80) for e in effects if e)
         row = f"{index + 1:>5}  {step.line:>4}  {statement:<{width}}  {effect}".rstrip()

@@ -16,7 +16,7 @@ _SETS_A_FLAG = re.compile(r"(APPTAINER|SINGULARITY)(?!_(CACHEDIR|CONFIGDIR|TMPDI
 
 
 class ApptainerTransport(ProcessLink):
-    def __init__(self, methods: tuple[str, ...] = METHODS) -> None:
+    def __init__(self, methods: tuple[str, ...] = METHODS, image: str = "") -> None:
         """The container hides the host's files. `methods` add to that, where they are allowed."""
         program = shutil.which("apptainer")
         if not program:
@@ -24,8 +24,9 @@ class ApptainerTransport(ProcessLink):
                 "`apptainer` is not on PATH; load its module, or install it from conda-forge"
             )
         flags = _FLAGS if os.getuid() else _FLAGS + _AS_ROOT
+        source = image_source(image or transport.image())
         super().__init__(
-            [program, "--quiet", "exec", *flags, image_source(transport.image()), "python3"],
+            [program, "--quiet", "exec", *flags, source, "python3"],
             {name: value for name, value in os.environ.items() if not _SETS_A_FLAG.match(name)},
             {"place": "apptainer", "flags": [], "methods": methods},
         )
@@ -39,7 +40,7 @@ def image_source(image: str) -> str:
         return image
     if image.endswith(".sif") or image.startswith(("/", ".", "~")):
         raise SandboxError(
-            f'DESKCHECK_SANDBOX_IMAGE names "{image}", which does not exist; make it with '
+            f'the image "{image}" does not exist; make it with '
             f"`apptainer pull FILE.sif docker://{transport.DEFAULT_IMAGE}`, "
             "where every node can read it"
         )

@@ -1,7 +1,7 @@
 """A started runner: sends it requests and reads its replies, keeping it busy meanwhile."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from deskcheck.sandbox import transport
 from deskcheck.sandbox.protocol import Limits, Request
@@ -17,17 +17,21 @@ _TIME_FACTORS = {"trace": 4, "outside": 10}  # for how much watching slows a pro
 
 def destination(request: Request) -> tuple[int, int]:
     """Which interpreter runs it: its number and its role."""
-    role = "preloaded" if request.watch == "trace" or "import" in request.code else "lean"
+    imports = "import" in request.code or "import" in request.setup
+    role = "preloaded" if request.watch == "trace" or imports or request.state else "lean"
     return request.interpreter, wire.ROLES.index("watching" if request.watch == "outside" else role)
 
 
 class RunnerClient:
-    def __init__(self, runner: transport.Transport, limits: Limits) -> None:
+    def __init__(
+        self, runner: transport.Transport, limits: Limits, imports: Sequence[str] = ()
+    ) -> None:
+        """`imports` are loaded once, for all the programs."""
         self.transport = runner
         self._limits = limits
         self._received = bytearray()
         try:
-            runner.send(transport.runner(limits, runner.settings))
+            runner.send(transport.runner(limits, runner.settings, imports))
             (size,) = wire.SIZE.unpack(self._read(wire.SIZE.size))
             self.python, *self.packages = self._read(size).decode().split()
         except BaseException:
@@ -48,9 +52,8 @@ class RunnerClient:
         bunch: list[tuple[Request, bytes]] = []
         size = 0
         for request in requests:
-            body = transport.pack(
-                (request.code, request.entry_point, request.input, request.watch, request.max_steps)
-            )
+            call = request.code, request.setup, request.entry_point, request.input
+            body = transport.pack((*call, request.watch, request.max_steps, request.state))
             if bunch and size + len(body) > _BUNCH_BYTES:
                 yield len(bunch), self._framed(bunch)
                 bunch, size = [], 0

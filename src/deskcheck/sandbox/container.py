@@ -19,18 +19,21 @@ LABEL = "deskcheck.sandbox"  # its value is the owner's process id
 _FRAME = struct.Struct(">BxxxI")  # Docker's own: which stream, and how many bytes
 _STDOUT = 1
 _RUNNER_MB = 512  # for the warm interpreters, beside the program's own memory
+_IMPORTS_MB = 4096  # for what they load once of a data set's own image
 _MOST_PROCESSES = 128
 _ABANDONED_SECONDS = 600
 _PODMANS_FOLDERS = {"/run": "ro", "/var/tmp": "ro"}  # it would make them writable
 
 
 class ContainerTransport:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, image: str = "") -> None:
         self.settings: dict[str, object] = {"place": "docker", "flags": []}
         self._errors = b""
         self._socket: Any = None
         self.id: str | None = None
-        image = transport.image()
+        self._runner_mb = _RUNNER_MB + _IMPORTS_MB * bool(image)
+        named_by = "a data set's `image`" if image else "DESKCHECK_SANDBOX_IMAGE"
+        image = image or transport.image()
         try:
             self._api = docker.from_env().api
         except (DockerException, OSError) as error:
@@ -41,7 +44,7 @@ class ContainerTransport:
             self.close()
             raise SandboxError(
                 f'Docker cannot run the image "{image}" ({_cause(error)}); '
-                "DESKCHECK_SANDBOX_IMAGE can name any image that has python3"
+                f"{named_by} can name any image that has python3"
             ) from error
 
     def send(self, data: bytes) -> None:
@@ -85,7 +88,7 @@ class ContainerTransport:
 
     def _create(self, image: str, limits: Limits) -> str:
         scratch_mb = len(FOLDERS) * transport.scratch_bytes(limits) >> 20
-        memory = f"{limits.memory_mb + _RUNNER_MB + scratch_mb}m"
+        memory = f"{limits.memory_mb + self._runner_mb + scratch_mb}m"
         # Podman refuses a limit on the number of files, which the one on memory then bounds.
         podman = any("Podman" in part["Name"] for part in self._api.version().get("Components", ()))
         scratch = transport.scratch_options(limits, count_files=not podman)
@@ -93,7 +96,7 @@ class ContainerTransport:
             auto_remove=True,
             network_mode="none",
             ipc_mode="none",
-            tmpfs=dict.fromkeys(FOLDERS, scratch) | _PODMANS_FOLDERS,
+            tmpfs=dict.fromkeys(FOLDERS, f"{scratch},exec") | _PODMANS_FOLDERS,
             read_only=True,
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],

@@ -1,8 +1,10 @@
 """Opens a sandbox: a warm runner that is started afresh whenever it is lost."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Self
 
 from deskcheck.sandbox.apptainer import ApptainerTransport
@@ -15,6 +17,8 @@ from deskcheck.sandbox.protocol import (
     Request,
     SandboxError,
     SandboxKind,
+    module_name,
+    sections,
 )
 from deskcheck.sandbox.replies import TIME_LIMIT, outcome_of, with_trace
 from deskcheck.sandbox.runner import wire
@@ -22,6 +26,7 @@ from deskcheck.sandbox.transport import Lost, Transport
 
 _ATTEMPTS = 3
 _DEFAULT_LIMITS = Limits()
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) +([a-zA-Z]\w*(?:\.[a-zA-Z]\w*)*)", re.MULTILINE)
 _CURE = (
     "Install and start Docker (https://docs.docker.com/get-docker/), choose the apptainer "
     "sandbox, or use Linux with Landlock (5.13 or later) or with user namespaces allowed"
@@ -35,7 +40,11 @@ class Sandbox:
         self.kind = kind
         self.limits = limits
         self.fallback_reason: str | None = None
+        self.asked: tuple[SandboxKind, str] = kind, ""  # perhaps `auto`; and its environment
         self._start = start
+        self._named: dict[str, Sandbox] = {}  # for the environments that data sets name
+        self._imports: frozenset[str] = frozenset()  # loaded once, in a named environment
+        self._loads_once = True
         self._lock = threading.Lock()
         self._closed = False
         self._connection: RunnerClient | None = None
@@ -51,6 +60,29 @@ class Sandbox:
         return Environment(self.kind, self.python, tuple(self.packages), self.fallback_reason)
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
+        done: dict[int, Outcome] = {}
+        for name in dict.fromkeys(request.environment for request in requests):
+            theirs = {i: one for i, one in enumerate(requests) if one.environment == name}
+            sandbox = self._ready_for(name, [*theirs.values()]) if name else self
+            done.update(zip(theirs, sandbox._execute([*theirs.values()]), strict=True))
+        return [done[index] for index in range(len(requests))]
+
+    def _ready_for(self, name: str, requests: Sequence[Request]) -> "Sandbox":
+        """That environment's sandbox. It starts again whenever a program has a new import."""
+        with self._lock:
+            if self._closed:
+                raise SandboxError("the sandbox is closed")
+            if name not in (*self._named, self.asked[1]):
+                self._named[name] = open_sandbox(self.asked[0], self.limits, name)
+        sandbox = self._named.get(name, self)
+        wanted = sandbox._imports.union(*(_imported(one.code, one.setup) for one in requests))
+        with sandbox._lock:
+            if sandbox._loads_once and wanted != sandbox._imports:
+                sandbox._imports = wanted
+                sandbox._disconnect()
+        return sandbox
+
+    def _execute(self, requests: Sequence[Request]) -> list[Outcome]:
         outcomes = self._run([_untraced(request) for request in requests])
         again = {}
         for index, (request, outcome) in enumerate(zip(requests, outcomes, strict=True)):
@@ -73,6 +105,8 @@ class Sandbox:
         self._closed = True
         with self._lock:
             self._disconnect()
+            for sandbox in self._named.values():
+                sandbox.close()
 
     def __enter__(self) -> Self:
         return self
@@ -100,6 +134,8 @@ class Sandbox:
                 except Lost as lost:
                     self._disconnect()
                     losses += 1
+                    if losses == _ATTEMPTS:  # an import may be what ends it
+                        self._imports, self._loads_once = frozenset(), False
                     if losses > _ATTEMPTS:
                         message = (
                             f"the {self.kind} sandbox was lost {losses} times in a row: {lost}"
@@ -113,14 +149,15 @@ class Sandbox:
     def _refusal(self, request: Request) -> Outcome | None:
         if len(request.code.encode(errors="replace")) > self.limits.program_bytes:
             return Outcome(excluded="program size limit", phase="load")
-        if len(request.input.encode(errors="replace")) > self.limits.output_bytes:
+        if len((request.setup + request.input).encode(errors="replace")) > self.limits.output_bytes:
             return Outcome(excluded="input size limit", phase="arguments")
         return None
 
     def _connected(self) -> RunnerClient:
         if self._closed:
             raise SandboxError("the sandbox is closed")
-        self._connection = self._connection or RunnerClient(self._start(), self.limits)
+        if not self._connection:
+            self._connection = RunnerClient(self._start(), self.limits, sorted(self._imports))
         return self._connection
 
     def _disconnect(self) -> None:
@@ -129,16 +166,22 @@ class Sandbox:
             connection.transport.close()
 
 
-def open_sandbox(kind: SandboxKind = "auto", limits: Limits = _DEFAULT_LIMITS) -> Sandbox:
+def open_sandbox(
+    kind: SandboxKind = "auto", limits: Limits = _DEFAULT_LIMITS, environment: str = ""
+) -> Sandbox:
     """Raises SandboxError, with the cure, rather than run a program unconfined."""
+    sandbox = _open_named(kind, limits, environment) if environment else _open(kind, limits)
+    sandbox.asked = kind, environment
+    return sandbox
+
+
+def _open(kind: SandboxKind, limits: Limits) -> Sandbox:
     if kind == "apptainer":
         return Sandbox(kind, ApptainerTransport, limits)
     reason = None
     if kind != "local":
-        from deskcheck.sandbox.container import ContainerTransport  # the SDK is slow to import
-
         try:
-            return Sandbox("docker", lambda: ContainerTransport(limits), limits)
+            return _container(limits)
         except SandboxError as error:
             if kind == "docker":
                 raise
@@ -150,6 +193,34 @@ def open_sandbox(kind: SandboxKind = "auto", limits: Limits = _DEFAULT_LIMITS) -
         raise SandboxError(f"{causes}. {_CURE}.") from error
     sandbox.fallback_reason = reason
     return sandbox
+
+
+def _open_named(kind: SandboxKind, limits: Limits, environment: str) -> Sandbox:
+    key, _, name = environment.partition(":")
+    if kind != "auto" and (key == "python") != (kind == "local"):
+        other = "an `image`" if key == "python" else "a `python`"
+        raise SandboxError(
+            f"the data set's `{key}` ({name}) cannot be used in the {kind} sandbox; "
+            f"choose another sandbox, or give the data set {other}"
+        )
+    if key == "python":
+        return Sandbox("local", partial(LocalTransport, python=name), limits)
+    if kind == "apptainer":
+        return Sandbox(kind, partial(ApptainerTransport, image=name), limits)
+    return _container(limits, name)
+
+
+def _container(limits: Limits, image: str = "") -> Sandbox:
+    from deskcheck.sandbox.container import ContainerTransport  # the SDK is slow to import
+
+    return Sandbox("docker", partial(ContainerTransport, limits, image), limits)
+
+
+@lru_cache(maxsize=256)
+def _imported(code: str, setup: str) -> frozenset[str]:
+    own = {module_name(path).partition(".")[0] for path, _, _ in sections(code)}
+    names = _IMPORT.findall(f"{code}\n{setup}")
+    return frozenset(name for name in names if name.partition(".")[0] not in own)
 
 
 def _untraced(request: Request) -> Request:

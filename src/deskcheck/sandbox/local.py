@@ -1,6 +1,7 @@
 """The runner as a confined process on this machine."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -13,6 +14,8 @@ from deskcheck.sandbox.runner.wire import write_all
 
 METHODS = ("namespaces", "landlock")
 _FLAGS = ["-S"]  # the standard library only, as in the default image
+_WITH_PACKAGES = ["-s"]
+_PYTHON = re.compile(r"/(.*/)?python[\d.]*t?")  # it starts unconfined, so no other program will do
 
 
 class ProcessLink:
@@ -78,15 +81,22 @@ class ProcessLink:
 
 
 class LocalTransport(ProcessLink):
-    def __init__(self, methods: tuple[str, ...] = METHODS) -> None:
+    def __init__(self, methods: tuple[str, ...] = METHODS, python: str = "") -> None:
         """Each of `methods` that the kernel allows hides the host's files. One is enough."""
         if sys.platform != "linux":
             raise SandboxError(f"programs cannot be confined on {sys.platform}")
         environment = {"PATH": "/usr/bin:/bin"}
         if "LD_LIBRARY_PATH" in os.environ:  # a cluster's Python may need it to start
             environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
-        settings: dict[str, object] = {"place": "host", "flags": _FLAGS, "methods": methods}
-        super().__init__([os.path.realpath(sys.executable), *_FLAGS], environment, settings)
+        if python and not (_PYTHON.fullmatch(python) and os.access(python, os.X_OK)):
+            raise SandboxError(
+                f"there is no Python at {python}; give the data set a `python` or an `image` "
+                "that has its packages"
+            )
+        flags = _WITH_PACKAGES if python else _FLAGS
+        settings: dict[str, object] = {"place": "host", "flags": flags, "methods": methods}
+        command = [python or os.path.realpath(sys.executable), *flags]
+        super().__init__(command, environment, settings)
 
 
 def _end_session(session: int) -> None:

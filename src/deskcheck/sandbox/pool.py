@@ -33,7 +33,8 @@ class SandboxPool:
     A sandbox starts when all the others are busy. `with` starts them all, in the background.
     """
 
-    def __init__(self, kind: SandboxKind, limits: Limits) -> None:
+    def __init__(self, kind: SandboxKind, limits: Limits, environment: str = "") -> None:
+        self._environment = environment
         self._kind, self._limits, self._owner = kind, limits, os.getpid()
         self._size = min(cores(), _MAX_SANDBOXES)
         self._width = (self._size + 1) * _ORDERS_IN_A_BATCH
@@ -93,7 +94,7 @@ class SandboxPool:
         return outcomes.result()
 
     def _open(self) -> Sandbox:
-        self._opened.append(sandbox := open_sandbox(self._kind, self._limits))
+        self._opened.append(sandbox := open_sandbox(self._kind, self._limits, self._environment))
         if sandbox.fallback_reason and sandbox is self._opened[0]:
             said = "%s; programs run in the confined local sandbox instead"
             logging.getLogger("deskcheck").warning(said, sandbox.fallback_reason)

@@ -4,6 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar, get_args
 
+from deskcheck.sandbox.runner.encoding import UNSTABLE as UNSTABLE
+from deskcheck.sandbox.runner.listing import heading as heading
+from deskcheck.sandbox.runner.listing import module_name as module_name
+from deskcheck.sandbox.runner.listing import sections as sections
+from deskcheck.sandbox.runner.refusals import NOT_SHOWN as NOT_SHOWN
+from deskcheck.sandbox.runner.results import MOST_ITEMS as MOST_ITEMS
+from deskcheck.sandbox.runner.results import PRINTED as PRINTED
+
 SCRIPT = "__main__"
 """The entry point of a program that reads standard input and prints.
 
@@ -31,9 +39,9 @@ class Limits:
 
 @dataclass(frozen=True)
 class Request:
-    """Load `code` as a module, then evaluate `entry_point(input)` in its namespace."""
+    """Load `code` as a module, run `setup`, then evaluate `entry_point(input)` after it."""
 
-    code: str
+    code: str  # or a listing of several files, of which the last is loaded
     entry_point: str  # a name, an expression such as `Solution().solve`, or SCRIPT
     input: str  # the argument list as source text
     # "outside" excludes a call that leans on the clock, chance, the machine or the sandbox.
@@ -41,6 +49,10 @@ class Request:
     interpreter: int = 0  # each number is a warm interpreter with a fixed hash seed of its own
     max_steps: int | None = None  # give up after this many lines: the same on every machine
     cpu_seconds: float | None = None  # a limit tighter than the sandbox's own
+    setup: str = ""
+    environment: str = ""  # `image:NAME` or `python:PATH`, in place of the sandbox's own
+    # The value is then the receiver's and the arguments' states, and what was printed.
+    state: Literal["before", "after"] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,13 +89,16 @@ class Outcome:
     raises: str | None = None  # the exception's class
     excluded: str | None = None  # why there is no outcome: a limit, no stable text, ...
     parents: tuple[str, ...] = ()  # the exception's base classes, nearest first
-    message: str = ""  # the exception's text
+    message: str = ""  # the exception's text, or more on why there is no outcome
     line: int | None = None  # the program's line that raised; None if the call never got in
-    phase: Literal["load", "arguments", "call"] = "call"  # how far the execution got
+    phase: Literal["load", "setup", "arguments", "call"] = "call"  # how far it got
     stdout: str = ""
     steps: int = 0  # lines run in the call, if watched or bounded; statements, if only traced
     arcs: frozenset[Arc] = frozenset()  # (line, next line) in a call; 0 is its entry and exit
     trace: Trace | None = None
+    depth: int = 0  # the most calls of the program's under way at once, if lines were counted
+    forms: tuple[str, ...] = ()  # what it holds that is no literal: object, iterator, time, ...
+    repr: str = ""  # the value with each object as its own repr, where that differs
 
 
 class SandboxError(Exception):

@@ -34,7 +34,7 @@ def outcome_of(request: Request, reply: RunnerReply) -> Outcome:
         return Outcome(excluded=_ENDINGS[reply.ending], trace=outcome.trace)
     if request.entry_point == SCRIPT and outcome.value is not None:
         if holds_address(stdout):
-            return replace(outcome, value=None, excluded=UNSTABLE)
+            return replace(outcome, value=None, excluded=UNSTABLE, message="it prints an address")
         return replace(outcome, value=repr(stdout))
     return outcome
 
@@ -56,7 +56,7 @@ def _story(outcome: Outcome) -> tuple[str | None, ...]:
 def _reported(report: dict[str, Any], stdout: str) -> Outcome:
     (kind,) = report.keys() & {"value", "raises", "excluded"}
     line, phase = report.get("line"), report.get("phase", "call")
-    if phase not in ("load", "arguments", "call"):
+    if phase not in ("load", "setup", "arguments", "call"):
         raise ValueError(phase)
     trace = None
     if "trace" in report:
@@ -74,6 +74,9 @@ def _reported(report: dict[str, Any], stdout: str) -> Outcome:
         steps=int(report.get("steps", 0)),
         arcs=frozenset((int(line), int(after)) for line, after in report.get("arcs", ())),
         trace=trace,
+        depth=int(report.get("depth", 0)),
+        forms=tuple(map(_text, report.get("forms", ()))),
+        repr=_text(report.get("repr", "")),
     )
 
 

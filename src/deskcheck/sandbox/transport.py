@@ -3,6 +3,7 @@
 import marshal
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,8 @@ SILENCE_SECONDS = 120
 _MARSHAL_VERSION = 4  # read by every Python that an image may hold
 _TRACE_CHARACTERS = 4 << 20
 _STEP_BYTES = 256
-_CORE = ["wire", "kernel", "syscalls", "scratch", "confinement", "encoding", "refusals", "counting"]
+_CONFINING = ["wire", "kernel", "syscalls", "scratch", "confinement"]
+_CORE = [*_CONFINING, "objects", "encoding", "results", "listing", "refusals", "counting"]
 _TRACING = ["instrumentation", "variables", "tracing"]
 _ROLES = {  # the modules of each kind of process, in the order that they load
     "supervisor": ["wire", "kernel", "supervisor"],
@@ -56,14 +58,15 @@ def scratch_bytes(limits: Limits) -> int:
 
 def scratch_options(limits: Limits, count_files: bool = True) -> str:
     """For the tmpfs of each scratch folder."""
-    return f"size={scratch_bytes(limits)},mode=1777" + ",nr_inodes=4096" * count_files
+    files = max(4096, scratch_bytes(limits) >> 12)
+    return f"size={scratch_bytes(limits)},mode=1777" + f",nr_inodes={files}" * count_files
 
 
 def arguments() -> list[str]:
     return ["-c", _source("boot"), "supervisor", "0"]
 
 
-def runner(limits: Limits, place: dict[str, object]) -> bytes:
+def runner(limits: Limits, place: dict[str, object], imports: Sequence[str]) -> bytes:
     """The first thing to send: the runner's source and settings."""
     sources = {name: _source(name) for names in _ROLES.values() for name in names}
     trace_bytes = 2 * _TRACE_CHARACTERS + _STEP_BYTES * limits.trace_steps
@@ -72,6 +75,7 @@ def runner(limits: Limits, place: dict[str, object]) -> bytes:
         **place,
         "boot": _source("boot"),
         "roles": _ROLES,
+        "imports": list(imports),
         "scratch_options": scratch_options(limits),
         "trace_characters": _TRACE_CHARACTERS,
         "report_bytes": 12 * limits.output_bytes + trace_bytes,  # JSON escapes take up to 12 bytes

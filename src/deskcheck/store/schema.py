@@ -66,6 +66,9 @@ TABLES: dict[str, pa.Schema] = {
             "details": _JSON,
             "dialogue": _JSON,  # the messages before `prompt`, and how it goes on; NULL if neither
             "language": _TEXT,
+            "setup": _TEXT,
+            "environment": _TEXT,
+            "metadata": _JSON,
         }
     ),
     "exclusions": pa.schema(
@@ -198,9 +201,10 @@ TABLES: dict[str, pa.Schema] = {
             "halstead_difficulty": pa.float64(),
             "halstead_effort": pa.float64(),
             "maintainability_index": pa.float64(),
+            "files": pa.int32(),
         }
     ),
-    "case_steps": pa.schema({"case_id": _TEXT, "steps": pa.int64()}),
+    "case_steps": pa.schema({"case_id": _TEXT, "steps": pa.int64(), "call_depth": pa.int32()}),
     # A row when an attempt at a run starts, and another when it ends.
     "runs": pa.schema(
         {

@@ -12,6 +12,7 @@ STUDIES: Registry[Study[Any]] = Registry(
     {
         "output": "deskcheck.studies.output:STUDY",
         "input": "deskcheck.studies.input:STUDY",
+        "state": "deskcheck.studies.state:STUDY",
         "tiers": "deskcheck.studies.tiers:STUDY",
         "robustness": "deskcheck.studies.robustness:STUDY",
         "exceptions": "deskcheck.studies.exceptions:STUDY",

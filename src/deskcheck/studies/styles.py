@@ -74,7 +74,7 @@ class BaseStyle(Settings):
         """
 
         def prompt(known: Mapping[str, str]) -> Message:
-            shown = {name: known[name] for name in self.variables}
+            shown = {name: known.get(name, "") for name in self.variables}
             if isinstance(self.template, Template):
                 return Message(role="user", content=self.template.render(shown, self.examples))
             return Message(role="user", content=built_in(self.template or self.name, shown))

@@ -11,14 +11,17 @@ from pydantic import ValidationInfo
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.languages import LANGUAGES
 from deskcheck.languages.python.parsing import split_lines
+from deskcheck.sandbox.protocol import SCRIPT, sections
 from deskcheck.settings import Settings, resolve
 
 if TYPE_CHECKING:
     import jinja2
 
+_CODE = ("code", "numbered_code")
+
 
 def variables(
-    code: str, entry_point: str, input: str, output: str, language: str = "python"
+    code: str, entry_point: str, input: str, output: str, language: str = "python", setup: str = ""
 ) -> dict[str, str]:
     """All that is known of a case. A style passes on only the part that its task may see."""
     lines = split_lines(code.rstrip())
@@ -31,7 +34,23 @@ def variables(
         "input": input,
         "call": LANGUAGES[language].call(entry_point, input),
         "output": output,
+        "setup": setup.strip("\n"),
     }
+
+
+def program_block(shown: Mapping[str, str], code: str) -> str:
+    """The fenced `code`, with what must be said of its files and of the set-up lines."""
+    setup, several = shown["setup"], sections(shown["code"])
+    parts = [code]
+    if several:
+        last = f"It runs {several[-1][0]}." if shown["entry_point"] == SCRIPT else ""
+        parts.insert(
+            0, f"In this program, each file follows a comment with its path. {last}".strip()
+        )
+    if setup:
+        first = "This script runs first:" if several else "Then these lines run:"
+        parts.append(f"{first}\n{fenced(setup)}")
+    return "\n\n".join(parts)
 
 
 def fenced(text: str, language: str = "python") -> str:
@@ -49,9 +68,10 @@ class Shot(Settings):
     output: str
     entry_point: str = "f"
     reasoning: str = ""
+    setup: str = ""
 
     def variables(self) -> dict[str, str]:
-        known = variables(self.code, self.entry_point, self.input, self.output)
+        known = variables(self.code, self.entry_point, self.input, self.output, setup=self.setup)
         return {**known, "reasoning": self.reasoning}
 
 
@@ -63,7 +83,9 @@ class Template(Settings):
         return "examples" in _compiled(self.text)[1]
 
     def render(self, shown: Mapping[str, str], shots: Sequence[Shot]) -> str:
-        template, _ = _compiled(self.text)
+        template, used = _compiled(self.text)
+        if shown.get("setup") and "setup" not in used:  # the question is unfair without them
+            shown = {**shown, **{k: f"{shown[k]}\n\n{shown['setup']}" for k in _CODE}}
         try:
             return template.render(**shown, examples=[shot.variables() for shot in shots])
         except Exception as error:  # an expression in a template can raise anything
@@ -74,12 +96,12 @@ class Template(Settings):
         if unknown := sorted(used - {*known, "examples"}):
             hint = suggestion(unknown[0], [*known, "examples"])
             raise ValueError(f'the template uses "{unknown[0]}", which it is not given; {hint}')
-        for names in (("code", "numbered_code"), needs):
+        for names in (_CODE, needs):
             if used.isdisjoint(names):
                 raise ValueError(f"the template never shows {{{{ {names[0]} }}}}")
         trial = variables("def f(x):\n    return x", "f", "1", "1")
         try:
-            self.render({name: trial[name] for name in known}, shots)
+            self.render({name: trial.get(name, "") for name in known}, shots)
         except BadInput as error:
             raise ValueError(str(error)) from None
 

@@ -47,7 +47,7 @@ def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[R
         log(f"sandbox: {environment.kind}, Python {environment.python}")
         if environment.fallback_reason:
             log(f"Docker is not used: {environment.fallback_reason}")
-        parts = [part.with_models(run_models) for part in loaded.parts]
+        parts = [part.with_models(run_models).within(pool.execute) for part in loaded.parts]
         yield Runtime(pool, environment, models, run_models, parts)
 
 

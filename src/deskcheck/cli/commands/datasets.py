@@ -26,7 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.rows:
         for problem in dataset.problems:
             for example in problem.examples:
-                print(json.dumps(asdict(problem.program) | asdict(example)))
+                row = asdict(problem.program) | asdict(example)
+                print(json.dumps(row | {"setup": example.setup or problem.program.setup}))
     else:
         print(printable(_summary(dataset)))
     for exclusion in dataset.exclusions:

@@ -78,7 +78,7 @@ def _examine(
     execute: Execute,
     printed: bool,
 ) -> Inquiry | Diagnosis:
-    outcome = _traced(Request(program.code, program.entry_point, input), execute)
+    outcome = _traced(program.request(input), execute)
     if outcome.excluded:
         return unknown(f"The program has no result: {outcome.excluded}.")
     if outcome.raises and (printed or outcome.phase != "call"):

@@ -56,6 +56,14 @@ def split_examples(source: str, entry_point: str = "") -> tuple[str, str, list[E
     return code, entry_point, examples
 
 
+def without_examples(source: str) -> str:
+    """A file that another imports, less the examples of its own functions."""
+    tree = parse(source)
+    shows = [node for node in tree.body if _is_example(node, list(functions(tree)))]
+    code = without(source, [*shows, *_comments_beside(shows, tree, source)])
+    return (without_docstrings(code) if any(_doctests(tree)) else code).strip("\n").rstrip()
+
+
 def _is_test(name: str) -> bool:
     return name == "main" or name.startswith("test_")
 

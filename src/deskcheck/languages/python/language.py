@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskcheck.languages.language import Language, Prediction, Watch
 from deskcheck.languages.python import predictions, running, values
-from deskcheck.languages.python.values.outcomes import as_record
+from deskcheck.languages.python.values.objects import as_record
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request
 
@@ -16,7 +16,7 @@ class Python(Language):
         return input if entry_point == SCRIPT else super().call(entry_point, input)
 
     def request(self, program: Program, input: str) -> Request:
-        return Request(program.code, program.entry_point, input)
+        return program.request(input)
 
     def run(
         self, program: Program, examples: Sequence[Example], execute: Execute, watch: Watch
@@ -40,7 +40,7 @@ class Python(Language):
         return values.agrees_with_claim(outcome, claim, case.program.atol)
 
     def trace_request(self, program: Program, input: str) -> Request:
-        return Request(program.code, program.entry_point, input, watch="trace")
+        return program.request(input, watch="trace")
 
     def metrics(self, code: str) -> dict[str, float]:
         from deskcheck.languages.python.metrics import program_metrics

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_FUTURE = re.compile(r"^from __future__ ", re.MULTILINE)
 _PARSER = threading.RLock()
 os.register_at_fork(
     before=_PARSER.acquire, after_in_parent=_PARSER.release, after_in_child=_PARSER.release
@@ -62,7 +63,8 @@ def parse_expression(text: str) -> ast.expr | None:
 def symbols_of(code: str) -> symtable.SymbolTable:
     """Raises one of `PARSE_ERRORS`."""
     with _undisturbed():
-        return symtable.symtable(code, "<program>", "exec")
+        # In a listing each file may have its own, where the compiler allows none.
+        return symtable.symtable(_FUTURE.sub("from future ", code), "<program>", "exec")
 
 
 def names_in(*trees: ast.AST) -> frozenset[str]:

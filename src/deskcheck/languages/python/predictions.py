@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from contextlib import suppress
 from functools import partial
 
 from deskcheck.languages import Prediction, Unreadable
@@ -10,6 +11,8 @@ from deskcheck.languages.python.parsing import parse_expression
 from deskcheck.languages.python.values import read_value
 from deskcheck.languages.python.values.building import Record
 from deskcheck.languages.python.values.classes import arguments_of, as_named_tuple, exception_named
+from deskcheck.languages.python.values.objects import as_record, enum_member, is_known
+from deskcheck.sandbox.protocol import MOST_ITEMS
 
 _CLASS = r"""(?:<class )?[`*'"]*+(?P<module>(?:\w++\.)*+)(?P<name>[^\W\d]\w*+)[`*'"]*+>?"""
 _REMARK = (
@@ -38,21 +41,38 @@ def read_prediction(text: str, code: str) -> Prediction | None:
         return Prediction(f"raises {raises}", raises=raises)
     for fold in (False, True):
         try:
-            return Prediction(
-                text, read_value(text, fold=fold, other=partial(_object, code)), None, fold
-            )
+            value = read_value(text, fold=fold, other=partial(_object, code))
         except Unreadable:
             continue
+        with suppress(RecursionError):
+            if "..." not in text or not _has_gap(value):
+                return Prediction(text, value, None, fold)
     number = grouped_number(text)  # `1,024` is no tuple, since no integer begins with 0
     return None if number is None else Prediction(text, number)
 
 
+def _has_gap(value: object) -> bool:
+    """Whether `...` stands for something left out, other than the rest of a long iterator."""
+    if isinstance(value, Record):
+        return _has_gap(value.fields) or _has_gap(value.keywords)
+    if isinstance(value, list) and len(value) > MOST_ITEMS and value[-1] is ...:
+        value = value[:-1]
+    members = [*value.items()] if isinstance(value, dict) else value
+    return value is ... or (isinstance(members, list | tuple | set) and any(map(_has_gap, members)))
+
+
 def _object(code: str, record: Record) -> object:
     """An object of a class is a value; a bare word, or a call of a function, is not."""
+    if is_known(record):
+        return as_record(record)
     if record.name.startswith("<") and " " in record.name:  # `<class 'int'>`, and not `<p>`
         return record
-    is_function = re.search(rf"\bdef {re.escape(record.name)}\b", code)
-    if is_function or not (record.fields or record.keywords):
+    member = enum_member(record)
+    if member and re.search(rf"\b{member.name.partition('.')[0]}\b", code):
+        return member
+    name = re.escape(record.name)
+    has_values = record.fields or record.keywords or re.search(rf"\bclass {name}\b", code)
+    if re.search(rf"\bdef {name}\b", code) or not (record.called and has_values):
         raise Unreadable(f"{record.name} is not a value")
     if record.name in vars(builtins) and record.name != "slice":
         raise Unreadable(f"{record.name}() would have to be run")

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from deskcheck.errors import Unusable
 from deskcheck.languages import outcome_text
@@ -31,8 +32,7 @@ def observe(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
     watched = {
         index: replace(request, watch="outside")
         for index, request in enumerate(requests)
-        if not outcomes[index].excluded
-        and _MAY_REACH_OUT.search(_PLAIN_IMPORT.sub("", f"{request.code}\n{request.input}"))
+        if not outcomes[index].excluded and _may_reach_out(request)
     }
     for index, again in zip(watched, execute([*watched.values()]) if watched else (), strict=True):
         if again.excluded and again.message:  # what was seen; with none, watching met a limit
@@ -45,9 +45,13 @@ def observe(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
 
 
 def run(
-    program: Program, examples: Sequence[Example], execute: Execute, watch: Watch
+    program: Program,
+    examples: Sequence[Example],
+    execute: Execute,
+    watch: Watch = "nothing",
+    state: Literal["before", "after"] | None = None,
 ) -> list[Outcome]:
-    requests = [Request(program.code, program.entry_point, e.input) for e in examples]
+    requests = [program.request(example.input, state=state) for example in examples]
     outcomes = observe([replace(request, watch=watch) for request in requests], execute)
     repeats = [
         (index, replace(request, interpreter=interpreter))
@@ -60,8 +64,13 @@ def run(
     return outcomes
 
 
+def _may_reach_out(request: Request) -> bool:
+    source = f"{request.code}\n{request.setup}\n{request.input}"
+    return bool(_MAY_REACH_OUT.search(_PLAIN_IMPORT.sub("", source)))
+
+
 def _interpreters(request: Request, example: Example) -> int:
-    if _may_vary(request.code) or _may_vary(f"f({request.input}\n)"):
+    if _may_vary(request.code) or _may_vary(f"{request.setup}\nf({request.input}\n)"):
         return _MANY_INTERPRETERS
     return 2 if example.output is None else 1  # a stated output is a second interpreter's result
 

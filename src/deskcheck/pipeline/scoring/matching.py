@@ -9,8 +9,9 @@ from deskcheck.datasets import Dataset
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.plans import Plan, Recipe, write_plan
 from deskcheck.pipeline.scoring.answers import AnswerFile, Target
+from deskcheck.pipeline.work import Part
 from deskcheck.records import Exclusion, Question, Row
-from deskcheck.sandbox.protocol import Environment, Map
+from deskcheck.sandbox.protocol import Environment, Execute, Map
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
@@ -33,15 +34,19 @@ class Matched:
     unanswered: list[str]  # the problem of each question that the file has no answer to
 
 
-def recipe_for(data: Dataset, task: str) -> Recipe:
-    return Recipe(data.name, data.digest, task, STUDIES[task].options.model_validate(_EXTERNAL))
+def recipe_for(data: Dataset, task: str, execute: Execute) -> Recipe:
+    recipe = Recipe(data.name, data.digest, task, STUDIES[task].options.model_validate(_EXTERNAL))
+    return Part(recipe, data).within(execute).recipe
 
 
 def inputs_of(answers: AnswerFile, data: Dataset) -> dict[Target, str | None]:
     """The input that each answer is about. No code is run, so a bad file is refused at once."""
     inputs: dict[str, list[str]] = {exclusion.problem: [] for exclusion in data.exclusions}
+    alike = set()
     for problem in data.problems:
-        inputs[problem.program.problem] = list(dict.fromkeys(e.input for e in problem.examples))
+        inputs[problem.program.problem] = own = [example.input for example in problem.examples]
+        if len(set(own)) < len(own):
+            alike.add(problem.program.problem)
     if unknown := [target.id for target in answers.targets if target.id not in inputs]:
         example = next(iter(data.problems)).program.problem
         raise BadInput(
@@ -52,6 +57,11 @@ def inputs_of(answers: AnswerFile, data: Dataset) -> dict[Target, str | None]:
     claimed = set()
     for target in answers.targets:
         own = inputs[target.id]
+        if target.id in alike:
+            raise BadInput(
+                f'{answers.path}: the calls of "{target.id}" in {data.name} differ only in their '
+                "set-up lines; give each its own id there"
+            )
         named = own if len(own) < 2 else [text for text in own if text.strip() == target.input]
         if own and not named:
             raise BadInput(
@@ -144,8 +154,7 @@ def listed(names: Collection[str]) -> str:
 
 
 def _made(data: Dataset, recipe: Recipe, map: Map) -> Iterator[Question | Exclusion]:
-    yield from data.exclusions
-    for item in STUDIES[recipe.study].questions(data.problems, recipe.options, Context(0, map)):
+    for item in Part(recipe, data).make(Context(0, map)):
         # Two problems may read the same, and each has answers of its own.
         yield replace(item, salt=item.case.program.problem) if isinstance(item, Question) else item
 

@@ -24,7 +24,9 @@ SELECT run, dataset, study, task, style,
                     raises: raises, value: value, parents: parents, atol: atol, details: details,
                     dialogue: dialogue, limits: limits}),
            -- A null is left out, so Python's keys are as the first release wrote them.
-           json_object('language', nullif(language, 'python'))
-       )::VARCHAR AS answer_key
+           json_object('language', nullif(language, 'python'), 'setup', setup,
+                       'environment', environment)
+       )::VARCHAR AS answer_key,
+       setup, metadata::JSON AS metadata
 FROM _questions LEFT JOIN limits USING (run)
 ORDER BY run, dataset, study, position;

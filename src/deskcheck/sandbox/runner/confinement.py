@@ -33,7 +33,7 @@ def confine(settings: dict[str, Any]) -> tuple[bytes | None, bool]:
 
     Raises OSError if it cannot confine.
     """
-    _limit_resources(settings["memory_mb"] << 20, settings["output_bytes"])
+    _limit_resources(settings["output_bytes"])
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
     if settings["place"] == "docker":
         counted, scratch, guarded = settings["counted"], True, True
@@ -55,6 +55,7 @@ def confine(settings: dict[str, Any]) -> tuple[bytes | None, bool]:
 def _hide_files(methods: list[str], scratch_options: str) -> dict[str, str]:
     """For each method, why it failed or nothing."""
     readable = [*_SYSTEM, *_FILES, f"{sys.base_prefix}/lib", sys.executable, *sys.path]
+    readable += [] if sys.flags.no_site else _to_start_python()
     readable = sorted({path for path in readable if os.path.exists(path)})
     faults = {}
     if "namespaces" in methods:
@@ -63,6 +64,15 @@ def _hide_files(methods: list[str], scratch_options: str) -> dict[str, str]:
         writable = FOLDERS if faults.get("namespaces") == "" else ()
         faults["landlock"] = _attempt(_landlock, readable, writable)
     return faults
+
+
+def _to_start_python() -> list[str]:
+    """What a program needs of a virtual environment to run its commands."""
+    paths, link = [os.path.dirname(sys.executable), f"{sys.prefix}/pyvenv.cfg"], sys.executable
+    while os.path.islink(link):
+        link = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
+        paths.append(link)
+    return paths
 
 
 def _count_processes(in_namespace: bool) -> bool:
@@ -95,7 +105,7 @@ def _private_root(readable: list[str], scratch_options: str) -> None:
         call("mount", b"tmpfs", f"{root}{folder}".encode(), b"tmpfs", 0, scratch_options.encode())
     for path in readable:
         target = root + path
-        if os.path.exists(target):
+        if os.path.lexists(target):
             continue  # it came with a folder above it
         os.makedirs(target if os.path.isdir(path) else os.path.dirname(target), exist_ok=True)
         if not os.path.isdir(path):
@@ -131,13 +141,17 @@ def _landlock(readable: list[str], writable: tuple[str, ...]) -> None:
     os.close(ruleset)
 
 
-def _limit_resources(memory_bytes: int, output_bytes: int) -> None:
-    with open("/proc/self/statm") as file:
-        mapped = int(file.read().split()[0]) * resource.getpagesize()
-    _lower(resource.RLIMIT_AS, mapped + memory_bytes)
+def limit_memory(statm: int, memory_mb: int) -> None:
+    """Beyond what is mapped now. `statm` is /proc/self/statm, opened while that was there."""
+    mapped = int(os.pread(statm, 64, 0).split()[0]) * resource.getpagesize()
+    os.close(statm)
+    _lower(resource.RLIMIT_AS, mapped + (memory_mb << 20))
+
+
+def _limit_resources(output_bytes: int) -> None:
     _lower(resource.RLIMIT_STACK, 64 << 20)
     _lower(resource.RLIMIT_FSIZE, output_bytes + 1)  # standard output is a file in memory
-    _lower(resource.RLIMIT_NOFILE, 64)
+    _lower(resource.RLIMIT_NOFILE, 64 * max(1, output_bytes >> 22))
     _lower(resource.RLIMIT_MSGQUEUE, 0)
     _lower(resource.RLIMIT_CORE, 0)
 

@@ -1,4 +1,4 @@
-"""Counts the lines that a call runs, and notes which follows which."""
+"""Counts the lines that a call runs and how deep its calls go, and notes which follows which."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class LineCounter:
     def __init__(self, most: int | None, arcs: bool, give_up: Callable[[], None]) -> None:
         self.most = float("inf") if most is None else most
         self.give_up = give_up
-        self.lines = 0
+        self.lines = self.depth = self.deepest = 0
         self.arcs: set[tuple[int, int]] = set()
         self.wants_arcs = arcs
 
@@ -26,6 +26,10 @@ class LineCounter:
         file = frame.f_code.co_filename
         if file != PROGRAM_FILE and file != INPUT_FILE:
             return None
+        # A comprehension has a frame in some versions of Python only.
+        nests = file == PROGRAM_FILE and not frame.f_code.co_name.endswith(("comp>", "expr>"))
+        self.depth += nests
+        self.deepest = max(self.deepest, self.depth)
         if frame.f_trace:
             return frame.f_trace  # a generator that resumes
         arcs = self.arcs if self.wants_arcs and file == PROGRAM_FILE else None
@@ -43,5 +47,7 @@ class LineCounter:
                 self.lines += 1
                 if self.lines > self.most:
                     self.give_up()
+            else:
+                self.depth -= nests
 
         return on_event

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import sys
 from _collections import OrderedDict, defaultdict, deque  # type: ignore[import-not-found]
-from sys import modules
+
+from .objects import (
+    ancestors,
+    class_members,
+    class_name,
+    descends,
+    is_programs,
+    library_class,
+    taken_apart,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
-MODULE = "program"
 UNSTABLE = "value has no stable text"
 TOO_LONG = "output limit"
 TOO_DEEP = "value depth limit"
 
-# A metaclass can lie about anything, its hash included, so types are known by id and read raw.
-ancestors = vars(type)["__mro__"].__get__
-class_name = vars(type)["__name__"].__get__
-class_members = vars(type)["__dict__"].__get__
-_SCALARS = frozenset(map(id, (int, float, bool, complex, type(None))))
+_SCALARS = frozenset(map(id, (int, float, bool, complex, type(None), type(...))))
 _TEXTS = frozenset(map(id, (str, bytes, bytearray)))
 _VIEWS = frozenset(map(id, (type({}.keys()), type({}.values()), type({}.items()))))
 _BASES = (dict, list, tuple, str, int)
@@ -29,16 +33,13 @@ _set_digit_limit = getattr(sys, "set_int_max_str_digits", None)
 
 
 class NoText(Exception):
-    """Its argument is the reason."""
+    def __init__(self, reason: str = UNSTABLE, detail: str = "") -> None:
+        self.reason, self.detail = reason, detail
 
 
 def encode(value: object, most_characters: int, most_depth: int) -> str:
-    text = _Encoder(most_characters, most_depth).text(value)
-    if len(text) > most_characters:
-        raise NoText(TOO_LONG)
-    if holds_address(text):
-        raise NoText(UNSTABLE)
-    return text
+    """An iterator has no text here, as to read it would change it."""
+    return Encoder(most_characters, most_depth).whole(value)
 
 
 def holds_address(text: str) -> bool:
@@ -49,16 +50,29 @@ def holds_address(text: str) -> bool:
     )
 
 
-def is_programs(kind: type) -> bool:
-    module = class_members(kind).get("__module__")
-    return type(module) is str and module in (MODULE, "__main__")
+class Encoder:
+    """`read` gives an iterator's items. `by_repr` writes objects by their own `__repr__`."""
 
-
-class _Encoder:
-    def __init__(self, most_characters: int, most_depth: int) -> None:
-        self.room = most_characters
+    def __init__(
+        self,
+        most_characters: int,
+        most_depth: int,
+        read: Callable[[Any], Iterable[object]] | None = None,
+        by_repr: bool = False,
+    ) -> None:
+        self.room = self.most_characters = most_characters
         self.most_depth = most_depth
+        self.read, self.by_repr = read, by_repr
         self.open: set[int] = set()
+        self.forms: set[str] = set()  # the kinds of value met that are no literals
+
+    def whole(self, value: object) -> str:
+        text = self.text(value)
+        if len(text) > self.most_characters:
+            raise NoText(TOO_LONG)
+        if holds_address(text):
+            raise NoText(detail="it holds an object's address")
+        return text
 
     def text(self, value: Any) -> str:
         kind = type(value)
@@ -70,7 +84,7 @@ class _Encoder:
             text = repr(value)
         else:
             if id(value) in self.open:
-                raise NoText(UNSTABLE)
+                raise NoText(detail=f"an object of type {class_name(kind)} holds itself")
             if len(self.open) >= self.most_depth:
                 raise NoText(TOO_DEEP)
             self._spend(2)
@@ -86,7 +100,7 @@ class _Encoder:
             return f"[{self._items(value)}]"
         if kind is tuple:
             return f"({self._items(value)}{',' if len(value) == 1 else ''})"
-        if kind is dict or kind is defaultdict or kind is _library_class("collections", "Counter"):
+        if kind is dict or kind is defaultdict or kind is library_class("collections", "Counter"):
             return self._pairs(dict.items(value))
         if kind is OrderedDict:
             return self._pairs(vars(OrderedDict)["items"](value))
@@ -99,11 +113,32 @@ class _Encoder:
             return f"deque([{self._items(list(value))}]{bound})"
         if id(kind) in _VIEWS:
             return f"{kind.__name__}([{self._items(list(value))}])"
-        if kind is _library_class("fractions", "Fraction"):
+        if kind is library_class("fractions", "Fraction"):
             return f"Fraction({self._items([value._numerator, value._denominator])})"
-        if kind is _library_class("_decimal", "Decimal"):
+        if kind is library_class("_decimal", "Decimal"):
             return f"Decimal({self.text(str(value))})"
-        return self.text(_as_base(value, kind))
+        base = _as_base(value, kind)
+        return self._object(value, kind) if base is None else self.text(base)
+
+    def _object(self, value: Any, kind: type) -> str:
+        if any("__next__" in class_members(one) for one in ancestors(kind)):
+            if not self.read or descends(kind, "_io", "_IOBase"):
+                raise _unwritten(kind)
+            self.forms.add("iterator")
+            items = ["..." if item is ... else self.text(item) for item in self.read(value)]
+            return f"iter([{', '.join(items)}])"
+        parts = taken_apart(value, kind)
+        if parts is None:
+            raise _unwritten(kind)
+        form, name, fields, keywords = parts
+        self.forms.add(form)
+        if self.by_repr:
+            name, fields = repr(value), None
+        self._spend(len(name))
+        if fields is None:
+            return name
+        texts = [*map(self.text, fields), *[f"{k}={self.text(v)}" for k, v in keywords.items()]]
+        return f"{name}({', '.join(texts)})" if name else texts[0]
 
     def _items(self, values: list[Any] | tuple[Any, ...]) -> str:
         if len(values) > self.room:
@@ -147,17 +182,19 @@ def _rank(member: Any) -> tuple[int, Any]:
     return (0, member) if number else (1, 0)
 
 
-def _library_class(module: str, name: str) -> object:
-    return vars(modules[module]).get(name) if module in modules else None
+def _unwritten(kind: type) -> NoText:
+    module = class_members(kind).get("__module__")
+    home = "" if type(module) is not str or is_programs(kind) else f"{module}."
+    return NoText(detail=f"it holds an object of type {home}{class_name(kind)}")
 
 
 def _as_base(value: Any, kind: type) -> object:
-    """The plain value that a named tuple or a library's subclass is equal to."""
+    """The plain value that a named tuple or a library's subclass is equal to, if any."""
     lineage = ancestors(kind)
     base: Any = next(c for c in lineage if "__eq__" in class_members(c))
     named_tuple = base is tuple and any("_fields" in class_members(c) for c in lineage)
     if not any(base is known for known in _BASES) or (is_programs(kind) and not named_tuple):
-        raise NoText(UNSTABLE)
+        return None
     if base is dict:
         return dict(dict.items(value))
     if base is str:

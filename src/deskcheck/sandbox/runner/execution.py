@@ -7,13 +7,16 @@ import sys
 from _ast import Call, Name, PyCF_ONLY_AST
 from _json import encode_basestring_ascii, make_encoder
 from marshal import dumps, loads
-from os import _exit, close, dup2, getcwd, getpid, lseek
-from sys import modules, setrecursionlimit, settrace
+from os import _exit, close, dup2, getcwd, getpid, lseek, pread
+from sys import gettrace, modules, setrecursionlimit, settrace
 
 from .counting import INPUT_FILE, PROGRAM_FILE, LineCounter
-from .encoding import MODULE, TOO_LONG, NoText, ancestors, class_name, encode
+from .encoding import TOO_LONG, NoText, encode
 from .kernel import memory_file
+from .listing import Importer, module_name, sections
+from .objects import MODULE, PROGRAM_MODULES, ancestors, class_name
 from .refusals import message_of, refusal
+from .results import PRINTED, Result, states, subjects
 from .scratch import FOLDERS
 from .wire import SIZE, sized, write_all
 
@@ -36,12 +39,14 @@ class ForkedCall:
     def __init__(
         self, request: bytes, report: mmap, settings: dict[str, Any], cpu_seconds: float
     ) -> None:
-        self.code, self.entry_point, self.input, self.watch, self.max_steps = loads(request)
+        self.code, self.setup, self.entry_point, self.input, *how = loads(request)
+        self.watch, self.max_steps, self.state = how
         self.report = report
         self.settings = settings
         self.cpu_seconds = cpu_seconds
         self.pid = getpid()
         self.stdout = sys.stdout
+        self.limits = settings["output_bytes"], settings["value_depth"]
         self.phase = "load"
         self.counter: LineCounter | None = None
         self.tracer: Any = None
@@ -61,21 +66,29 @@ class ForkedCall:
                     _outside.start(self.entry_point == SCRIPT)
                 value = self._script() if self.entry_point == SCRIPT else self._function()
             finally:
+                result = Result(self.limits, gettrace())
                 settrace(None)
-                setrecursionlimit(_RECURSION_LIMIT + 5 * self.settings["value_depth"])
-        except BaseException as error:
-            return _failure(error)
-        try:
-            limits = self.settings["output_bytes"], self.settings["value_depth"]
-            return {"value": encode(value, *limits)}
+            value = result.awaited(value)
+            setrecursionlimit(_RECURSION_LIMIT + 5 * self.settings["value_depth"])
+            if self.state:
+                return {"value": self._states(result, value)}
+            text = result.text(value)
         except NoText as reason:
-            return {"excluded": reason.args[0]}
-        except MemoryError:
-            return {"excluded": "memory limit"}
+            return {"excluded": reason.reason, "message": reason.detail}
+        except BaseException as error:
+            setrecursionlimit(_RECURSION_LIMIT + 5 * self.settings["value_depth"])
+            return {**_failure(error), "forms": sorted(result.forms)}
+        if not result.forms:
+            return {"value": text}
+        if self.tracer:
+            self.tracer.recording = False  # a `__repr__` is no part of the call
+        return {"value": text, "forms": sorted(result.forms), "repr": result.natural(value, text)}
 
     def _function(self) -> object:
-        namespace = _module(MODULE, self.code)
-        exec(self._compiled(), namespace)  # noqa: S102
+        namespace = self._loaded()
+        if self.setup:
+            self.phase = "setup"
+            exec(compile(self.setup, INPUT_FILE, "exec", dont_inherit=True), namespace)  # noqa: S102
         if self.entry_point in namespace:
             function = namespace[self.entry_point]
         else:
@@ -85,12 +98,40 @@ class ForkedCall:
         if self.max_steps is not None:
             settrace(LineCounter(self.max_steps, False, self._give_up).on_call)
         positional, named = eval(collect, namespace, {_COLLECT: _collect})  # noqa: S307
+        if self.state:
+            self.subjects = subjects(function, positional, named)
+            self._flush()
+            self.printed_before = lseek(1, 0, 1)
         self._begin_call()
-        return function(*positional, **named)
+        return None if self.state == "before" else function(*positional, **named)
+
+    def _loaded(self) -> dict[str, Any]:
+        """The names that the set-up lines and the call see."""
+        code, module = self._compiled()
+        if module:
+            __import__(module)
+            return dict(vars(modules[module]))  # a copy, as for a script beside the files
+        namespace = _module(MODULE, self.code)
+        exec(code, namespace)  # noqa: S102
+        return namespace
+
+    def _states(self, result: Result, value: object) -> str:
+        try:
+            result.text(value)  # a generator does its work as it is read
+        except NoText:
+            if "iterator" in result.forms:
+                raise
+        if result.cut_short:
+            raise NoText("the call's iterator is too long to read to its end")
+        self._flush()
+        size = lseek(1, 0, 1) - self.printed_before
+        printed = pread(1, size, self.printed_before).decode(errors="replace")
+        rows = states({**self.subjects, PRINTED: printed}, self.limits)
+        return encode((sorted(result.forms), rows), *self.limits)
 
     def _script(self) -> object:
         """Its value is what it printed, which the host has."""
-        code = self._compiled()
+        code, _ = self._compiled()
         self.phase = "arguments"
         _feed_standard_input(self.input)
         namespace = _module(SCRIPT, self.code)
@@ -117,14 +158,25 @@ class ForkedCall:
         namespace.clear()  # closes, and so flushes, the files that it opened on standard output
         return None
 
-    def _compiled(self) -> Any:
+    def _compiled(self) -> tuple[Any, str]:
+        """The code of the last file and, if that is one of a listing, its module's name."""
         if "stack_size" in self.code:
             _cap_thread_stacks(self.settings["memory_mb"] << 18)
         if self.watch == "trace" and _tracing:
             seconds = 0.8 * self.cpu_seconds  # so that a slow trace is saved before the run ends
-            self.tracer = _tracing.Tracer(self.code, self.settings, seconds, self._keep_cut_trace)
-            return self.tracer.code
-        return compile(self.code, PROGRAM_FILE, "exec", dont_inherit=True)
+            self.tracer = _tracing.Tracer(self.settings, seconds, self._keep_cut_trace)
+        if not (files := sections(self.code)):
+            return self._compile(self.code), ""
+        compiled = {path: self._compile("\n" * line + text) for path, line, text in files}
+        PROGRAM_MODULES.update(map(module_name, compiled))
+        Importer(compiled).install()
+        last = files[-1][0]
+        return compiled[last], module_name(last)
+
+    def _compile(self, source: str) -> Any:
+        if self.tracer:
+            return self.tracer.program.compiled(source, PROGRAM_FILE)
+        return compile(source, PROGRAM_FILE, "exec", dont_inherit=True)
 
     def _begin_call(self) -> None:
         self.phase = "call"
@@ -145,7 +197,7 @@ class ForkedCall:
     def _finish(self, outcome: dict[str, Any]) -> NoReturn:
         if getpid() == self.pid:  # a fork that the program made comes this way too
             self._flush()
-            seen = _outside and _outside.finding(f"{self.code}\n{self.input}")
+            seen = _outside and _outside.finding(f"{self.code}\n{self.setup}\n{self.input}")
             self._write(seen or outcome)
         _exit(0)
 
@@ -159,7 +211,8 @@ class ForkedCall:
     def _write(self, outcome: dict[str, Any]) -> None:
         outcome["phase"] = self.phase
         if self.counter:
-            outcome.update(steps=self.counter.lines, arcs=list(self.counter.arcs))
+            counted = self.counter
+            outcome.update(steps=counted.lines, depth=counted.deepest, arcs=list(counted.arcs))
         if self.tracer:
             outcome.update(self.tracer.report())
         text = "".join(_json(outcome, 0)).encode()
@@ -170,7 +223,8 @@ class ForkedCall:
 
 def rehearse(settings: dict[str, Any]) -> None:
     """Runs a call of our own, so that no fork pays for what Python sets up on first use."""
-    request = dumps(("def f(x):\n    return [x, {'a': (1.5,)}]", "f", "int(1)", "nothing", None))
+    code = "def f(x):\n    return [x, {'a': (1.5,)}]"
+    request = dumps((code, "", "f", "int(1)", "nothing", None, None))
     for _ in range(16):
         _json(ForkedCall(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
 

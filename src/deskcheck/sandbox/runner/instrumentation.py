@@ -24,22 +24,24 @@ class Site:
 
 
 class Instrumented:
-    def __init__(self, source: str, file: str) -> None:
-        tree = ast.parse(source, file)
+    def __init__(self) -> None:
         self.sites: list[Site] = []
-        self.assigned = sorted(
-            {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
-        )
-        self.definitions = {
-            min(
-                [node.lineno, *(decorator.lineno for decorator in node.decorator_list)]
-            ): node.lineno
-            for node in ast.walk(tree)
-            if isinstance(node, _SCOPES)
-        }
+        self.assigned: list[str] = []
+        self.definitions: dict[int, int] = {}
         """From the line where Python says that a function starts, to the line of its `def`."""
+
+    def compiled(self, source: str, file: str) -> Any:
+        tree = ast.parse(source, file)
+        names = set(self.assigned)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and type(node.ctx) is ast.Store:
+                names.add(node.id)
+            elif isinstance(node, _SCOPES):
+                first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+                self.definitions[first] = node.lineno
+        self.assigned = sorted(names)
         self._scope(tree)
-        self.code = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
+        return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
 
     def _scope(self, node: Any) -> None:
         start = 0 if ast.get_docstring(node, clean=False) is None else 1

@@ -10,11 +10,11 @@ import mmap
 import os
 import site
 import sys
-from _signal import SIG_DFL, SIGKILL, SIGXFSZ, signal  # type: ignore[import-not-found]
+from _signal import SIG_DFL, SIGKILL, SIGXFSZ, alarm, signal  # type: ignore[import-not-found]
 from os import _exit, close, closerange, dup2, fork, pread, wait4, waitpid
 
 from . import wire
-from .confinement import confine
+from .confinement import confine, limit_memory
 from .execution import ForkedCall, rehearse
 from .kernel import adopt_orphans, memory_file
 from .scratch import Scratch
@@ -29,6 +29,7 @@ _PRELOADED = """
     array bisect collections copy dataclasses datetime decimal fractions functools heapq itertools
     json math operator random re statistics string typing
 """
+_IMPORT_SECONDS = 90
 _OUTBOX_BYTES = 1 << 16
 # With scratch folders or none. A watched run has the second, so a result that holds it varies.
 _HOMES = {True: ("/tmp/home", "/tmp/some/other"), False: ("/", "/dev")}
@@ -121,6 +122,7 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     server = ForkServer(settings)
     signal(SIGXFSZ, SIG_DFL)
     adopt_orphans()
+    statm = os.open("/proc/self/statm", os.O_RDONLY)
     try:
         server.fork_filter, has_scratch = confine(settings)
     except OSError as error:
@@ -132,6 +134,9 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     else:
         os.chdir(home)
     _replace_standard_streams()
+    if settings["key"][1]:
+        _import_once(settings["imports"])
+    limit_memory(statm, settings["memory_mb"])
     rehearse(settings)
     for name in [name for name in sys.modules if name.startswith("_runner")]:
         del sys.modules[name]
@@ -144,6 +149,18 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
     except Exception as error:
         os.write(server.errors, f"the interpreter failed: {error!r}\n".encode())
         _exit(1)
+
+
+def _import_once(names: list[str]) -> None:
+    """Only when confined, as the programs chose these."""
+    alarm(_IMPORT_SECONDS)
+    for name in names:
+        try:
+            __import__(name)
+        except BaseException:
+            continue  # the program will meet the same error
+    alarm(0)
+    sys.stdout.flush()
 
 
 def _replace_standard_streams() -> None:

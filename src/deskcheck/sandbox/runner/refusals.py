@@ -5,10 +5,12 @@ from __future__ import annotations
 import errno
 from os import environ, fsdecode
 
-from .encoding import TOO_LONG, class_name
+from .encoding import TOO_LONG
+from .objects import class_name
 
 FORBIDDEN = "does what the sandbox forbids"
 NO_MODULE = "the sandbox lacks a module"
+NOT_SHOWN = "not shown"  # the message that a function raises whose body was left out
 
 _BY_NUMBER = {
     errno.ENOMEM: "memory limit",
@@ -20,6 +22,7 @@ _BY_NUMBER = {
 # Libraries meet these in their ordinary work, so they count only if they reach the program.
 _BY_NUMBER_IF_PASSED_ON = {errno.EAGAIN: "process limit", errno.ENOTTY: FORBIDDEN}
 _BY_WORDS = {
+    "NotImplementedError": {NOT_SHOWN: "it reaches code that is not shown"},
     "RuntimeError": {"can't start new thread": "process limit"},
     "FileNotFoundError": {"No usable temporary directory": FORBIDDEN},
     "OSError": {"source code": FORBIDDEN, "cannot open shared object": FORBIDDEN},

@@ -11,8 +11,8 @@ from sys import _getframe, getrecursionlimit, gettrace, setrecursionlimit, settr
 from time import process_time
 
 from .counting import PROGRAM_FILE
-from .encoding import class_name
 from .instrumentation import BRANCH, ITERATE, RESTART, STEP, Instrumented
+from .objects import class_name
 from .variables import Variables, shown
 
 TYPE_CHECKING = False
@@ -27,10 +27,9 @@ _CO_OPTIMIZED, _CO_VARARGS, _CO_VARKEYWORDS = 1, 4, 8
 
 class Tracer:
     def __init__(
-        self, source: str, settings: dict[str, Any], cpu_seconds: float, on_cut: Callable[[], None]
+        self, settings: dict[str, Any], cpu_seconds: float, on_cut: Callable[[], None]
     ) -> None:
-        self.program = Instrumented(source, PROGRAM_FILE)
-        self.code = self.program.code
+        self.program = Instrumented()
         self.most_steps = settings["trace_steps"]
         self.room = settings["trace_characters"]
         self.cpu_seconds = cpu_seconds
@@ -105,7 +104,7 @@ class Tracer:
         if code.co_filename != PROGRAM_FILE or not self.recording:
             return None
         function = code.co_flags & _CO_OPTIMIZED and not code.co_name.startswith("<")
-        if not function and code is not self.code:
+        if not function and code.co_name != "<module>":
             return None  # a comprehension, a lambda or a class's body: part of some statement
         call = frame.f_trace
         if isinstance(call, TracedFrame):

@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from marshal import dumps
-from types import (
-    BuiltinFunctionType,
-    FunctionType,
-    GetSetDescriptorType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-)
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 
-from .encoding import UNSTABLE, NoText, ancestors, class_members, class_name, encode, is_programs
+from .encoding import UNSTABLE, NoText, encode
+from .objects import attributes, class_name, descends, is_programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +26,7 @@ def shown(value: object) -> str:
     try:
         return encode(value, _SHOWN_CHARACTERS, _VALUE_DEPTH)
     except NoText as reason:
-        too_large = "" if reason.args[0] == UNSTABLE else ", too large to show"
+        too_large = "" if reason.reason == UNSTABLE else ", too large to show"
         return f"<{class_name(type(value))}{too_large}>"
 
 
@@ -50,7 +44,8 @@ class Variables:
             if old and fingerprint and old[0] == fingerprint:
                 self.seen[name] = old
                 continue
-            text = shown(value)
+            # The fields of the program's own object are variables themselves.
+            text = f"<{class_name(type(value))}>" if _has_fields(value) else shown(value)
             state = _hidden_state(value, fingerprint) if text[0] == "<" else text
             self.seen[name] = fingerprint, state
             if not old or old[1] != state:
@@ -72,27 +67,21 @@ def _with_attributes(name: str, value: object, depth: int) -> Iterator[tuple[str
     if issubclass(kind, _NOT_DATA):
         return
     yield name, value
-    if depth and is_programs(kind):
-        for attribute, member in _attributes(value):
+    if depth and _has_fields(value):
+        for attribute, member in attributes(value):
             yield from _with_attributes(f"{name}.{attribute}", member, depth - 1)
 
 
-def _attributes(value: object) -> Iterator[tuple[str, object]]:
-    """Read through the slots themselves, so that no property or `__getattribute__` runs."""
-    for kind in filter(is_programs, ancestors(type(value))):
-        for name, slot in class_members(kind).items():
-            if name == "__dict__" and type(slot) is GetSetDescriptorType:
-                pairs = dict.items(slot.__get__(value))
-                yield from [(key, member) for key, member in pairs if type(key) is str]
-            elif type(slot) is MemberDescriptorType:
-                try:
-                    yield name, slot.__get__(value)
-                except AttributeError:
-                    continue  # not set yet
+def _has_fields(value: object) -> bool:
+    kind = type(value)
+    plain = issubclass(kind, (tuple, list, dict, set, str, int))
+    return is_programs(kind) and not plain and not descends(kind, "enum", "Enum")
 
 
 def _fingerprint(value: Any) -> bytes | None:
     """Equal fingerprints mean equal values. It is far quicker to take than a value's text."""
+    if descends(type(value), "numpy", "ndarray"):
+        return None  # `marshal` would take an array for its bytes, whatever its shape
     try:
         return dumps(value)
     except ValueError:
@@ -101,6 +90,8 @@ def _fingerprint(value: Any) -> bytes | None:
 
 def _hidden_state(value: object, fingerprint: bytes | None) -> object:
     """Something that differs whenever a value that is not shown does."""
+    if _has_fields(value):
+        return id(value)
     try:
         return encode(value, _COMPARED_CHARACTERS, _VALUE_DEPTH)
     except NoText:

@@ -1,5 +1,5 @@
 -- How large and intricate is each question's program? One row for each question about Python code:
--- `results JOIN program_metrics USING (question_id)`. All but steps are radon's, of the whole code.
+-- `results JOIN program_metrics USING (question_id)`. The first six are radon's, of the whole code.
 --
 -- lines: Source lines, without blank ones, comments and docstrings.
 -- cyclomatic_complexity: One, plus the decision points of all its functions.
@@ -8,6 +8,8 @@
 -- halstead_effort: Volume times difficulty.
 -- maintainability_index: From 0 to 100; higher is simpler.
 -- steps: Lines that the call executes. NULL beyond a million, or if counting them passed a limit.
+-- call_depth: The most calls of the program's own functions that are under way at once.
+-- files: How many files the program has.
 CREATE OR REPLACE VIEW program_metrics AS
 SELECT DISTINCT ON (question_id) * EXCLUDE (run, dataset, study, task, style, perturbed, problem)
 FROM _measures;

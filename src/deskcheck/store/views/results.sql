@@ -12,6 +12,7 @@
 -- served_model: The model's name as the server reported it.
 -- language: The program's: python, vm for the small machine, or a plugin's.
 -- estimated: The server counted no tokens, so they are estimated from the length of the text.
+-- metadata: The data set's further columns, as in metadata ->> 'file'. NULL if it has none.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL
@@ -36,5 +37,6 @@ SELECT id, run, model, dataset, study, task, style,
        verdict, correct, exact, error, earlier_turns, question_details, grade_details,
        read_by, strict, finish_reason, served_model,
        if(study = 'vm', 'vm', language) AS language,  -- release 0.1.0 stored none
-       thinking_tokens, coalesce(estimated, false) AS estimated
+       thinking_tokens, coalesce(estimated, false) AS estimated, setup,
+       metadata::JSON AS metadata
 FROM answers;

@@ -1,10 +1,10 @@
 -- What really happened? One row for each step of each case of a run, if its sweep set `traces`.
--- Join it with `results` on run, dataset, problem, variant, code and input.
+-- Join it with `results` on run, dataset, problem, variant, code, input and setup.
 --
 -- complete: False in every row of a trace that was cut short.
 -- step: Counts the case's steps from 1. NULL if the trace was cut before its first step.
 -- event: call, line, return or exception.
--- line: Where the statement starts, counted from 1.
+-- line: Where the statement starts in `code`, counted from 1.
 -- statement_kind: basic, for, while, if or print.
 -- function: The function that is running.
 -- frame: Which call the step belongs to, counted from 0 in the order that the calls began.
@@ -17,12 +17,13 @@
 --   all that has changed during it.
 CREATE OR REPLACE VIEW traces AS
 WITH cases AS (
-    SELECT DISTINCT run, dataset, problem, family, variant, code, entry_point, input,
-           _case_id(code, entry_point, input, value, raises) AS case_id
+    SELECT DISTINCT run, dataset, problem, family, variant, code, entry_point, input, setup,
+           _case_id(code, entry_point, input, value, raises, setup) AS case_id
     FROM _questions
 ), steps AS (
     SELECT DISTINCT ON (case_id, step) * EXCLUDE (filename, step_limit)
     FROM _table('traces')
     ORDER BY step_limit DESC
 )
-SELECT * EXCLUDE (case_id) FROM cases JOIN steps USING (case_id);
+SELECT * EXCLUDE (case_id, setup), setup, unnest(_place(code, line))
+FROM cases JOIN steps USING (case_id);

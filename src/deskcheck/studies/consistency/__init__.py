@@ -23,7 +23,7 @@ from deskcheck.studies.consistency.options import Options
 from deskcheck.studies.consistency.probes.choice import Balance, Drawn, draw
 from deskcheck.studies.consistency.probes.prompts import grade_probe, probe_question
 from deskcheck.studies.output.prompts import output_question
-from deskcheck.studies.per_problem import or_excluded
+from deskcheck.studies.per_problem import only_effects, or_excluded, under_one_setup
 from deskcheck.studies.study import Context, Study
 
 TOO_FEW = "too few implementations"
@@ -43,6 +43,8 @@ def questions(
     problems: Iterable[Problem], options: Options, context: Context
 ) -> Iterator[Question | Exclusion]:
     yield from unused(problems, options.implementations)
+    for problem in problems:
+        yield from [only_effects(problem)] if problem.only_effects else under_one_setup(problem)[1]
     balance = Balance()
     for built in _each_built(problems, options, context):
         yield from built.exclusions

@@ -73,7 +73,7 @@ def fault(candidate: Implementation, cases: Sequence[Case], execute: Execute) ->
 
 
 def run(program: Program, cases: Sequence[Case], execute: Execute) -> list[Outcome]:
-    return execute([Request(program.code, program.entry_point, case.input) for case in cases])
+    return execute([program.request(case.input) for case in cases])
 
 
 def agrees(outcome: Outcome, case: Case) -> bool:

@@ -8,7 +8,7 @@ from random import Random
 from deskcheck.languages import outcome_text
 from deskcheck.languages.python.syntax import parse
 from deskcheck.records import Case, Example, Exclusion
-from deskcheck.sandbox.protocol import Arc, Execute, Request
+from deskcheck.sandbox.protocol import Arc, Execute
 from deskcheck.studies.consistency.agreement import agrees
 from deskcheck.studies.consistency.families import Implementation
 from deskcheck.studies.consistency.implementations import Selection
@@ -106,8 +106,7 @@ class Cover:
         self._trials |= dict.fromkeys(case.input for case in new[:_MOST_TRIED])
         for program in (one.program for one in self._selection.kept):
             requests = [
-                Request(program.code, program.entry_point, t.case.input, "arcs", 0, _MOST_STEPS)
-                for t in trials
+                program.request(t.case.input, watch="arcs", max_steps=_MOST_STEPS) for t in trials
             ]
             trials = [
                 _Trial(

@@ -35,9 +35,9 @@ def families(problems: Iterable[Problem], files: Sequence[Solutions]) -> Iterato
             brought = Implementation(replace(program, variant=file.name), "file", file.name)
             for name in _names(program):
                 by_name[name].append(brought)
-    sizes = Counter(problem.program.family for problem in problems)
+    sizes = Counter(problem.program.family for problem in _asked(problems))
     waiting: defaultdict[str, list[Problem]] = defaultdict(list)
-    for problem in problems:
+    for problem in _asked(problems):
         family = problem.program.family
         waiting[family].append(problem)
         if len(waiting[family]) == sizes[family]:
@@ -56,6 +56,10 @@ def unused(problems: Iterable[Problem], files: Sequence[Solutions]) -> Iterator[
         else:
             detail = "an implementation's id or family must be its problem's id or family"
             yield Exclusion("", "the implementations fit no problem", detail, file.name)
+
+
+def _asked(problems: Iterable[Problem]) -> Iterator[Problem]:
+    return (problem.by_setup()[0] for problem in problems if not problem.only_effects)
 
 
 def _names(program: Program) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings
 from deskcheck.studies.exceptions.balance import balanced
 from deskcheck.studies.output.prompts import Style, output_question
-from deskcheck.studies.per_problem import per_problem
+from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
 from deskcheck.studies.styles import Distinct
 from deskcheck.truth import own_cases, settle
@@ -51,9 +51,10 @@ def questions(
 
 
 def _offers(seed: int, problem: Problem, execute: Execute) -> Sequence[_Offer | Exclusion]:
+    problem, others = under_one_setup(problem)
     program = problem.program
     if pairs := raising_pairs(problem, seed, execute):
-        return [(program, pairs)]
+        return [(program, pairs), *others]
     settled = list(own_cases(problem, execute))
     faults = [each for each in settled if isinstance(each, Exclusion)]
     if len(faults) == len(settled):

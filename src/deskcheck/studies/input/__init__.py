@@ -10,6 +10,7 @@ from functools import partial
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.input.grading import grade_input
+from deskcheck.studies.input.guard import is_open
 from deskcheck.studies.input.prompts import Options, input_question
 from deskcheck.studies.per_problem import per_problem
 from deskcheck.studies.study import Context, Study
@@ -36,10 +37,12 @@ def _for_problem(
         )
         if case.outcome.raises:
             made.append(excluded("the call raises, so there is no result to aim for"))
-        elif case.outcome.value in targets:
+        elif case.program.setup and not is_open(case.input):
+            made.append(excluded("the set-up lines show the arguments, so there are none to find"))
+        elif (case.program.setup, case.outcome.value) in targets:
             made.append(excluded("another input has the same result, so it is the same question"))
         else:
-            targets.add(case.outcome.value)
+            targets.add((case.program.setup, case.outcome.value))
             made += [input_question(case, style) for style in options.styles]
     return made
 

@@ -19,7 +19,7 @@ from deskcheck.languages.python.values import (
 )
 from deskcheck.languages.python.values.building import CONSTANTS
 from deskcheck.records import Case, Grade, Program, Question, Response, Verdict
-from deskcheck.sandbox.protocol import SCRIPT, Execute, Request
+from deskcheck.sandbox.protocol import SCRIPT, Execute
 from deskcheck.studies.input.guard import NotAnInput, checked_arguments
 from deskcheck.studies.input.lead_up import TooInvolved, with_lead_up
 
@@ -78,7 +78,7 @@ def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
     except PARSE_ERRORS:
         return Grade(Verdict.UNPARSED, proposal.text)
     # Compared out here: an answer that could see the target could simply return it.
-    [outcome] = observe([Request(program.code, program.entry_point, arguments)], execute)
+    [outcome] = observe([program.request(arguments)], execute)
     if not same_outcome(outcome, case.outcome, program.atol, printed=script):
         gave = outcome.excluded or outcome_text(outcome)
         return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})

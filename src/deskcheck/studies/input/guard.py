@@ -15,7 +15,12 @@ import re
 import symtable
 from functools import lru_cache
 
-from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_module, symbols_of
+from deskcheck.languages.python.parsing import (
+    PARSE_ERRORS,
+    parse_expression,
+    parse_module,
+    symbols_of,
+)
 from deskcheck.records import Program
 
 # fmt: off
@@ -67,14 +72,14 @@ def checked_arguments(call: ast.Call, program: Program, own_input: str) -> str:
     own_names, own_attributes = _defined_by(program.code)
     entry = set(re.findall(r"\w+", program.entry_point))
     needed, needed_attributes = _used_by(own_input)
-    needed &= set(re.findall(r"\w+", program.code)) - vars(builtins).keys()
+    needed &= set(re.findall(r"\w+", f"{program.code}\n{program.setup}")) - vars(builtins).keys()
     allowed = own_names | needed | _BUILT_INS | _LIBRARY | _MODULES
     arguments = ast.Call(ast.Constant(None), call.args, call.keywords)
     # `type(x) == int` is honest, but `type` in any other place can make a class.
     free = _free_names(ast.unparse(_WithoutTypeTests().visit(copy.deepcopy(arguments))))
     spelled = (free & _SPELLINGS.keys()) - own_names
     for name in sorted(free - spelled):
-        if name in entry:
+        if name in entry and not (program.setup and name in needed):
             raise NotAnInput("it calls the function to find its own arguments")
         if name.startswith("__") or name not in allowed:
             raise NotAnInput(f"it uses the name {name}")
@@ -88,7 +93,7 @@ def checked_arguments(call: ast.Call, program: Program, own_input: str) -> str:
         if isinstance(node, ast.Attribute):
             name = node.attr
             if (
-                _INTERNAL.match(name)
+                (_INTERNAL.match(name) and not (program.setup and name in needed_attributes))
                 or name in entry
                 or not _known(name, own_attributes | needed_attributes)
             ):
@@ -96,6 +101,13 @@ def checked_arguments(call: ast.Call, program: Program, own_input: str) -> str:
             if name in _MUTATORS and free & own_names:
                 raise NotAnInput("it could change the program's own data")
     return ast.unparse(_Respelled(spelled).visit(arguments))[len("None(") : -1]
+
+
+def is_open(own_input: str) -> bool:
+    """Whether the arguments hold any value that the set-up lines do not show."""
+    tree = parse_expression(f"print({own_input}\n)")
+    shown = (ast.Call, ast.Name, ast.Attribute, ast.keyword, ast.Starred, ast.Load)
+    return tree is None or not all(isinstance(node, shown) for node in ast.walk(tree))
 
 
 def _known(attribute: str, own: frozenset[str]) -> bool:

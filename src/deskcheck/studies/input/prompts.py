@@ -8,7 +8,7 @@ from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
 from deskcheck.studies.styles import BaseStyle, Distinct
-from deskcheck.studies.templates import fenced, variables
+from deskcheck.studies.templates import fenced, program_block, variables
 
 _INSTRUCTIONS = {
     "direct": "Do not explain. Reply with only {form} between [ANSWER] and [/ANSWER].",
@@ -18,7 +18,7 @@ _INSTRUCTIONS = {
 
 class Style(BaseStyle):
     built_in = tuple(_INSTRUCTIONS)
-    variables = ("code", "numbered_code", "entry_point", "output")
+    variables = ("code", "numbered_code", "setup", "entry_point", "output")
     needs = ("output",)
 
 
@@ -28,7 +28,8 @@ class Options(Settings):
 
 def input_question(case: Case, style: Style) -> Question:
     program = case.program
-    subject = variables(program.code, program.entry_point, case.input, outcome_text(case.outcome))
+    target = outcome_text(case.outcome)
+    subject = variables(program.code, program.entry_point, case.input, target, setup=program.setup)
     messages = style.messages(subject, _built_in, answer="call")
     return Question(case, "input", style.name, messages, expected=subject["call"])
 
@@ -42,6 +43,5 @@ def _built_in(wording: str, shown: Mapping[str, str]) -> str:
         form = "the whole call, with its arguments written out,"
     instruction = _INSTRUCTIONS[wording].format(form=form)
     target = fenced(shown["output"])
-    return (
-        f"{fenced(shown['code'])}\n\n{question} Any that works will do.\n{target}\n\n{instruction}"
-    )
+    code = program_block(shown, fenced(shown["code"]))
+    return f"{code}\n\n{question} Any that works will do.\n{target}\n\n{instruction}"

@@ -1,7 +1,8 @@
 """The prompts of output prediction, which every study that asks for an output shares.
 
-The program comes first, so that its questions share a prefix. No prompt depends on the outcome
-or on the kind of input, and none shows a specimen answer, which a small model would copy.
+The program comes first, so that its questions share a prefix. No prompt depends on the kind of
+input, nor on the outcome but to say how an object is written. None shows a specimen answer, which
+a small model would copy.
 """
 
 from collections.abc import Mapping
@@ -12,8 +13,9 @@ from deskcheck.languages import Language, language_of, outcome_text
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
+from deskcheck.studies.notation import how_to_write, with_repr
 from deskcheck.studies.styles import BaseStyle, Distinct
-from deskcheck.studies.templates import fenced, variables
+from deskcheck.studies.templates import fenced, program_block, variables
 
 _VALUE = "{form} between [ANSWER] and [/ANSWER]."
 _EITHER = (
@@ -51,7 +53,7 @@ _RHDA_FOLLOW_UPS = (
 
 class Style(BaseStyle):
     built_in = tuple(_INSTRUCTIONS)
-    variables = ("code", "numbered_code", "entry_point", "input", "call")
+    variables = ("code", "numbered_code", "setup", "entry_point", "input", "call", "notation")
     needs = ("call", "input")
 
 
@@ -61,12 +63,16 @@ class StyleOptions(Settings):
 
 def output_question(case: Case, style: Style, details: Mapping[str, Any] | None = None) -> Question:
     program, expected = case.program, outcome_text(case.outcome)
-    subject = variables(program.code, program.entry_point, case.input, expected, program.language)
+    subject = variables(
+        program.code, program.entry_point, case.input, expected, program.language, program.setup
+    )
+    subject["notation"] = how_to_write(program, case.outcome)
     language = language_of(program)
     messages = style.messages(subject, partial(_built_in, language), answer="output")
     follow_ups = _RHDA_FOLLOW_UPS if style.wording == "rhda" else ()
     turns = tuple(_prompt(language, subject, instruction) for instruction in follow_ups)
-    return Question(case, "output", style.name, messages, expected, details or {}, turns)
+    details = with_repr(details or {}, case.outcome)
+    return Question(case, "output", style.name, messages, expected, details, turns)
 
 
 def _built_in(language: Language, wording: str, shown: Mapping[str, str]) -> str:
@@ -83,5 +89,8 @@ def _prompt(
     else:
         question = "What is the result of this call?"
         form = f"the returned value as a {language.title} literal"
-    call = fenced(shown["call"], language.fence)
-    return f"{code}\n\n{question}\n{call}\n\n{instruction.format(form=form)}"
+    parts = [program_block(shown, code), f"{question}\n{fenced(shown['call'], language.fence)}"]
+    if shown["notation"]:
+        parts.append(shown["notation"])
+        form = "the returned value, written in Python,"
+    return "\n\n".join([*parts, instruction.format(form=form)])

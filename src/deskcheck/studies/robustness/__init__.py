@@ -19,7 +19,7 @@ from deskcheck.languages.python.values import same_outcome
 from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome
 from deskcheck.studies.output.prompts import StyleOptions, output_question
-from deskcheck.studies.per_problem import per_problem
+from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
 
@@ -58,7 +58,8 @@ def questions(
 def _for_problem(
     options: Options, seed: int, problem: Problem, execute: Execute
 ) -> list[Question | Exclusion]:
-    settled = list(own_cases(problem, execute))
+    problem, others = under_one_setup(problem)
+    settled = [*own_cases(problem, execute), *others]
     cases = [case for case in settled if isinstance(case, Case)]
     made: list[Question | Exclusion] = [each for each in settled if isinstance(each, Exclusion)]
     if not cases:

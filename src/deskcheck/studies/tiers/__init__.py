@@ -16,7 +16,7 @@ from deskcheck.languages.python.inputs import Tiers
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.output.prompts import StyleOptions, output_question
-from deskcheck.studies.per_problem import per_problem
+from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
 
 
@@ -41,6 +41,7 @@ def questions(
 def _for_problem(
     options: Options, seed: int, problem: Problem, execute: Execute
 ) -> list[Question | Exclusion]:
+    problem, others = under_one_setup(problem)
     program, tiers = problem.program, Tiers(problem, seed, execute)
     made: list[Question | Exclusion] = []
     for kind, count, choose in (
@@ -57,7 +58,7 @@ def _for_problem(
             made.append(
                 Exclusion(program.problem, f"too few {kind} inputs", found, program.variant)
             )
-    return [*made, *tiers.exclusions]
+    return [*made, *tiers.exclusions, *others]
 
 
 STUDY = Study(Options, questions, grade_output)

@@ -59,9 +59,8 @@ def request(run: Execution, program: Program, mutation: Mutation) -> Request:
     # A changed loop may never end. Counting its steps stops it at the same point on any machine.
     steps = 8 * run.outcome.steps + 500
     input = run.input if mutation.input is None else mutation.input
-    return Request(
-        mutation.code, program.entry_point, input, max_steps=steps, cpu_seconds=_CPU_SECONDS
-    )
+    mutant = replace(program, code=mutation.code)
+    return mutant.request(input, max_steps=steps, cpu_seconds=_CPU_SECONDS)
 
 
 def _was_slow(outcome: Outcome) -> bool:

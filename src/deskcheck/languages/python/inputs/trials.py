@@ -14,7 +14,7 @@ from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.python.inputs.drafts import identity, take_apart
 from deskcheck.languages.python.inputs.facts import read_facts
 from deskcheck.records import Case, Example, Exclusion, Problem
-from deskcheck.sandbox.protocol import SCRIPT, Arc, Execute, Outcome, Request
+from deskcheck.sandbox.protocol import SCRIPT, Arc, Execute, Outcome
 
 MOST_STEPS = 200_000
 _MOST_RUNAWAYS = 3  # each costs as much as a thousand ordinary trials
@@ -74,7 +74,7 @@ class Bench:
         if draft is None or draft.form.literal:
             return True
         # Two expressions can give one value, as `'a'.upper()` and `'A'.upper()` do.
-        request = Request(self._program.code, _ECHO, arguments, max_steps=MOST_STEPS)
+        request = replace(self._program, entry_point=_ECHO).request(arguments, max_steps=MOST_STEPS)
         value = self._execute([request])[0].value
         evaluated = identity(value[1:-1]) if value else key
         known = evaluated != key and evaluated in self._seen
@@ -83,9 +83,8 @@ class Bench:
 
     def run(self, examples: Sequence[Example], max_steps: int) -> list[Trial]:
         """The trials of those that get into the call and end within `max_steps` lines."""
-        code, entry_point = self._program.code, self._program.entry_point
         backstop = 1 + max_steps / 100_000
-        request = Request(code, entry_point, "", "arcs", max_steps=max_steps, cpu_seconds=backstop)
+        request = self._program.request("", watch="arcs", max_steps=max_steps, cpu_seconds=backstop)
         outcomes = self._execute([replace(request, input=example.input) for example in examples])
         self._runaways += sum("time" in (outcome.excluded or "") for outcome in outcomes)
         return [
@@ -103,9 +102,8 @@ class Bench:
             return list(examples)
         body = textwrap.indent(self._problem.contract, "    ")
         code = f"{self._program.code}\n\ndef {_CONTRACT}({ast.unparse(parameters)}):\n{body}\n"
-        outcomes = self._execute(
-            [Request(code, _CONTRACT, e.input, max_steps=MOST_STEPS) for e in examples]
-        )
+        checker = replace(self._program, code=code, entry_point=_CONTRACT)
+        outcomes = self._execute([checker.request(e.input, max_steps=MOST_STEPS) for e in examples])
         return [e for e, o in zip(examples, outcomes, strict=True) if o.value is not None]
 
     def keep_from(

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskcheck.languages.python.parsing import require_expression
+from deskcheck.languages.python.parsing import parse_module, require_expression
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,14 @@ class Calls:
     types: tuple[str | None, ...]  # of each positional argument, where all the calls agree
 
 
-def read_calls(entry_point: str, inputs: Sequence[str]) -> Calls:
+def read_calls(entry_point: str, inputs: Sequence[str], setup: str = "") -> Calls:
     calls = [require_expression(f"{entry_point}({text}\n)") for text in inputs]
-    nodes = [node for call in calls for node in ast.walk(call)]
+    nodes = [node for tree in (*calls, parse_module(setup)) for node in ast.walk(tree)]
+    imported = {node.name for node in nodes if isinstance(node, ast.alias)}
     columns = zip(*map(_argument_types, calls), strict=False)
     return Calls(
         entry_point,
-        frozenset(node.id for node in nodes if isinstance(node, ast.Name)),
+        frozenset(node.id for node in nodes if isinstance(node, ast.Name)) | imported,
         frozenset(node.arg for node in nodes if isinstance(node, ast.keyword)),
         tuple(column[0] if len(set(column)) == 1 else None for column in columns),
     )

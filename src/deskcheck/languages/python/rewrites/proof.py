@@ -11,7 +11,7 @@ from deskcheck.languages.faults import left_out
 from deskcheck.languages.python.rewrites.rewrite import REWRITES
 from deskcheck.languages.python.rewrites.source import RewriteTarget
 from deskcheck.records import Case, Exclusion, Program
-from deskcheck.sandbox.protocol import Execute, Outcome, Request
+from deskcheck.sandbox.protocol import Execute, Outcome
 
 UNCHANGED = "the rewrite changes nothing"
 DIFFERS = "the rewrite changes an outcome"
@@ -65,7 +65,7 @@ def _drafts(
 
 
 def _checked(draft: Program, cases: Sequence[Case], execute: Execute) -> Program | Exclusion:
-    outcomes = execute([Request(draft.code, draft.entry_point, case.input) for case in cases])
+    outcomes = execute([draft.request(case.input) for case in cases])
     for case, outcome in zip(cases, outcomes, strict=True):
         if outcome.excluded:
             return Exclusion(draft.problem, UNFINISHED, outcome.excluded, draft.variant, case.input)

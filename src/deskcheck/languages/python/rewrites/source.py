@@ -28,7 +28,7 @@ class RewriteTarget(Tree):
 
     @classmethod
     def of(cls, program: Program, inputs: Sequence[str]) -> "RewriteTarget":
-        return cls(program.code, read_calls(program.entry_point, inputs))
+        return cls(program.code, read_calls(program.entry_point, inputs, program.setup))
 
     @cached_property
     def scopes(self) -> Scopes:

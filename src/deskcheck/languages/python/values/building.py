@@ -9,7 +9,7 @@ import operator
 import re
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -24,6 +24,7 @@ class Record:
     name: str
     fields: tuple[object, ...] = ()
     keywords: tuple[tuple[str, object], ...] = ()
+    called: bool = field(default=True, compare=False)  # False for a name with no brackets
 
 
 CONSTANTS: dict[str, object] = {
@@ -31,7 +32,7 @@ CONSTANTS: dict[str, object] = {
     **dict.fromkeys(("False", "false", "False_"), False),
     **dict.fromkeys(("None", "null"), None),
     # One NaN object for all: sets and dicts then find it by identity.
-    **dict.fromkeys(("nan", "NaN"), math.nan),
+    **dict.fromkeys(("nan", "NaN", "NaT", "pd.NaT", "pd.NA", "<NA>"), math.nan),
     **dict.fromkeys(("inf", "Infinity"), math.inf),
     "infj": complex(0, math.inf),
     "nanj": complex(0, math.nan),
@@ -100,8 +101,13 @@ CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "complex": complex,
     "Fraction": _fraction,
     "Decimal": _decimal,
-    **dict.fromkeys(("float", "float32", "float64"), _float),
-    **dict.fromkeys(("int32", "int64"), lambda value: _checked(value, int)),
+    **dict.fromkeys(("float", "float16", "float32", "float64"), _float),
+    **dict.fromkeys(("complex64", "complex128"), complex),
+    **dict.fromkeys(
+        (f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+        lambda value: _checked(value, int),
+    ),
+    **dict.fromkeys(("bool_", "str_", "bytes_"), lambda value: _checked(value, bool, str, bytes)),
 }
 
 PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "//": 2, "%": 2, "**": 4}

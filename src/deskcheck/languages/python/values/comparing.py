@@ -5,6 +5,8 @@ from collections.abc import ItemsView, Set, ValuesView
 from typing import Any
 
 from deskcheck.languages.python.values.building import Record
+from deskcheck.languages.python.values.objects import STANDS_FOR, as_record
+from deskcheck.sandbox.protocol import MOST_ITEMS
 
 _ORDERED = (list, tuple, deque, ValuesView)
 _MAX_UNMATCHED = 1000  # members that hashing cannot pair are tried each against each
@@ -18,6 +20,7 @@ def same_value(
     """`atol` applies where either number is a float. `exact` also demands the same types.
 
     `ordered` says that a dict in `b` may be an OrderedDict, which the sandbox writes as a dict.
+    `b` is the truth: a list in `a` may stand for its iterator or array, and not the other way.
     """
     waiting: Pairs = [(a, b)]
     while waiting:
@@ -45,6 +48,8 @@ def _lines(text: str) -> list[str]:
 
 def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
     """What is left to compare inside `x` and `y`, or None if they differ already."""
+    if isinstance(y, Record) and y.name in STANDS_FOR and isinstance(x, STANDS_FOR[y.name]):
+        x = as_record(Record(y.name, (x,)))
     if isinstance(x, str | int | float):
         return [] if _same_scalar(x, y, atol) else None
     for kind in _ORDERED:
@@ -61,10 +66,23 @@ def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
     if isinstance(x, Set) and isinstance(y, Set):
         return _paired(x, y, atol)
     if isinstance(x, Record) and isinstance(y, Record):
-        return [(x.name, y.name), (x.fields, y.fields), (dict(x.keywords), dict(y.keywords))]
+        return _record_pairs(x, y)
     if isinstance(x, complex) and isinstance(y, complex):
         return [(x.real, y.real), (x.imag, y.imag)]
     return [] if _same_scalar(x, y, atol) else None
+
+
+def _record_pairs(x: Record, y: Record) -> Pairs:
+    if x.name == y.name == "iter" and x.fields and y.fields:
+        said, truth = x.fields[0], y.fields[0]
+        if isinstance(said, list) and isinstance(truth, list) and truth[MOST_ITEMS:] == [...]:
+            return [(said[:MOST_ITEMS], truth[:-1])]  # only its first items were asked for
+    # `Point(1, 2)` is `Point(x=1, y=2)`.
+    count = len(y.fields)
+    named = dict(zip((name for name, _ in y.keywords), x.fields[count:], strict=False))
+    sizes = (len(x.fields) + len(x.keywords), count + len(y.keywords))
+    keywords = (named | dict(x.keywords), dict(y.keywords))
+    return [(x.name, y.name), sizes, (x.fields[:count], y.fields), keywords]
 
 
 def _same_scalar(x: Any, y: Any, atol: float) -> bool:

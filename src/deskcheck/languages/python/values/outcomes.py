@@ -6,10 +6,10 @@ from collections.abc import Set
 from typing import Any
 
 from deskcheck.languages import Unreadable, outcome_text
-from deskcheck.languages.python.values.building import Record
 from deskcheck.languages.python.values.classes import exception_named
 from deskcheck.languages.python.values.comparing import same_printed, same_value
 from deskcheck.languages.python.values.literals import number
+from deskcheck.languages.python.values.objects import as_record
 from deskcheck.languages.python.values.reading import read_value
 from deskcheck.sandbox.protocol import Outcome
 
@@ -26,7 +26,8 @@ def same_outcome(a: Outcome, b: Outcome, atol: float = 0.0, *, printed: bool = F
         return False
     if printed and isinstance(x, str) and isinstance(y, str):
         return same_printed(x, y)
-    return same_value(x, y, atol)
+    # Both ways, as a list may stand for an iterator in an answer, but is another outcome.
+    return same_value(x, y, atol) and same_value(y, x, atol)
 
 
 def agrees_with_claim(outcome: Outcome, claim: str, atol: float = 0.0) -> bool:
@@ -54,11 +55,6 @@ def agrees_with_claim(outcome: Outcome, claim: str, atol: float = 0.0) -> bool:
     if isinstance(value, str) and isinstance(claimed, str):
         return same_printed(value, claimed)
     return same_value(value, claimed, atol)
-
-
-def as_record(record: Record) -> Record:
-    """For `read_value`'s `other`: an object of an unknown class is compared by its fields."""
-    return record
 
 
 def _integer(digits: str) -> object:

@@ -32,7 +32,7 @@ _TOKEN = re.compile(
     r"|(?P<close>[\])}])"
     rf"|(?P<open>[\[({{]|{_NAME} *+\()"
     rf"|(?P<keyword>{_NAME}) *+=(?!=)"
-    rf"|(?P<name>lambda *+:[^,\n]{{1,40}}(?=,)|{_NAME}|<(?:[^<>\n]++|<[^<>\n]*+>)*+>)"
+    rf"|(?P<name>lambda *+:[^,\n]{{1,40}}(?=,)|{_NAME}|\.\.\.|<(?:[^<>\n]++|<[^<>\n]*+>)*+>)"
     r"|(?P<end>\Z))"
 )
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
@@ -115,7 +115,9 @@ class _Reader:
             return CONSTANTS[name]
         if not group.parts and _unqualified(group.opener).startswith("defaultdict"):
             return None  # the factory is no part of the value
-        return self._unknown(Record(word))
+        if group.parts and type(group.parts[-1]) is _Keyword and group.parts[-1] == "dtype":
+            return None  # nor is an array's type
+        return self._unknown(Record(word, called=False))
 
     def _unknown(self, record: Record) -> object:
         if self._other is None:
@@ -145,7 +147,11 @@ class _Reader:
             else:
                 fields.append(self._folded(item))
         if construct := CONSTRUCTORS.get(_unqualified(name)):
-            return construct(*fields, **keywords)
+            try:
+                return construct(*fields, **keywords)
+            except TypeError:
+                if fields or not keywords:  # else a program's own class may have that name
+                    raise
         return self._unknown(Record(name.rpartition(".")[2], (*fields,), (*keywords.items(),)))
 
     def _folded(self, parts: list[Any]) -> Any:

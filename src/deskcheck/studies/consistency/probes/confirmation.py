@@ -9,10 +9,11 @@ import copy
 from dataclasses import replace
 
 from deskcheck.languages import outcome_text
+from deskcheck.languages.python.listings import listing
 from deskcheck.languages.python.parsing import parse_module
 from deskcheck.languages.python.syntax import parse
-from deskcheck.records import Case, Example, Exclusion
-from deskcheck.sandbox.protocol import SCRIPT, Execute, Request
+from deskcheck.records import Case, Example, Exclusion, Program
+from deskcheck.sandbox.protocol import SCRIPT, Execute, Request, sections
 from deskcheck.studies.consistency.probes.probe import Probe, Tap
 from deskcheck.truth import settle
 
@@ -20,13 +21,14 @@ UNCONFIRMED = "a probe is not confirmed"
 
 # All of these run in the sandbox.
 _TAP = """
-_probe_seen = []
+_probe_seen = vars(__builtins__).setdefault("_probe_seen", [])  # one list for all its files
 def _probe_tap(look):
     from copy import deepcopy
     _probe_seen.append(deepcopy(look()) if len(_probe_seen) + 1 == {visit} else None)
 """
 _FUNCTION = """
 def _probe_run(*given, **named):
+    _probe_seen.clear()  # the trace begins with the call
     {entry_point}(*given, **named)
     return {report}
 """
@@ -60,7 +62,7 @@ def evaluated(probe: Probe, execute: Execute) -> Probe | None:
 def objection(probe: Probe, execute: Execute) -> Exclusion | None:
     """None if the tapped program gives the same answer and count, under each hash seed tried."""
     program, arguments = probe.case.program, probe.case.input
-    tapped = replace(program, code=_tapped(probe), entry_point="_probe_run")
+    tapped = replace(_tapped(probe), entry_point="_probe_run")
     [found] = settle(tapped, [Example(arguments)], execute)
     wanted = f"({probe.visits}, {probe.answer if probe.visit else None})"
     got = outcome_text(found.outcome) if isinstance(found, Case) else found.reason
@@ -70,12 +72,12 @@ def objection(probe: Probe, execute: Execute) -> Exclusion | None:
     return Exclusion(program.problem, UNCONFIRMED, detail, program.variant, arguments)
 
 
-def _tapped(probe: Probe) -> str:
+def _tapped(probe: Probe) -> Program:
     program = probe.case.program
     tree = copy.deepcopy(parse(program.code))
     places = [(tap, *_find(tree, tap.line)) for tap in probe.taps]
     for tap, block, statement in places:
-        call = _call(tap)
+        call = ast.copy_location(_call(tap), statement)
         if tap.place in ("before", "after"):
             block.insert(block.index(statement) + (tap.place == "after"), call)
         else:
@@ -83,14 +85,24 @@ def _tapped(probe: Probe) -> str:
     recorder = _TAP.format(visit=probe.visit)
     seen = f"_probe_seen[{probe.visit - 1}]" if probe.visit else "None"
     report = f"len(_probe_seen), {seen}"
+    files = sections(program.code) or [("", 0, "")]
+    bodies: list[list[ast.stmt]] = [[] for _ in files]
+    for statement in tree.body:
+        bodies[sum(line < statement.lineno for _, line, _ in files) - 1].append(statement)
+    texts = [_with_recorder(body, recorder) for body in bodies]
+    setup = program.setup + _FUNCTION.format(entry_point=program.entry_point, report=report)
     if program.entry_point == SCRIPT:
-        return recorder + _SCRIPT.format(code=ast.unparse(tree), report=report)
-    futures = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
-    start = tree.body.index(futures[-1]) + 1 if futures else 0
-    # The trace begins with the call, so taps that fire while the module loads do not count.
-    tree.body[start:start] = parse_module(recorder).body
-    tree.body += parse_module("_probe_seen.clear()").body
-    return ast.unparse(tree) + _FUNCTION.format(entry_point=program.entry_point, report=report)
+        main = ast.unparse(ast.Module(bodies[-1], []))
+        texts[-1], setup = recorder + _SCRIPT.format(code=main, report=report), ""
+    paths = [path for path, _, _ in files]
+    code = listing(dict(zip(paths, texts, strict=True))) if paths[0] else texts[0]
+    return replace(program, code=code, setup=setup)
+
+
+def _with_recorder(body: list[ast.stmt], recorder: str) -> str:
+    futures = [s for s in body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
+    start = body.index(futures[-1]) + 1 if futures else 0
+    return ast.unparse(ast.Module([*body[:start], *parse_module(recorder).body, *body[start:]], []))
 
 
 def _call(tap: Tap) -> ast.stmt:

@@ -7,10 +7,11 @@ from typing import Any
 
 from deskcheck.grading.output import grade_output
 from deskcheck.grading.reader import tagged
+from deskcheck.languages.python.listings import place_of
 from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 from deskcheck.studies.consistency.probes.probe import DIMENSIONS, Probe
-from deskcheck.studies.templates import fenced, variables
+from deskcheck.studies.templates import fenced, program_block, variables
 
 _ANSWER = "{form} between [ANSWER] and [/ANSWER]."
 _TURNS = {
@@ -54,15 +55,18 @@ _WORDS = {"true": "True", "yes": "True", "false": "False", "no": "False"}
 
 def probe_question(probe: Probe, style: str, details: Mapping[str, Any]) -> Question:
     case, program = probe.case, probe.case.program
-    shown = variables(program.code, program.entry_point, case.input, "")
+    shown = variables(program.code, program.entry_point, case.input, "", setup=program.setup)
     script = program.entry_point == SCRIPT
     lines = [probe.text]
+    place = place_of(program.code, probe.line)
+    if place:
+        lines.append(f"Line {probe.line} of the listing is in {place[0]}.")
     if re.search(r"\d(?:st|nd|rd|th) time", probe.text):
         lines.append(_COUNTING)
     if probe.form == "value" and _MAPPINGS.search(program.code):
         lines.append(_AS_DICT)
     parts = [
-        fenced(shown["numbered_code"], ""),
+        program_block(shown, fenced(shown["numbered_code"], "")),
         f"{_STDIN if script else 'This call is run:'}\n{fenced(shown['call'])}",
         "\n".join(lines),
     ]
@@ -75,6 +79,7 @@ def probe_question(probe: Probe, style: str, details: Mapping[str, Any]) -> Ques
         "line": probe.line,
         "subject": probe.subject,
         "question": probe.text,
+        **({"file": place[0], "file_line": place[1]} if place else {}),
     }
     messages = (Message(role="user", content=first),)
     return Question(
