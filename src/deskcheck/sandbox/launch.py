@@ -1,6 +1,7 @@
 """Opens a sandbox: a warm runner that is started afresh whenever it is lost."""
 
 import re
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -218,7 +219,9 @@ def _container(limits: Limits, image: str = "") -> Sandbox:
 
 @lru_cache(maxsize=256)
 def _imported(code: str, setup: str) -> frozenset[str]:
+    """Its third-party modules."""
     own = {module_name(path).partition(".")[0] for path, _, _ in sections(code)}
+    own |= sys.stdlib_module_names
     names = _IMPORT.findall(f"{code}\n{setup}")
     return frozenset(name for name in names if name.partition(".")[0] not in own)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.datasets import mined
-from deskcheck.datasets.mining.calls import Call, Choice, check
+from deskcheck.datasets.mining.calls import Call, Choice, check, quota
 from deskcheck.datasets.mining.funnel import Funnel
 from deskcheck.datasets.mining.history import History
 from deskcheck.datasets.mining.modules import Modules, Statement, is_function
@@ -27,6 +27,7 @@ Record = Callable[[Mapping[str, Path], Mapping[str, str], Sequence[str]], Mappin
 """Runs the tests, given a repository's files, its modules' names and its roots."""
 
 _DROPPED = "dropped.jsonl"
+_TRIES = 5  # if so many calls of a function fail their proof and none passes, the rest would too
 _ENOUGH = "the function has enough calls, or ones like it"
 
 
@@ -45,14 +46,18 @@ def mine(folder: Path, out: Path, options: Options, record: Record, map: Map) ->
     if options.since and not history.commit:
         raise BadInput(f"{folder}: --since needs its Git history, and Git finds none; mine a clone")
     recorded = record(repository.files, repository.modules, repository.roots)
-    names = {row["path"]: row["name"] for row in recorded["modules"]}
-    modules = Modules(repository.files, repository.modules | names)
+    # The tests may know a module by another name than we expect, as `src.app`.
+    loaded = [(row["path"], row["name"]) for row in recorded["modules"]]
+    expected = {path: name for path, name in loaded if repository.modules.get(path) == name}
+    names = {path: name for path, name in loaded if path in repository.modules}
+    modules = Modules(repository.files, repository.modules | names | expected)
     funnel = _after_tests(recorded, repository, history, modules)
     prover = Prover(modules, _loading(recorded, modules), options.environment, options.most_lines)
     rows: list[Row] = []
     packages: set[str] = set()
-    work = partial(_chosen, prover, history, options.since)
-    for function, proved, dropped in map(work, _by_function(recorded, modules, funnel).items()):
+    functions = _by_function(recorded, modules, funnel)
+    work = partial(_chosen, prover, history, options.since, quota(len(functions)))
+    for function, proved, dropped in map(work, functions.items()):
         name = _name(function)
         for fault in dropped:
             funnel.drop(name, fault.reason, fault.cause)
@@ -128,6 +133,7 @@ def _chosen(
     prover: Prover,
     history: History,
     since: date | None,
+    calls_wanted: int,
     item: tuple[Statement, list[Row]],
     execute: Execute,
 ) -> tuple[Statement, list[Proved], list[Unusable]]:
@@ -160,9 +166,12 @@ def _chosen(
 
     for row in rows:
         attempt(partial(consider, row))
-    choice = Choice(list(calls.values()))
+    choice = Choice(list(calls.values()), calls_wanted)
+    hopeless = len(dropped) + _TRIES
     for call in choice:
         attempt(partial(prove, call))
+        if not proved and len(dropped) == hopeless:
+            return function, proved, dropped + dropped[-1:] * len(choice.left)
     return function, proved, dropped + [Unusable(_ENOUGH)] * len(choice.left)
 
 

@@ -1,6 +1,7 @@
 """The calls that were recorded, and which of them are fair and worth asking."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ from deskcheck.languages.python.references import bound_by
 from deskcheck.languages.python.syntax import Function, text_of
 from deskcheck.languages.python.values.literals import STRING
 
-_USUAL_CALLS, _MOST_CALLS, _MOST_RAISING = 5, 8, 2  # of a function
+_FOR_BRANCHES, _MOST_RAISING = 4, 2  # calls of a function: beyond its quota, and within it
 _MOST_CALL_CHARACTERS = 600
 _MOST_RESULT_CHARACTERS = 500
 _MOST_STEPS = 1000
-_TOLERANCE = 1e-6
-_LONG_FLOAT = re.compile(r"\d\.\d{10}")
+_MOST_LONG_FLOATS = 4  # in the arguments
+_LONG_FLOAT = re.compile(r"\d+\.\d{10,}(?:e[-+]\d+)?")
+_NOISE = 1e-12  # what rounding leaves of a zero
 _EMPTY = re.compile(r"(?:iter\()?(?:\[\]|\(\)|\{\}|''|0|False)\)?")
 # Each of these gives the same on every run here, but the code shown does not say what.
 _UNKNOWABLE = {
@@ -27,6 +29,7 @@ _UNKNOWABLE = {
         r"|modules|flags|getsizeof|_getframe)|\bos\.(?:environ|getenv|name|uname|cpu_count)\b"
         r"|(?<![\w.])(?:platform|sysconfig|locale)\.\w+\(|\.expanduser\(|\.astimezone\(\)"
     ),
+    "it depends on a solver's choice of signs": re.compile(r"linalg\.(?:eig\w*|svd|qr)\("),
     "it needs a hash worked out": re.compile(r"\b(?:hashlib|hmac|zlib)\.|\b(?:md5|sha\d+|crc32)\("),
 }
 
@@ -80,9 +83,14 @@ class Call:
 
     @property
     def atol(self) -> float:
-        """Nobody can work a float out to its last digit."""
-        numbers = (re.sub(STRING, "", text) for text in (self.result, *self.effects.values()))
-        return _TOLERANCE if any(map(_LONG_FLOAT.search, numbers)) else 0.0
+        """Nobody can work a float out to its last digit. The smallest keeps two of them."""
+        sizes = _long_floats(" ".join([self.result, *self.effects.values()]))
+        places = [2 - math.floor(math.log10(size)) for size in sizes if size > _NOISE]
+        return float(f"1e-{max([4, *places])}") if sizes else 0.0
+
+
+def _long_floats(text: str) -> list[float]:
+    return [float(number) for number in _LONG_FLOAT.findall(re.sub(STRING, "", text))]
 
 
 def check(call: Call, modules: Modules) -> None:
@@ -93,6 +101,9 @@ def check(call: Call, modules: Modules) -> None:
         raise Unusable("the result is too long")
     if call.steps > _MOST_STEPS:
         raise Unusable("the call runs too long to follow")
+    floats = _long_floats(f"{call.setup}\n{call.text}")
+    if len(floats) > _MOST_LONG_FLOATS or any(size < _NOISE for size in floats):
+        raise Unusable("the arguments are long floats, or rounding noise")
     run = "\n".join(modules.at(path).text[line] or "" for path, line in call.run_lines)
     for reason, signs in _UNKNOWABLE.items():
         if sign := signs.search(f"{run}\n{call.setup}"):
@@ -112,7 +123,9 @@ def _triviality(call: Call) -> str | None:
     if not call.given and len(call.arcs) <= 2:
         return "it takes nothing"
     shown = re.search(rf"(?<![\w.]){re.escape(call.result)}(?![\w.])", f"{call.setup}\n{call.text}")
-    handed_on = len(body) == 1 and _is_plain(body[0]) and shown
+    parameters = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+    own = not call.function.owner and names_in(*body) <= parameters
+    handed_on = len(body) == 1 and _is_plain(body[0]) and (shown or own)
     if handed_on or (call.result in call.given and len(call.arcs) <= 3):
         return "it hands back what it was given"
     if node.name == "__init__" and all(map(_is_plain, body)):
@@ -122,20 +135,26 @@ def _triviality(call: Call) -> str | None:
 
 def _is_plain(statement: ast.stmt) -> bool:
     """It returns or assigns a value, and works nothing out."""
-    plain = (ast.Name, ast.Attribute, ast.Constant, ast.List, ast.Dict, ast.expr_context)
+    plain = (ast.Name, ast.Attribute, ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.expr_context)
     value = getattr(statement, "value", None)
     return value is not None and all(isinstance(node, plain) for node in ast.walk(value))
+
+
+def quota(functions: int) -> int:
+    """Calls for each function. A small repository gets more, or its intervals would be wide."""
+    return max(4, min(10, 400 // max(functions, 1)))
 
 
 class Choice:
     """Offers a function's calls, the most telling first, until it has enough of them."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[Call], quota: int) -> None:
+        self._quota = quota
         self.left, self.kept = list(calls), list[Call]()
 
     def __iter__(self) -> Iterator[Call]:
         """The caller adds to `kept` those that it can use."""
-        while len(self.kept) < _MOST_CALLS:
+        while len(self.kept) < self._quota + _FOR_BRANCHES:
             covered = {arc for call in self.kept for arc in call.arcs}
             wanted = [call for call in self.left if self._adds(call, covered)]
             if not wanted:
@@ -151,7 +170,7 @@ class Choice:
         if self._own(call) - covered:
             return True
         repeats = sum(one.outcome == call.outcome for one in self.kept)
-        return len(self.kept) < _USUAL_CALLS and repeats < (2 if call.arcs - covered else 1)
+        return len(self.kept) < self._quota and repeats < (2 if call.arcs - covered else 1)
 
     def _merit(self, call: Call, covered: set[Arc]) -> tuple[object, ...]:
         fresh = all(one.outcome != call.outcome for one in self.kept)

@@ -11,7 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from deskcheck.errors import Unusable
-from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_module
+from deskcheck.languages.python.parsing import PARSE_ERRORS, names_in, parse_module
 from deskcheck.languages.python.references import References, bound_by, changed_by, references
 from deskcheck.languages.python.syntax import Function, text_of
 
@@ -46,6 +46,11 @@ class Statement:
     def binds(self) -> frozenset[str]:
         opens = self.blocks and not isinstance(self.node, ast.ClassDef)
         return frozenset(() if opens else bound_by(self.node))
+
+    @cached_property
+    def shapes(self) -> frozenset[str]:
+        """The names that it binds, or whose objects it changes."""
+        return self.binds.union(() if self.blocks else changed_by(self.node))
 
     @cached_property
     def references(self) -> References:
@@ -92,8 +97,7 @@ class Module:
         self.by_name: defaultdict[str, list[Statement]] = defaultdict(list)
         """The statements that give each global name its value, or change that."""
         for one in self.statements:
-            changes = () if one.blocks else changed_by(one.node)
-            for bound in () if one.owner else one.binds.union(changes):
+            for bound in () if one.owner else one.shapes:
                 self.by_name[bound].append(one)
         self._at = {line: one for one in self.statements for line in one.own_lines}
 
@@ -101,7 +105,9 @@ class Module:
         return self._at.get(line)
 
     def _block(self, nodes: list[ast.stmt], parent: Statement | None) -> list[Statement]:
-        block = [Statement(self, node, parent) for node in nodes]
+        block = [
+            Statement(self, node, parent) for node in nodes if parent or not _is_main_block(node)
+        ]
         for one in block:
             bodies = _bodies(one.node)
             # A body on its header's line cannot be left out apart from it.
@@ -140,6 +146,13 @@ class Modules:
                 cause = f"{path}: {error}"
                 raise Unusable("deskcheck's own Python cannot parse its file", cause) from None
         return self._read[path]
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    match node:
+        case ast.If(test, orelse=[]) if "__name__" in names_in(test):
+            return ast.unparse(test) == "__name__ == '__main__'"
+    return False
 
 
 def _bodies(node: ast.stmt) -> list[list[ast.stmt]]:

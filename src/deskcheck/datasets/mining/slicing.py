@@ -6,6 +6,7 @@ named but not run may be shown without its body; the sandbox excludes any call t
 
 import ast
 import builtins
+import collections.abc
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
@@ -15,6 +16,7 @@ from deskcheck.languages.python.references import Chain, References, bound_by
 from deskcheck.languages.python.syntax import Function
 
 _MAKERS = ("__init__", "__new__", "__post_init__")
+_ORDERINGS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
 _Import = ast.Import | ast.ImportFrom
 
 
@@ -61,7 +63,7 @@ class Slice:
     def _keep(self, statement: Statement, ran: bool = False) -> None:
         node = statement.node
         if statement in self.whole or (isinstance(node, Function) and not is_function(statement)):
-            return None
+            return
         self._add_file(statement.module)
         if isinstance(node, Function) and not (ran or self._bodies):
             if statement not in self.stubs:
@@ -70,7 +72,7 @@ class Slice:
                 self._keep_around(statement)
                 for name in kept_decorators(statement):
                     self._need_from(statement, tuple(name.split(".")))
-            return None
+            return
         self.stubs.discard(statement)
         self.whole.add(statement)
         self._keep_around(statement)
@@ -97,26 +99,28 @@ class Slice:
             self._keep(statement.parent)
 
     def _keep_members(self, owner: Statement) -> None:
+        demanded = _demanded(owner)
         for member in owner.inside():
-            if member.owner is not owner or (member.blocks and not member.binds):
-                continue
-            if _is_optional(member):
-                self._optional.append(member)
-            elif member.binds:
-                self._keep_wholly(member)
+            if member.owner is owner and member.shapes:
+                if _is_optional(member) and member.shapes.isdisjoint(demanded):
+                    self._optional.append(member)
+                else:
+                    self._keep_wholly(member)
 
     def _is_named(self, member: Statement) -> bool:
         value = getattr(member.node, "value", None)
         alias = isinstance(value, ast.Name) and self._member(member, value.id)
         if alias and any(one in self.whole for one in alias):  # as `__radd__ = __add__`
             return True
+        if not member.binds:  # it changes another member
+            changed = (one for name in member.shapes for one in self._member(member, name))
+            return any(one in self.whole for one in changed)
         return any(
             name in self._attributes
             or name.startswith(tuple(self._prefixes))
-            or name in _MAKERS
             or (self._thorough and name.startswith("__"))
             for name in member.binds
-        ) or (self._thorough and any("abstract" in name for name in member.decorators))
+        )
 
     def _follow(self, statement: Statement | None, found: References) -> None:
         self._attributes |= found.attributes
@@ -148,7 +152,9 @@ class Slice:
         owner = beside.owner
         members = owner.inside() if owner else ()
         return [
-            one for one in members if name in one.binds and one.owner is owner and one is not beside
+            one
+            for one in members
+            if name in one.shapes and one.owner is owner and one is not beside
         ]
 
     def _need(self, module: Module, chain: Chain) -> None:
@@ -229,11 +235,23 @@ def kept_decorators(stub: Statement) -> list[str]:
     return [name for name in stub.decorators if name.endswith(kinds)]
 
 
+def _demanded(owner: Statement) -> set[str]:
+    """The methods that a class cannot do without, though no code names them."""
+    assert isinstance(owner.node, ast.ClassDef)
+    names = set(_MAKERS)
+    if any("total_ordering" in decorator for decorator in owner.decorators):
+        names.update(_ORDERINGS)
+    for base in owner.node.bases:
+        name = ast.unparse(base).partition("[")[0].rpartition(".")[2]
+        names.update(getattr(vars(collections.abc).get(name), "__abstractmethods__", ()))
+    return names
+
+
 def _is_optional(member: Statement) -> bool:
     """A field or an enum's member shapes its class even if nothing names it."""
     assert member.owner and isinstance(member.owner.node, ast.ClassDef)
     node, owner = member.node, member.owner.node
-    if isinstance(node, Function | ast.ClassDef):
+    if isinstance(node, Function | ast.ClassDef) or not member.binds:
         return True
     if isinstance(node, ast.AnnAssign) and (owner.decorator_list or owner.bases or owner.keywords):
         return False

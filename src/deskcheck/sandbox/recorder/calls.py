@@ -40,7 +40,7 @@ class Definition:
 
 
 def arguments(definition: Definition, frame: FrameType) -> tuple[list[Any], dict[str, Any]]:
-    """As a person would pass them: a default is left out, and any other option is named."""
+    """As a person would pass them: a default is left out, and an option after the first is named."""
     code, values, function = frame.f_code, frame.f_locals, definition.function
     count = code.co_argcount + code.co_kwonlyargcount
     names, rest = code.co_varnames[:count], iter(code.co_varnames[count:])
@@ -49,9 +49,10 @@ def arguments(definition: Definition, frame: FrameType) -> tuple[list[Any], dict
     optional = zip(names[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1])  # noqa: B905
     defaults = {**dict(optional), **(function.__kwdefaults__ or {})}
     given = [name for name in names if name not in defaults or values[name] is not defaults[name]]
+    first = 1 if definition.kind in ("function", "staticmethod") else 2
     by_place = code.co_argcount if extra else 0
     for place, name in enumerate(names[: code.co_argcount], 1):
-        if name not in defaults or (name in given and place <= code.co_posonlyargcount):
+        if name not in defaults or (name in given and place <= max(code.co_posonlyargcount, first)):
             by_place = max(by_place, place)
     named = {name: values[name] for name in given if name not in names[:by_place]}
     return [*(values[name] for name in names[:by_place]), *extra], {**named, **further}

@@ -8,12 +8,14 @@ from typing import Any
 
 _MOST_OBJECTS = 4000
 MOST_STEPS = 12
+MADE, RETURNED = "__init__", ""
 
 
 class Origin:
     """Each of `calls` is a method's name, its arguments' text, and the lines which those need.
 
-    The first is that of `__init__`. Plain arguments cannot change, so their text can wait.
+    The first may say that it was MADE by its class, or RETURNED by the call that is its text.
+    Plain arguments cannot change, so their text can wait.
     """
 
     def __init__(self, value: object, serial: int) -> None:
@@ -24,6 +26,10 @@ class Origin:
             self.get: Any = weakref.ref(value)
         except TypeError:
             self.get = lambda: value
+
+    @property
+    def steps(self) -> list[tuple[str, Any, dict[str, bool]]]:
+        return [call for call in self.calls if call[0] not in (MADE, RETURNED)]
 
 
 class Origins:

@@ -16,9 +16,9 @@ from types import FrameType
 from typing import Any
 
 from ..runner.encoding import NoText, encode
-from ..runner.objects import PROGRAM_MODULES
+from ..runner.objects import PROGRAM_MODULES, is_programs
 from .calls import Definition, arguments, is_own, spelled
-from .origins import MOST_STEPS, Origins
+from .origins import MOST_STEPS, RETURNED, Origins
 from .place import LIMITS, TOO_LONG, note, sources
 from .spelling import ATOMS, Speller, Unspelt
 
@@ -35,7 +35,8 @@ class Recording:
         self.group, self.frame, self.row = group, frame, row
         self.start = 0  # in the log
         self.raises: str | None = None
-        self.made: object = None  # by `__init__`
+        self.subjects: list[object] = []
+        self.text: tuple[str, dict[str, bool]] = "", {}  # the call, and the lines that it needs
 
 
 class Recorder:
@@ -102,27 +103,27 @@ class Recorder:
         if not (due or shapes):
             return False
         positional, named = arguments(definition, frame)
-        row = self._row(definition, group, positional, named) if due else None
+        recording = self._begun(group, frame, positional, named) if due else None
         if shapes and positional:
             self._remember(definition, positional[0], positional[1:], named)
-        if row is None:
+        if recording is None:
             return False
-        recording = Recording(group, frame, row)
         if resumed:  # its result is whatever its reader takes, so the replay finds that
             self._keep(recording, hash(site))
             return False
         if not self._open:
             self._their_trace, self._log = tracing, []
-        recording.start, recording.made = len(self._log), definition.makes and positional[:1]
+        recording.start = len(self._log)
         self._open.append(recording)
         frame.f_trace = self._on_event
         return True
 
-    def _row(
-        self, definition: Definition, group: tuple[int, bool], positional: Any, named: Any
-    ) -> dict[str, Any] | None:
+    def _begun(
+        self, group: tuple[int, bool], frame: FrameType, positional: Any, named: Any
+    ) -> Recording | None:
+        definition = self._definitions[group[0]]
         self._counts["looks", group] += 1
-        row = {"path": definition.path, "line": definition.line, "direct": group[1]}
+        row: dict[str, Any] = {"path": definition.path, "line": definition.line, "direct": group[1]}
         speller = Speller(self._origins, self.sources, definition.module)
         try:
             texts = spelled(definition, positional, named, speller)
@@ -132,12 +133,13 @@ class Recorder:
             reason = "an argument cannot be written" if what else "the arguments are too long"
             note("dropped", **row, reason=reason, detail=what)
             return None
-        if (key := hash((group, str(setup), entry_point, input))) in self._seen:
-            return None
-        self._seen.add(key)
         if definition.owners and not definition.makes:
             row["receiver"] = _text(positional[:1])
-        return {**row, "setup": setup, "entry_point": entry_point, "input": input}
+        row.update(setup=setup, entry_point=entry_point, input=input)
+        recording = Recording(group, frame, row)
+        recording.subjects = [*positional, *named.values()]
+        recording.text = "{}({})".format(*texts), speller.lines
+        return recording
 
     def _remember(self, definition: Definition, subject: Any, positional: Any, named: Any) -> None:
         origin = self._origins.of(subject)
@@ -171,13 +173,24 @@ class Recorder:
             self._open.pop()
             if not opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
                 recording.row["result"] = f"raises {recording.raises}"
+            elif self._definitions[recording.group[0]].makes:
+                recording.row["result"] = _text(recording.subjects[0])
             else:
-                made: Any = recording.made
-                recording.row["result"] = _text(made[0] if made else argument)
+                recording.row["result"] = _text(argument)
+                self._returned(recording, argument)
             self._keep(recording, hash(frozenset(self._log[recording.start :])))
             if not self._open:
                 settrace(self._their_trace)
         return self._on_event
+
+    def _returned(self, recording: Recording, value: object) -> None:
+        """An object that a test got from a function is best made by calling that again."""
+        if not is_programs(type(value)) or any(value is one for one in recording.subjects):
+            return
+        origin = self._origins.of(value)
+        plain = origin and origin.calls and type(origin.calls[0][1]) is not str
+        if not origin or (recording.group[1] and not (plain or origin.steps)):
+            self._origins.begin(value).calls.append((RETURNED, *recording.text))
 
     def _logged(self, event: object) -> None:
         self._log.append(event)
@@ -188,7 +201,12 @@ class Recorder:
             settrace(self._their_trace)
 
     def _keep(self, recording: Recording, path: int) -> None:
-        group, counts = recording.group, self._counts
+        group, counts, row = recording.group, self._counts, recording.row
+        if (
+            key := hash((group, str(row["setup"]), row["entry_point"], row["input"]))
+        ) in self._seen:
+            return
+        self._seen.add(key)
         counts[group, path] += 1
         rare = counts[group, path] <= _KEPT_OF_A_PATH and counts[group] < _MOST_KEPT
         if rare or counts[group] < _ALWAYS_KEPT:

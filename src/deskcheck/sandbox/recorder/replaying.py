@@ -22,6 +22,7 @@ from ..runner import outside
 from ..runner.encoding import Encoder, NoText
 from ..runner.objects import PROGRAM_MODULES
 from ..runner.results import PRINTED, Result, subjects
+from ..runner.wire import write_all
 from .place import LIMITS, TOO_LONG, note, notes, relative, sources
 
 _MOST_CALLS = 24  # of a function
@@ -44,8 +45,7 @@ class Replay:
 
     def finish(self, **found: object) -> NoReturn:
         sys.settrace(None)
-        with open(self.reply, "w") as file:
-            json.dump(found, file)
+        write_all(self.reply, json.dumps(found).encode())
         os._exit(0)
 
     def needed(self, setup: list[Any]) -> NoReturn:

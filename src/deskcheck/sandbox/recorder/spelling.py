@@ -6,18 +6,19 @@ The text is a proposal. Whether it builds the same thing shows when the call is 
 from __future__ import annotations
 
 import ast
+import builtins
 import dataclasses
 import re
 from collections import Counter, OrderedDict, defaultdict, deque
 from functools import partial, reduce
 from keyword import iskeyword
 from sys import modules
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
-from ..runner.objects import descends, library_class, taken_apart
+from ..runner.objects import class_members, descends, is_programs, library_class, taken_apart
 from .definitions import definition_of
-from .origins import Origin, Origins
+from .origins import MADE, RETURNED, Origin, Origins
 from .place import WORK
 
 _MOST_CHARACTERS = 1500
@@ -45,7 +46,8 @@ class Speller:
 
     def finished(self, *texts: str) -> tuple[list[tuple[str, bool]], list[str]]:
         """The set-up lines and the texts, with a plain name for each variable."""
-        taken = set(re.findall(r"\w+", _VARIABLE.sub("", " ".join([*self.lines, *texts]))))
+        source = _VARIABLE.sub("", " ".join([*self.lines, *texts]))
+        taken = {*re.findall(r"(?<![\w.'])\w+\b(?!=)", source), *vars(builtins)}
         names: dict[str, str] = {}
 
         def name(match: Any) -> str:
@@ -85,11 +87,9 @@ class Speller:
             name += f"\x01{origin.serial if origin else id(value)}\x01"
             self.lines[f"{name} = {self._made(value, origin)}"] = False
             self._variables[id(value)] = name
-            for number, (method, given, lines) in enumerate(origin.calls if origin else ()):
-                if method != "__init__":
-                    self.lines[f"{_step(name, method, self._given(given, lines))}\x02{number}"] = (
-                        True
-                    )
+            for number, (method, given, lines) in enumerate(origin.steps if origin else ()):
+                step = _step(name, method, self._given(given, lines))
+                self.lines[f"{step}\x02{number}"] = True  # numbered, as a step may be repeated
         return self._variables[id(value)]
 
     def imported(self, module: str, name: str) -> str:
@@ -147,14 +147,17 @@ class Speller:
             return f"{self.text(kind)}.{value._name_}"
         if self._is_ours(kind):
             origin = self._origins.of(value)
-            used = origin and any(method != "__init__" for method, _, _ in origin.calls)
-            return self.variable(value) if used else self._made(value, origin)
+            return self.variable(value) if origin and origin.steps else self._made(value, origin)
+        if kind is object:
+            name = self._variables[id(value)] = f"marker\x01{id(value)}\x01"
+            self.lines[f"{name} = object()"] = False
+            return name
         if found := self._from_library(value, kind):
             return found
         raise Unspelt(f"an object of type {kind.__name__}")
 
     def _is_ours(self, kind: type) -> bool:
-        return getattr(modules.get(kind.__module__), "__file__", None) in self._sources
+        return is_programs(kind) and class_members(kind)["__module__"] != "__main__"
 
     def _name_of(self, value: Any) -> str | None:
         """For what can be imported: a class, a function, or a module's constant."""
@@ -192,8 +195,10 @@ class Speller:
             return f"{self.text(kind)}({self.text(value._value_)})"
         if origin and origin.lost is not None:
             raise Unspelt(origin.lost)
-        if origin and origin.calls and origin.calls[0][0] == "__init__":
-            return f"{self.text(kind)}({self._given(*origin.calls[0][1:])})"
+        for how, given, lines in origin.calls[:1] if origin else ():
+            if how in (MADE, RETURNED):
+                text = self._given(given, lines)
+                return f"{self.text(kind)}({text})" if how == MADE else text
         if dataclasses.is_dataclass(kind):
             fields = [field for field in dataclasses.fields(kind) if field.init]
             named = {field.name: getattr(value, field.name) for field in fields}
@@ -266,6 +271,10 @@ class Speller:
         if kind.__name__ in ("dict_keys", "dict_values", "dict_items"):
             pairs = value.mapping.copy() if hasattr(value, "mapping") else None
             return pairs and f"{self.text(pairs)}.{kind.__name__[5:]}()"
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            return call(kind, *value)
+        if kind is MappingProxyType:
+            return f"{self.imported('types', 'MappingProxyType')}({self.text(dict(value))})"
         if f"{kind.__module__}.{kind.__name__}" in _BY_REPR:
             return self._by_repr(value, kind)
         if isinstance(value, BaseException) and not vars(value):
@@ -280,6 +289,8 @@ class Speller:
             function, given, *state = value.__reduce__()
         except Exception:  # a generator; or the warning, as an error, that itertools will stop this
             return None
+        if function is reversed and state:
+            given, state = (given[0][: state[0] + 1],), []
         if function is iter and state and type(state[0]) is int:
             given, state = (given[0][state[0] :],), []
         if state and state[0] is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import doctest
 import signal
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +20,10 @@ def _begin() -> None:
         raise TimeoutError(f"deskcheck stopped this test after {_TEST_SECONDS} s")
 
     _recorder.next_test()
+    # So that the same repository gives the same calls again, and stored answers still serve.
+    for name in ("random", "numpy.random"):
+        if name in sys.modules:
+            sys.modules[name].seed(0)
     signal.signal(signal.SIGALRM, stop)
     signal.alarm(_TEST_SECONDS)
 
@@ -26,7 +31,7 @@ def _begin() -> None:
 def _last_line(text: str) -> str:
     lines = text.strip().splitlines() or [""]
     errors = [line[1:].strip() for line in lines if line.startswith("E ")]
-    return (errors or lines)[-1][:200]
+    return (errors or lines)[-1].strip()[:200]
 
 
 def pytest_runtest_logstart() -> None:
@@ -72,7 +77,9 @@ def _run_doctests() -> None:
             if doctest.DocTestRunner(verbose=False, optionflags=flags).run(test, out=said.append)[
                 0
             ]:
-                _place.note("failures", test=f"doctest {test.name}", cause=_last_line(said[0]))
+                _place.note(
+                    "failures", test=f"doctest {test.name}", cause=f"got {_last_line(said[0])}"
+                )
             else:
                 passed += 1
     signal.alarm(0)

@@ -32,6 +32,13 @@ def _probe_run(*given, **named):
     {entry_point}(*given, **named)
     return {report}
 """
+# The sandbox reads an iterator to write it, and only then comes to the report.
+_LAZY_FUNCTION = """
+def _probe_run(*given, **named):
+    _probe_seen.clear()
+    yield {entry_point}(*given, **named)
+    yield {report}
+"""
 _SCRIPT = """
 def _probe_run(text):
     import io, sys
@@ -65,11 +72,17 @@ def objection(probe: Probe, execute: Execute) -> Exclusion | None:
     tapped = replace(_tapped(probe), entry_point="_probe_run")
     [found] = settle(tapped, [Example(arguments)], execute)
     wanted = f"({probe.visits}, {probe.answer if probe.visit else None})"
+    if _is_lazy(probe):
+        wanted = f"iter([{probe.case.outcome.value}, {wanted}])"
     got = outcome_text(found.outcome) if isinstance(found, Case) else found.reason
     if got == wanted:
         return None
     detail = f"{probe.text} Visits and value by the trace: {wanted}; by the taps: {got:.200}"
     return Exclusion(program.problem, UNCONFIRMED, detail, program.variant, arguments)
+
+
+def _is_lazy(probe: Probe) -> bool:
+    return "iterator" in probe.case.outcome.forms
 
 
 def _tapped(probe: Probe) -> Program:
@@ -90,7 +103,8 @@ def _tapped(probe: Probe) -> Program:
     for statement in tree.body:
         bodies[sum(line < statement.lineno for _, line, _ in files) - 1].append(statement)
     texts = [_with_recorder(body, recorder) for body in bodies]
-    setup = program.setup + _FUNCTION.format(entry_point=program.entry_point, report=report)
+    run = _LAZY_FUNCTION if _is_lazy(probe) else _FUNCTION
+    setup = program.setup + run.format(entry_point=program.entry_point, report=report)
     if program.entry_point == SCRIPT:
         main = ast.unparse(ast.Module(bodies[-1], []))
         texts[-1], setup = recorder + _SCRIPT.format(code=main, report=report), ""
