@@ -3,7 +3,7 @@ EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy test-data test-faults test-long test-llama-cpp test-versions test-vllm bench bench-gpu
+.PHONY: install run test test-fast lint up down deploy test-data test-faults test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -72,6 +72,13 @@ bench: install
 	$(BIN)/python -m benchmarks.prefix_cache ../shared/data/cruxeval/cruxeval.jsonl
 	$(BIN)/python benchmarks/sandbox.py
 	$(BIN)/python benchmarks/score.py ../shared/data/cruxeval
+
+MINED ?= toolz==1.2.0 more-itertools==11.2.1 packaging==26.4 humanize==4.17.0 transforms3d==0.4.2
+bench-mining: install
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-mining
+	$(UV) pip install --quiet --no-config --python .venv-mining \
+		pytest pytest-benchmark pytest-codspeed freezegun hypothesis numpy pretend tomli-w
+	$(BIN)/python -m benchmarks.mining --python .venv-mining $(MINED)
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \

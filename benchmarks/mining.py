@@ -1,19 +1,23 @@
-"""Mines unpacked repositories, and checks every question that results.
+"""Mines repositories, and checks every question that results.
 
     python -m benchmarks.mining --python ENV REPO...
 
-ENV is a virtual environment with what their tests need. The plain test run is timed in the same
-sandbox, with nothing recorded.
+Each is a folder, or NAME==VERSION for a source distribution from PyPI. ENV is a virtual environment
+with what their tests need. The plain test run is timed in the same sandbox, with nothing recorded.
 """
 
 import argparse
 import json
+import re
+import tarfile
 import tempfile
 import time
 from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
 from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 from deskcheck import terminal
 from deskcheck.cli import main
@@ -33,6 +37,19 @@ COLUMNS = [
     *("repository", "output", "state", "on methods", "across files", "public functions"),
     *("fail the replay", "refuse expected", "tests, s", "mining, s", "of 5 x tests + 60 s"),
 ]
+
+
+def unpacked(given, scratch):
+    """pip would run its build to learn its name, and that belongs in the sandbox."""
+    name, _, version = given.partition("==")
+    if not version:
+        return Path(given)
+    index = f"https://pypi.org/simple/{name}/"
+    links = re.findall(r'href="([^"#]+)', urlopen(index).read().decode())
+    link = next(link for link in links if link.endswith(f"-{version}.tar.gz"))
+    with tarfile.open(fileobj=urlopen(urljoin(index, link)), mode="r|gz") as archive:
+        archive.extractall(scratch / name, filter="data")
+    return next((scratch / name).iterdir())
 
 
 def is_public(name, modules):
@@ -87,11 +104,12 @@ def measure(folder, python, out, pool):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repositories", nargs="+", type=Path)
+    parser.add_argument("repositories", nargs="+")
     parser.add_argument("--python", type=Path, required=True)
     parser.add_argument("--keep", type=Path, help="a folder to leave the data sets in")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, SandboxPool("local", Limits()) as pool:
         place = arguments.keep or Path(scratch)
-        found = [measure(r, arguments.python, place / r.name, pool) for r in arguments.repositories]
+        folders = [unpacked(given, Path(scratch)) for given in arguments.repositories]
+        found = [measure(f, arguments.python, place / f"{f.name}-mined", pool) for f in folders]
     print(terminal.table(COLUMNS, found))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from deskcheck.records import Row
 
 Rows = list[Row]
-_TASKS = {"output": "output prediction", "input": "input prediction"}
+_TASKS = {"output": "output prediction", "input": "input prediction", "state": "state prediction"}
 _SIGNIFICANT = 0.05
 _MANY_LOST = 0.2  # of the answers, cut off or unreadable
 

@@ -82,6 +82,8 @@ class Slice:
         self._spend(sum(bool(statement.module.text[line]) for line in statement.own_lines))
         for function in self._loading.get(statement, ()):
             self._keep(function, ran=True)
+        for member in self._member(statement, "__iter__") if "__next__" in statement.binds else ():
+            self._keep(member, ran=True)  # the sandbox reads it by `next`, but people use `list`
         self._follow(statement, statement.references)
         if isinstance(node, ast.ClassDef):
             self._keep_members(statement)
