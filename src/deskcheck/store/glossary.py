@@ -15,6 +15,7 @@ COLUMNS = {
     "entry_point": "What is called; __main__ for a script that reads standard input.",
     "input": "The argument list, as source text.",
     "setup": "Lines that run before the call, and build its receiver and arguments; or NULL.",
+    "metadata": "The data set's further columns, as in metadata ->> 'file'; or NULL.",
     "file": "The file that `line` is in, for a program of several files or a mined one.",
     "file_line": "The same line, counted from 1 in that file as it is shown.",
     "input_kind": "regular, edge, invalid or mutated.",

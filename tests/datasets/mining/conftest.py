@@ -13,7 +13,7 @@ FILES = {
     "src/shop/__init__.py": "from .prices import total\n",
     "src/shop/rates.py": '''
         """Rates. `vat('food')` is 7."""
-        import os
+        import sys
 
         RATES = {"food": 7}
         RATES["tools"] = 19
@@ -25,7 +25,7 @@ FILES = {
 
 
         def shell():
-            return len(os.environ.get("SHELL", ""))
+            return len(sys.platform)
     ''',
     "src/shop/prices.py": '''
         from __future__ import annotations

@@ -48,7 +48,7 @@ def test_a_receiver_is_built_as_its_test_built_it(shop):
     assert calls(shop[0] / "mined")["basket.biggest()"]["setup"].splitlines() == [
         "from shop.basket import Basket",
         "basket = Basket('ann lee')",
-        "basket.add('pin', 3)",
+        "basket.add('pin', count=3)",
         "basket.add('cup')",
     ]
 
@@ -154,7 +154,7 @@ def test_the_folder_runs_alone_through_a_whole_sweep(shop, tmp_path):
 
     def model(request):
         if "total([100, 200])" in request.prompt:
-            return f"net = 300, and RATES.get('food', 20) = 20. So 360. {tag(360)}"
+            return f"net = 100 + 200 = 310. The rate is 7, so it is 331. {tag(331)}"
         return tag(0)
 
     with ScriptedServer(model) as server:
@@ -173,7 +173,7 @@ def test_the_folder_runs_alone_through_a_whole_sweep(shop, tmp_path):
            FROM results r JOIN program_metrics USING (question_id) JOIN diagnoses USING (id)
            WHERE input = '[100, 200]'""",
     )
-    assert "shop/rates.py, line 5" in deskcheck(tmp_path, "show", row.pop("id")).stdout
+    assert "shop/prices.py, line 5" in deskcheck(tmp_path, "show", row.pop("id")).stdout
     assert row == {
         "dataset": "ours",
         "changed": "2020-03-04",
@@ -200,7 +200,11 @@ NUMERIC = {
         def centred(values):
             return np.asarray(values) - np.mean(values)
     """,
-    "checks/run.py": "import numpy, stats\nstats.centred(numpy.array([1, 2, 6]))\nraise SystemExit(3)",
+    "checks/run.py": """
+        import numpy, stats
+        stats.centred(numpy.array([1, 2, 6]))
+        raise SystemExit(3)
+    """,
 }
 
 

@@ -12,7 +12,6 @@
 -- served_model: The model's name as the server reported it.
 -- language: The program's: python, vm for the small machine, or a plugin's.
 -- estimated: The server counted no tokens, so they are estimated from the length of the text.
--- metadata: The data set's further columns, as in metadata ->> 'file'. NULL if it has none.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL
