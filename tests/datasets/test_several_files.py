@@ -114,7 +114,8 @@ def test_further_columns_name_the_plan_but_neither_the_run_nor_a_question(
 
 
 def test_a_virtual_environment_gives_its_packages_loaded_once_and_nothing_else(tmp_path, execute):
-    code = "import sys\nBEFORE = 'numpy' in sys.modules\nimport numpy\ndef f(path): return open(path).read() if path else BEFORE"
+    code = "import sys\nBEFORE = 'numpy' in sys.modules\nimport numpy\n"
+    code += "def f(path): return open(path).read() if path else BEFORE"
     row = {"id": "n", "code": code, "input": "''"}
     [plain], [ours] = data(tmp_path, row).problems, data(tmp_path, row, python=sys.prefix).problems
     requests = [plain.program.request("''"), ours.program.request("''")]

@@ -180,7 +180,7 @@ def test_the_folder_runs_alone_through_a_whole_sweep(shop, tmp_path):
         "setup": "from shop.prices import total",
         "call_depth": 2,
         "files": 2,
-        "file": "shop/rates.py",
+        "file": "shop/prices.py",
         "file_line": 5,
     }
     steps = "SELECT file, file_line FROM traces WHERE input = '[100, 200]' AND event = 'line'"

@@ -40,7 +40,7 @@ class Definition:
 
 
 def arguments(definition: Definition, frame: FrameType) -> tuple[list[Any], dict[str, Any]]:
-    """As a person would pass them: a default is left out, and an option after the first is named."""
+    """As people pass them: a default is left out, and an option after the first is named."""
     code, values, function = frame.f_code, frame.f_locals, definition.function
     count = code.co_argcount + code.co_kwonlyargcount
     names, rest = code.co_varnames[:count], iter(code.co_varnames[count:])
