@@ -25,6 +25,7 @@ class Program:
     language: str = "python"  # no part of any id: the code and the prompt already tell it
     setup: str = ""  # lines that run before the call, and build its receiver and arguments
     environment: str = ""  # as in `Request`. It is part of a plan's id, and of no other
+    rounded: bool = False  # a long float may be answered to six digits; see `same_value`
 
     def request(self, input: str, **how: Any) -> Request:
         """The call in Python's sandbox. `how` is for the request's other fields."""

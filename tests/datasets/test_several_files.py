@@ -149,3 +149,19 @@ def test_an_image_is_used_beside_the_sandboxes_own():
     with open_sandbox("auto") as sandbox:
         outcomes = sandbox.execute([Request(code, "f", "", environment=name) for name in names])
     assert [outcome.value == repr(sys.prefix) for outcome in outcomes] == [True, False]
+
+
+def test_columns_that_only_share_our_names_stay_metadata(tmp_path, context, execute):
+    row = {"id": "d", "code": "def f(n): return n", "input": "1"}
+    theirs = {"files": {"n": 3}, "setup": "pip install foo==1"}
+    dataset = data(tmp_path, row | theirs)
+    [question] = part(dataset, execute).make(context)
+    assert (dataset.digest, json.loads(question.metadata)) == (data(tmp_path, row).digest, theirs)
+
+
+def test_files_may_be_a_python_dict_but_may_not_hold_a_second_main(tmp_path, context, execute):
+    row = {"code": "import u\ndef f(x): return u.g(x)", "input": "3"}
+    files = {"u.py": "def g(x): return 2"}
+    rows = {"id": "a", "files": repr(files)}, {"id": "b", "files": {"main.py": "x = 1", **files}}
+    refused, asked = part(data(tmp_path, *(row | one for one in rows)), execute).make(context)
+    assert (asked.expected, refused.reason) == ("2", "the row has two main files")

@@ -27,6 +27,9 @@ def tidy(xs, other=()):
 def take(n, source): return [next(source) for _ in range(n)]
 def lazily(xs):
     while xs: yield xs.pop()
+def touch(d):
+    d["a"] = float(d.pop("a"))
+    print()
 def closure(xs):
     xs.append(1)
     return lambda: xs
@@ -78,6 +81,7 @@ def test_what_it_leaves_alone_is_asked_on_request(context):
     ("call", "reason"),
     [
         (("take", "0, iter('a')"), "changes nothing"),
+        (("touch", "{'a': 1, 'b': 2}"), "changes nothing"),  # that an answer could get wrong
         (("tidy", "[]"), "raises"),
         (("lazily", "list(range(99))"), "too long to read"),
         (("s.count", "", "s = Stak()"), "set-up lines fail"),
@@ -103,3 +107,15 @@ def test_a_repr_counts_only_if_it_shows_the_change(context, execute):
     [counted] = made(context, "s.count", "", "s = Stack()")
     assert verdict(pushed, tag("Stack([1])"), execute) is Verdict.CORRECT
     assert verdict(counted, tag("Stack([])"), execute) is Verdict.WRONG
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The call tidy([3, 1]) returns None.\n\nAfterwards the list is:\n```python\n[1, 3]\n```",
+        "Final answer: xs = [1, 3]",
+        "<answer>xs == [1,3]</answer>",
+    ],
+)
+def test_the_calls_result_is_not_taken_for_the_answer(context, execute, text):
+    assert verdict(made(context, "tidy", "[3, 1]")[0], text, execute) is Verdict.CORRECT

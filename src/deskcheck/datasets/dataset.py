@@ -157,5 +157,5 @@ def _content(record: object) -> dict[str, object]:
         name: value
         for name, value in vars(record).items()
         if name not in ("language", "environment", "metadata")
-        and (value or name not in ("setup", "only_effects"))
+        and (value or name not in ("setup", "only_effects", "rounded"))
     }

@@ -11,7 +11,7 @@ from deskcheck.datasets.environments import environment_of
 from deskcheck.datasets.format import Format, Item
 from deskcheck.datasets.reading import each_row
 from deskcheck.datasets.rows import FileRow
-from deskcheck.errors import BadInput, Unusable
+from deskcheck.errors import BadInput
 from deskcheck.records import Problem
 from deskcheck.sandbox.protocol import Limits
 
@@ -24,16 +24,13 @@ def read(path: Path, limits: Limits) -> Iterator[Item]:
     rows = path / PROBLEMS if path.is_dir() else path
     if not rows.exists():
         raise BadInput(f"{path}: it has no {PROBLEMS}; make one with `deskcheck mine`")
-    used = (*programs.OPTIONAL, "atol", "only_effects")
+    used = (*programs.OPTIONAL, "only_effects")
     return each_row(rows, _REQUIRED, partial(_problem, limits), used=used)
 
 
 def _problem(limits: Limits, row: FileRow) -> Iterator[Problem]:
-    atol = row.fields.get("atol") or 0
-    if not isinstance(atol, int | float):
-        raise Unusable("the row's atol is not a number", f"it is {atol!r:.60}")
     for problem in programs.from_row(limits, row):
-        program = replace(problem.program, atol=float(atol))
+        program = replace(problem.program, rounded=True)
         yield replace(problem, program=program, only_effects=row.fields.get("only_effects") is True)
 
 

@@ -19,6 +19,7 @@ from deskcheck.languages.python.example_calls import split_examples, without_exa
 from deskcheck.languages.python.listings import listing
 from deskcheck.languages.python.parsing import with_unix_line_ends
 from deskcheck.languages.python.syntax import functions, parse
+from deskcheck.languages.python.values import read_value
 from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Limits
 
@@ -67,14 +68,16 @@ def _source(file: Path) -> str:
 
 def from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
     _check_columns(tuple(row.fields))
-    if "set_up" in row.fields:
-        raise Unusable("a column is misspelt", '"set_up"; did you mean "setup"?')
     name, files = row.label("id"), _files(row, limits)
     family, named = row.label("family") or name, row.label("entry_point")
+    setup = _setup(row)
+    ours = {"files": files, "setup": setup}
+    further = row.further([name for name in row.fields if ours.get(name, True)])
     if "code" in row.fields or not files:
+        if _MAIN in files:
+            raise Unusable("the row has two main files", f"`code` is {_MAIN}, so rename the other")
         files[_MAIN] = _code(row.text("code"), limits)
     last, code = [*files.items()][-1]
-    setup = _setup(row)
     if "input" in row.fields:
         entry_point = _entry_point(code, named, setup)
         arguments = input_of(row.fields["input"], code, entry_point)
@@ -88,18 +91,18 @@ def from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
     if list(files) != [_MAIN]:
         program = replace(program, code=listing({**files, last: program.code}))
     examples = tuple(replace(example, setup=setup) for example in problem.examples)
-    yield replace(problem, program=program, examples=examples)
+    yield replace(problem, program=program, examples=examples, metadata=further)
 
 
 def _files(row: FileRow, limits: Limits) -> dict[str, str]:
     """A column of that name that does not map paths to Python, as a count, is not ours."""
     given = row.fields.get("files")
-    if isinstance(given, str) and re.match(r'\s*\{\s*"[^"]*\.py"', given):
+    if isinstance(given, str) and re.match(r"""\s*\{\s*["'][^"']*\.py["']\s*:""", given):
         try:
-            given = json.loads(given)
+            given = json.loads(given) if given.lstrip(" {")[:1] != "'" else read_value(given)
         except ValueError as error:
-            raise Unusable("the row's files are not JSON", str(error)) from None
-    if not isinstance(given, dict):
+            raise Unusable("the row's files cannot be read", str(error)) from None
+    if not (isinstance(given, dict) and any(str(path).endswith(".py") for path in given)):
         return {}
     if odd := [path for path, text in given.items() if not isinstance(text, str)]:
         raise Unusable("the row's files are not texts by their paths", f'see "{odd[0]:.80}"')
@@ -113,7 +116,10 @@ def _files(row: FileRow, limits: Limits) -> dict[str, str]:
 
 
 def _setup(row: FileRow) -> str:
-    text = with_unix_line_ends(row.text("setup")).strip() if row.label("setup") else ""
+    """A column of that name that holds mere words, as `easy` or `pip install x`, is not ours."""
+    text = with_unix_line_ends(row.label("setup"))
+    if not re.search(r"\w\(|(?<![=<>])=(?!=)|\bimport \w|\A(?:del|class) ", text):
+        return ""
     try:
         parse(text)
     except Unusable as fault:

@@ -37,7 +37,7 @@ def each_row(
                     items = list(convert(row))
                 for item in items:
                     if isinstance(item, Problem):
-                        further = row.further((*columns, *used))
+                        further = {**row.further((*columns, *used)), **item.metadata}
                         yield Placed(row.where, replace(item, metadata=further))
                     else:
                         yield item

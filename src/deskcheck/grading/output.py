@@ -18,11 +18,16 @@ _NO_VALUE = object()
 
 def grade_output(question: Question, response: Response, execute: Execute) -> Grade:
     """Compares with `question.expected`. A predicted exception's `answer` is `raises Class`."""
-    case, expected = question.case, question.expected
-    program = case.program
+    case = question.case
     # A probe of a script asks for a value, like any other.
-    script = program.entry_point == SCRIPT and expected == outcome_text(case.outcome)
-    found = final_answer(response.text, Call.of(case, script))
+    script = case.program.entry_point == SCRIPT and question.expected == outcome_text(case.outcome)
+    return grade_value(question, response, Call.of(case, script))
+
+
+def grade_value(question: Question, response: Response, asked: Call) -> Grade:
+    case, expected = question.case, question.expected
+    program, script = case.program, asked.prints
+    found = final_answer(response.text, asked)
     found = found or Found(Passage(response.text, "bare", binding=False), None)
     try:
         truth = language_of(program).read_value(expected)
@@ -32,9 +37,9 @@ def grade_output(question: Question, response: Response, execute: Execute) -> Gr
         grade = _printed(found, truth)
     else:
         grade = _returned(found, expected, truth, case, script)
-    natural, text = question.details.get("repr"), unwrapped(found.passage.text)
+    natural, text = question.details.get("repr"), asked.words(found.passage)
     if grade.verdict is not Verdict.CORRECT and natural and is_natural(text, natural):
-        grade = Grade(Verdict.CORRECT, text, exact=True)
+        grade = Grade(Verdict.CORRECT, text)  # not exact, as a repr may show less than the fields
     return replace(grade, read_by=found.passage.rule)
 
 

@@ -31,8 +31,11 @@ class Call:
         program = case.program
         return cls(program.code, program.entry_point, case.input, prints, program.language)
 
+    def words(self, passage: Passage) -> str:
+        return unwrapped(passage.text)
+
     def read(self, passage: Passage) -> Prediction | None:
-        text, read = unwrapped(passage.text), LANGUAGES[self.language].read_prediction
+        text, read = self.words(passage), LANGUAGES[self.language].read_prediction
         found = read(text, self.code)
         if not found and not text.isascii():
             found = read(unwrapped(retyped(text)), self.code)

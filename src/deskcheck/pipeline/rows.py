@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from deskcheck.identity import digest
@@ -96,7 +96,8 @@ def read_program(row: Row) -> Program:
 
 
 def read_question(row: Row) -> Question:
-    program = read_program(row)
+    details = json.loads(row["details"] or "{}")
+    program = replace(read_program(row), rounded=details.get("rounded") is True)
     outcome = Outcome(value=row["value"], raises=row["raises"], parents=tuple(row["parents"]))
     dialogue = json.loads(row["dialogue"] or "{}")
     tools = dialogue.get("tools")
@@ -106,7 +107,7 @@ def read_question(row: Row) -> Question:
         row["style"],
         (*dialogue.get("history", ()), Message(role="user", content=row["prompt"])),
         row["expected"],
-        json.loads(row["details"] or "{}"),
+        details,
         tuple(dialogue.get("follow_ups", ())),
         dialogue.get("interactive", False),
         tools=tools and Tools(**{**tools, "names": tuple(tools["names"])}),

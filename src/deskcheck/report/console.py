@@ -54,7 +54,13 @@ def _section(title: str, lines: list[Text]) -> list[Text]:
 
 def _labelled(facts: list[tuple[str, str]]) -> list[Text]:
     width = max((len(label) for label, _ in facts), default=0) + 2
-    return [Text.assemble((label.ljust(width), "dim"), _text(text)) for label, text in facts]
+    return [
+        Text.assemble(
+            (label.ljust(width), "dim"),
+            _text(text.replace("\n", "\n" + " " * width * (label == "Set-up"))),
+        )
+        for label, text in facts
+    ]
 
 
 def _code(answer: ShownAnswer, fault: int | None) -> list[Text]:

@@ -16,7 +16,8 @@ _FORMS = {
     ),
     "enum": (
         r"\b(?:\w*Enum|\w*Flag)\b",
-        "Write an enum's member as its class, a dot and its name.",
+        "Write an enum's member as its class, a dot and its name, and several flags as their "
+        "class called on their sum.",
     ),
     "time": (r"\bdatetime\b", "Write a date, a time or a timedelta as its repr."),
     "path": (r"\bpathlib\b", "Write a path as its repr."),
@@ -30,11 +31,11 @@ _FORMS = {
     "numpy": (r"\bnumpy\b", "Write a NumPy scalar as a number, and an array as nested lists."),
     "pandas": (
         r"\bpandas\b",
-        "Write a Series as a dict from its index to its values, and a DataFrame as a call of "
-        "`DataFrame` with a dict of its columns' lists and, unless that is 0, 1, 2 and so on, "
-        "its `index`.",
+        "Write a Series as a call of `Series` on a list, and a DataFrame as a call of `DataFrame` "
+        "on a dict of lists. Give each its `index`, unless that is 0, 1, 2 and so on.",
     ),
 }
+_FLOATS = re.compile(r"\b(?:float|math|numpy)\b| / |\d\.\d")
 _WHILE_READ = " An exception that it raises meanwhile counts as the call's."
 
 
@@ -45,19 +46,21 @@ def how_to_write(program: Program, outcome: Outcome, of_result: bool = True) -> 
     """
     if program.language != "python" or program.entry_point == SCRIPT:
         return ""
-    if not (outcome.forms or program.setup or program.environment or sections(program.code)):
+    forms = _FORMS.keys() & outcome.forms
+    if not (forms or program.setup or program.environment or sections(program.code)):
         return ""
     source = f"{program.code}\n{program.setup}"
     said = [
         sentence + _WHILE_READ * (form == "iterator" and of_result)
         for form, (signs, sentence) in _FORMS.items()
-        if form in outcome.forms or re.search(signs, source)
+        if form in forms or re.search(signs, source)
     ]
-    if program.atol:
-        said.append(f"A float may be off by up to {program.atol:g}.")
+    if program.rounded and (_FLOATS.search(source) or re.search(r"\d\.\d", outcome.value or "")):
+        said.append("A long float may be rounded to six digits, if that leaves it two decimals.")
     return " ".join(said)
 
 
-def with_repr(details: Mapping[str, Any], outcome: Outcome) -> dict[str, Any]:
-    """A question's details, with the natural repr that its grader accepts too."""
-    return {**details, "repr": outcome.repr} if outcome.repr else dict(details)
+def for_grader(details: Mapping[str, Any], program: Program, outcome: Outcome) -> dict[str, Any]:
+    """A question's details, with what else its grader is to accept."""
+    more = {"repr": outcome.repr, "rounded": program.rounded}
+    return {**details, **{key: value for key, value in more.items() if value}}

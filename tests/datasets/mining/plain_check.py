@@ -1,6 +1,7 @@
 """The script that `plain_python` runs in the sandbox, and only there."""
 
 import ast
+import collections
 import datetime
 import decimal
 import enum
@@ -51,7 +52,13 @@ def real(value):
         ]
         own = [
             real(
-                dict(dict.items(value))
+                dict(
+                    (
+                        collections.OrderedDict
+                        if isinstance(value, collections.OrderedDict)
+                        else dict
+                    ).items(value)
+                )
                 if b is dict
                 else b(b.__iter__(value))
                 if b not in (str, int)
@@ -78,10 +85,13 @@ def is_shown(kind):
 
 
 def said(node):
-    names = dict(datetime=datetime, Decimal=decimal.Decimal, Fraction=fractions.Fraction)
+    names = {"datetime": datetime, "Decimal": decimal.Decimal, "Fraction": fractions.Fraction}
     names.update(nan=math.nan, inf=math.inf, range=range, bytearray=bytearray)
     if isinstance(node, ast.Dict):
-        return {repr(said(key)): said(member) for key, member in zip(node.keys, node.values)}
+        return {
+            repr(said(key)): said(member)
+            for key, member in zip(node.keys, node.values, strict=True)
+        }
     if isinstance(node, ast.Set):
         return Made(["set", sorted(repr(said(member)) for member in node.elts)])
     if isinstance(node, (ast.List, ast.Tuple)):

@@ -258,3 +258,58 @@ def test_tests_that_never_end_still_give_their_earlier_calls(tmp_path):
 def test_bad_input_is_refused_with_its_cause(tmp_path, arguments, message):
     write(tmp_path / "r", {"a.py": "def f(n): return n * n", "docs/index.md": ""})
     assert message in deskcheck(tmp_path, "mine", *arguments, status=2).stderr
+
+
+AWKWARD = {
+    "src/ns/lib/__init__.py": "",
+    "src/ns/lib/build/core.py": """
+        try:
+            import not_installed as fast
+        except ImportError:
+            fast = None
+
+        def five(x):
+            return fast.go(x) if fast else x * 5 + 1
+
+        def valid(text):
+            return text.isdigit() or ValueError(text)
+
+        def bucket(n):
+            return hash((n, 2)) % 1000
+
+        class Tally:
+            def __init__(self):
+                self.n = 0
+            def __repr__(self):
+                return "<Tally>"
+            def add(self, k):
+                self.n += 2 * k
+                return self
+
+        class Countdown:
+            def __init__(self, n):
+                self.n = n + 1
+            def __iter__(self):
+                return self
+            def __next__(self):
+                self.n -= 1
+                if not self.n:
+                    raise StopIteration
+                return self.n
+    """,
+    "test_core.py": """
+        from ns.lib.build.core import *
+
+        def test_all():
+            five(2), valid("12"), valid("7"), valid("x"), bucket(3), Tally().add(3), Countdown(2)
+    """,
+}
+
+
+def test_awkward_code_is_mined_and_gives_no_free_marks(tmp_path):
+    write(tmp_path / "r", AWKWARD)
+    deskcheck(tmp_path, "mine", "r", "--out", "mined", "--tests", "PYTHONPATH=src pytest")
+    rows = calls(tmp_path / "mined")
+    assert {row["function"].partition(".")[0] for row in rows.values()} == {"five", "Countdown"}
+    assert rows["five(2)"]["files"]["ns/lib/build/core.py"].startswith("fast = None\n")
+    assert "def __iter__(self)" in rows["Countdown(2)"]["files"]["ns/lib/build/core.py"]

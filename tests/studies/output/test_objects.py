@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from deskcheck.pipeline.rows import question_row, read_question
 from deskcheck.records import Exclusion, Response, Turn, Verdict
 from deskcheck.studies import STUDIES
 from deskcheck.studies.grading import grade
@@ -23,6 +24,19 @@ class Version:
     def __init__(self, text): self.parts = tuple(map(int, text.split(".")))
     def __repr__(self): return "<Version('%d.%d')>" % self.parts
 
+class Turned:
+    def __init__(self, x, y): self.y, self.x = y, x
+class Secret:
+    def __init__(self, text): self.__text = text
+    def __repr__(self): return f"<Secret {self.__text}>"
+@dataclasses.dataclass
+class Size:
+    wide: int
+    high: int = 0
+class Recent(collections.OrderedDict):
+    def touched(self, key):
+        self.move_to_end(key)
+        return self
 class Box: pass
 class Stack(list): pass
 class Fraction:
@@ -55,6 +69,16 @@ OF_PLAIN = [
         ["Point(y=2, x=1)", "Point(1, 2)"],
         ["Point(2, 1)", "(1, 2)"],
     ),
+    ("Turned(1, 2)", "Turned(y=2, x=1)", ["Turned(1, 2)"], ["Turned(2, 1)"]),
+    ("Size(1)", "Size(wide=1, high=0)", ["Size(1)"], ["Size(1, 1)", "Size(0, 1)"]),
+    (
+        "Secret('a  b')",
+        "Secret(_Secret__text='a  b')",
+        ["Secret(__text='a  b')", "<Secret a  b>"],
+        ["<Secret a b>"],
+    ),
+    ("Recent(a=1, b=2).touched('a')", "Recent({'b': 2, 'a': 1})", [], ["Recent({'b': 1, 'a': 2})"]),
+    ("__import__('http').HTTPStatus(404)", "404", ["HTTPStatus.NOT_FOUND"], ["HTTPStatus.OK"]),
     ("[Box(), 1]", "[Box(), 1]", ["[Box(),1]"], ["[Box, 1]", "[Stack(), 1]"]),
     (
         "[Version('1.2')]",
@@ -115,6 +139,12 @@ OF_PLAIN = [
 OF_NUMERIC = [
     ("np.sum([1, 2])", "3", ["np.int64(3)"], ["4"]),
     ("np.float32(0.1)", "0.1", ["np.float32(0.1)"], ["0.2"]),
+    (
+        "pd.Timestamp(2020, 1, 6)",
+        "Timestamp('2020-01-06 00:00:00')",
+        ["pd.Timestamp('2020-01-06')", "Timestamp(2020, 1, 6)"],
+        ["Timestamp('2020-01-06 00:00:01')"],
+    ),
     ("np.all([1])", "True", ["np.True_"], ["False"]),
     (
         "np.array([[1, 2]], dtype='int32')",
@@ -182,3 +212,29 @@ def test_what_is_excluded_names_its_type(context, argument, detail):
 def test_the_prompt_says_how_to_write_it_and_a_literals_prompt_is_as_it_was(context):
     assert "first 20" in asked(context, PLAIN, "iter([1])").messages[0]["content"]
     assert "Write" not in asked(context, PLAIN, "[1]").messages[0]["content"]
+
+
+def test_a_repr_that_leaves_items_out_is_not_accepted(context):
+    assert "repr" not in asked(context, NUMERIC, "np.arange(2000)").details
+
+
+@pytest.mark.parametrize(
+    ("truth", "right", "wrong"),
+    [
+        ("(2 / 3, 2e-05)", "(0.666667, 0.00002)", "(0.666667, 0)"),
+        ("1 / 3002", "0.000333111", "0.000333"),
+        ("1e12 / 7", "142857142857.14", "142857000000"),
+        ("__import__('math').sin(3.141592653589793)", "0.0", "0.001"),
+        ("1798623629.0", "1798623629", "1798623629.001"),
+    ],
+)
+def test_a_rounded_float_is_judged_by_its_own_size(context, execute, truth, right, wrong):
+    one = problem("p", "def f(x): return x", truth)
+    one = replace(one, program=replace(one.program, rounded=True, setup="pass"))
+    [made] = STUDIES["output"].questions([one], STUDIES["output"].options(), context)
+    stored = read_question(question_row(made, "ours", "output"))
+    grades = [
+        grade(STUDIES["output"], stored, Response((Turn("", "", tag(a)),)), execute)
+        for a in (right, wrong)
+    ]
+    assert [one.verdict for one in grades] == [Verdict.CORRECT, Verdict.WRONG]

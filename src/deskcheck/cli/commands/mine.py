@@ -28,8 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise BrokeOff("no call could be kept, so nothing was written")
     results, out = funnel.kept.total() - funnel.only_effects, shlex.quote(f"mined:{arguments.out}")
     print(
-        f"\n{arguments.out}: {results:,} calls for `output`, and {funnel.only_effects:,} more that "
-        "only `state` asks about.\n"
+        f"\nWritten to {arguments.out}. Calls for `output`: {results:,}. "
+        f"Calls for `state` alone: {funnel.only_effects:,}.\n"
         f"Next: deskcheck run --dataset {out} --study output --model MODEL"
     )
     return 0

@@ -15,12 +15,12 @@ from deskcheck.datasets.mining.calls import Call, Choice, check, quota
 from deskcheck.datasets.mining.funnel import Funnel
 from deskcheck.datasets.mining.history import History
 from deskcheck.datasets.mining.modules import Modules, Statement, is_function
-from deskcheck.datasets.mining.proving import Proved, Prover
+from deskcheck.datasets.mining.proving import FREE_MARK, Proved, Prover
 from deskcheck.datasets.mining.repository import Repository, survey
 from deskcheck.errors import BadInput, Unusable
 from deskcheck.languages.faults import is_beyond_python
 from deskcheck.records import Row
-from deskcheck.sandbox.protocol import Execute, Map
+from deskcheck.sandbox.protocol import UNSTABLE, Execute, Map
 from deskcheck.store.atomic import replacing
 
 Record = Callable[[Mapping[str, Path], Mapping[str, str], Sequence[str]], Mapping[str, Any]]
@@ -50,7 +50,8 @@ def mine(folder: Path, out: Path, options: Options, record: Record, map: Map) ->
     loaded = [(row["path"], row["name"]) for row in recorded["modules"]]
     expected = {path: name for path, name in loaded if repository.modules.get(path) == name}
     names = {path: name for path, name in loaded if path in repository.modules}
-    modules = Modules(repository.files, repository.modules | names | expected)
+    present = [name for row in recorded["loading"] for name in row["present"]]
+    modules = Modules(repository.files, repository.modules | names | expected, present)
     funnel = _after_tests(recorded, repository, history, modules)
     prover = Prover(modules, _loading(recorded, modules), options.environment, options.most_lines)
     rows: list[Row] = []
@@ -59,12 +60,14 @@ def mine(folder: Path, out: Path, options: Options, record: Record, map: Map) ->
     work = partial(_chosen, prover, history, options.since, quota(len(functions)))
     for function, proved, dropped in map(work, functions.items()):
         name = _name(function)
+        if cause := _one_sided(proved, (name, UNSTABLE) in funnel.dropped):
+            proved, dropped = [], dropped + [Unusable(FREE_MARK, cause)] * len(proved)
         for fault in dropped:
             funnel.drop(name, fault.reason, fault.cause)
         for one in proved:
             funnel.called.add(name)
             funnel.kept[name] += 1
-            funnel.only_effects += one.call.only_effects
+            funnel.results[one.call.result] += 1
             packages |= one.packages
             rows.append(_row(f"{name}#{funnel.kept[name]}", one, repository, history))
     if rows:
@@ -175,6 +178,17 @@ def _chosen(
     return function, proved, dropped + [Unusable(_ENOUGH)] * len(choice.left)
 
 
+def _one_sided(proved: Sequence[Proved], others_lost: bool) -> str | None:
+    """Why one answer would do for all of a function's calls, though their results differ."""
+    results = {one.call.result for one in proved}
+    if others_lost and len(results) == 1 and results <= {"True", "False"}:
+        return f"its other results have no text, so all that are left are {min(results)}"
+    reprs = {one.natural for one in proved}
+    if len(results) > 1 and len(reprs) == 1 and "" not in reprs:
+        return f"all its results have the repr {min(reprs):.80}"
+    return None
+
+
 def _changed(call: Call, history: History) -> date | None:
     """The last change to any function that the call itself runs. Comments do not count."""
     run = {(path, line) for path, _, line in call.arcs}
@@ -204,7 +218,6 @@ def _row(id: str, proved: Proved, repository: Repository, history: History) -> R
         "entry_point": call.entry_point,
         "input": call.input,
         "output": call.result,
-        "atol": call.atol,
         "only_effects": call.only_effects,
         "repository": repository.folder.name,
         "commit": history.commit,

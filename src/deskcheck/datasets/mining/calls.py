@@ -1,7 +1,6 @@
 """The calls that were recorded, and which of them are fair and worth asking."""
 
 import ast
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,10 +26,13 @@ _UNKNOWABLE = {
     "it depends on the machine": re.compile(
         r"\bsys\.(?:platform|version|hexversion|implementation|byteorder|argv|path|prefix|executable"
         r"|modules|flags|getsizeof|_getframe)|\bos\.(?:environ|getenv|name|uname|cpu_count)\b"
-        r"|(?<![\w.])(?:platform|sysconfig|locale)\.\w+\(|\.expanduser\(|\.astimezone\(\)"
+        r"|(?<![\w.])(?:platform|sysconfig|locale)\.\w+\("
+        r"|\btime\.(?:tzname|timezone|altzone|daylight|mktime)\b|\.expanduser\(|\.astimezone\(\)"
     ),
     "it depends on a solver's choice of signs": re.compile(r"linalg\.(?:eig\w*|svd|qr)\("),
-    "it needs a hash worked out": re.compile(r"\b(?:hashlib|hmac|zlib)\.|\b(?:md5|sha\d+|crc32)\("),
+    "it needs a hash worked out": re.compile(
+        r"\b(?:hashlib|hmac|zlib)\.|\b(?:hash|md5|sha\d+|crc32)\("
+    ),
 }
 
 Arc = tuple[str, int, int]
@@ -81,13 +83,6 @@ class Call:
     def outcome(self) -> str:
         return str(self.effects) if self.only_effects else self.result
 
-    @property
-    def atol(self) -> float:
-        """Nobody can work a float out to its last digit. The smallest keeps two of them."""
-        sizes = _long_floats(" ".join([self.result, *self.effects.values()]))
-        places = [2 - math.floor(math.log10(size)) for size in sizes if size > _NOISE]
-        return float(f"1e-{max([4, *places])}") if sizes else 0.0
-
 
 def _long_floats(text: str) -> list[float]:
     return [float(number) for number in _LONG_FLOAT.findall(re.sub(STRING, "", text))]
@@ -104,7 +99,9 @@ def check(call: Call, modules: Modules) -> None:
     floats = _long_floats(f"{call.setup}\n{call.text}")
     if len(floats) > _MOST_LONG_FLOATS or any(size < _NOISE for size in floats):
         raise Unusable("the arguments are long floats, or rounding noise")
-    run = "\n".join(modules.at(path).text[line] or "" for path, line in call.run_lines)
+    # What a set or a dict makes of an object's own hash does not show.
+    hashing = {(f.module.path, n) for f in call.ran if f.name.endswith("__hash__") for n in f.lines}
+    run = "\n".join(modules.at(path).text[line] or "" for path, line in call.run_lines - hashing)
     for reason, signs in _UNKNOWABLE.items():
         if sign := signs.search(f"{run}\n{call.setup}"):
             raise Unusable(reason, sign[0])

@@ -19,9 +19,13 @@ class Funnel:
     defined: int = 0
     called: set[str] = field(default_factory=set)
     kept: Counter[str] = field(default_factory=Counter)  # by function
-    only_effects: int = 0
+    results: Counter[str] = field(default_factory=Counter)  # of the calls kept
     dropped: Counter[tuple[str, str]] = field(default_factory=Counter)  # by function and reason
     details: dict[tuple[str, str], str] = field(default_factory=dict)  # of the first of each
+
+    @property
+    def only_effects(self) -> int:
+        return self.results["None"]
 
     def drop(self, function: str, reason: str, detail: str = "") -> None:
         self.called.add(function)
@@ -39,9 +43,18 @@ class Funnel:
             counts[reason] += calls
         return dict(counts.most_common())
 
+    def _commonest(self) -> list[str]:
+        asked = self.results - Counter({"None": self.only_effects})
+        return [
+            terminal.printable(f"To answer {result:.60} each time scores {n / asked.total():.0%}.")
+            for result, n in asked.most_common(1)
+        ]
+
     def text(self) -> str:
         seconds = f"{self.test_seconds:,.0f} s"
         lines = [f"Tests: {self.passed:,} passed and {len(self.failures):,} failed, in {seconds}."]
+        if not (self.passed or self.failures):  # only pytest and doctest report theirs
+            lines = [f"Tests: ran for {seconds}."]
         lines += [f"  {test}: {cause}" for test, cause in self.failures[:_MOST_LISTED]]
         if len(self.failures) > _MOST_LISTED:
             lines.append(
@@ -61,5 +74,6 @@ class Funnel:
                 terminal.table(["", "calls", "functions"], rows),
                 "",
                 "Beside a reason, `functions` counts those that met it and kept no call.",
+                *self._commonest(),
             ]
         )

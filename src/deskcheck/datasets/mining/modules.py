@@ -4,7 +4,7 @@ import ast
 import io
 import tokenize
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
@@ -79,10 +79,12 @@ class Statement:
 
 
 class Module:
-    def __init__(self, path: str, name: str, source: str) -> None:
+    def __init__(self, path: str, name: str, source: str, present: Collection[str] = ()) -> None:
+        """`present` are the packages that were imported, or could be, where the tests ran."""
         self.path, self.name = path, name
         self.is_package = path.endswith("__init__.py")
         self.shown_as = name.replace(".", "/") + ("/__init__.py" if self.is_package else ".py")
+        source = _without_failed_imports(source, present) if present else source
         tree = parse_module(source)
         self.text = _without_prose(source, tree)
         """Its lines from 1, without comments and docstrings. One that held only those is None."""
@@ -122,8 +124,11 @@ class Module:
 class Modules:
     """A repository's own modules, each read when it is first needed."""
 
-    def __init__(self, files: Mapping[str, Path], names: Mapping[str, str]) -> None:
+    def __init__(
+        self, files: Mapping[str, Path], names: Mapping[str, str], present: Collection[str]
+    ) -> None:
         self._files, self.names = files, names
+        self._present = present and {*present, *(name.partition(".")[0] for name in names.values())}
         self._paths = {name: path for path, name in names.items()}
         self._packages = {n[:i] for n in self._paths for i, sign in enumerate(n) if sign == "."}
         self._read: dict[str, Module] = {}
@@ -141,7 +146,7 @@ class Modules:
         if path not in self._read:
             try:
                 source = decode_source(self._files[path].read_bytes())
-                self._read.setdefault(path, Module(path, self.names[path], source))
+                self._read.setdefault(path, Module(path, self.names[path], source, self._present))
             except (*PARSE_ERRORS, tokenize.TokenError) as error:
                 cause = f"{path}: {error}"
                 raise Unusable("deskcheck's own Python cannot parse its file", cause) from None
@@ -164,6 +169,30 @@ def _bodies(node: ast.stmt) -> list[list[ast.stmt]]:
         case ast.Try(body, handlers, orelse, finalbody):
             return list(filter(None, [body, *(one.body for one in handlers), orelse, finalbody]))
     return []
+
+
+def _without_failed_imports(source: str, present: Collection[str]) -> str:
+    """Of `try: import fast`, where that is not installed, only what is done instead is kept.
+
+    A model cannot know what is installed. Lines keep their numbers.
+    """
+    lines = source.split("\n")
+    for node in parse_module(source).body:
+        match node:
+            case ast.Try(
+                [ast.Import([ast.alias(name), *_]) | ast.ImportFrom(str(name), level=0), *_],
+                [handler],
+                finalbody=[],
+            ):
+                first, top = handler.body[0], name.partition(".")[0]
+                if top in present or first.lineno == handler.lineno or handler.name:
+                    continue
+                for number in range(node.lineno, (node.end_lineno or 0) + 1):
+                    line = lines[number - 1]
+                    kept = handler.lineno < number <= (handler.end_lineno or 0)
+                    margin = len(line) - len(line.lstrip())
+                    lines[number - 1] = line[min(margin, first.col_offset) :] if kept else "#"
+    return "\n".join(lines)
 
 
 def _without_prose(source: str, tree: ast.Module) -> list[str | None]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskcheck.datasets.mining.calls import Call
 from deskcheck.datasets.mining.modules import Modules, Statement
@@ -19,6 +19,7 @@ from deskcheck.records import Example, Exclusion, Program
 from deskcheck.sandbox.protocol import Execute
 
 _SPARE_LINES = 40  # for the bodies of functions that the call could run, but does not
+FREE_MARK = "it would be a free mark"
 _DIFFERS = "the code shown gives another result"
 
 
@@ -26,6 +27,7 @@ _DIFFERS = "the code shown gives another result"
 class Proved:
     call: Call
     files: dict[str, str]
+    natural: str  # the repr that is accepted for its result, if any
     packages: frozenset[str]  # that it needs beside the standard library
     effects: tuple[str, ...]  # the subjects that `state` can ask about
 
@@ -66,12 +68,13 @@ class Prover:
 
     def _tried(self, call: Call, chosen: Slice, execute: Execute) -> Proved:
         files = files_of(chosen, call.function.module)
-        program = Program(
-            "", listing(files), call.entry_point, "", setup=call.setup, environment=self.environment
-        )
+        program = Program("", listing(files), call.entry_point, "", setup=call.setup)
+        program = replace(program, environment=self.environment, rounded=True)
         [case] = language_of(program).settle(program, [Example(call.input, call.result)], execute)
         if isinstance(case, Exclusion):
             of_the_call = case.reason.endswith((" limit", "between runs", "forbids"))
+            if case.reason == "the sandbox lacks a module":
+                raise Unusable("it tries to import what is not installed", case.detail)
             if of_the_call:
                 raise Unusable(case.reason, case.detail)
             raise Unusable(_DIFFERS, f"{case.reason}: {case.detail}")
@@ -86,6 +89,12 @@ class Prover:
         if any(call.effects.get(name, text) != text for name, text in changed.items()):
             raise Unusable(_DIFFERS, "it leaves its arguments in another state")
         if call.only_effects and not changed:
-            raise Unusable("what it changes has no stable text")
+            raise Unusable("what it changes cannot be asked")
+        # It returns what it changed, and `state` has found that the repr hides the change.
+        hidden = (e for e in found if isinstance(e, Effect) and e.changed and not e.after.repr)
+        if case.outcome.repr and any(e.after.value == call.result for e in hidden):
+            raise Unusable(FREE_MARK, f"its repr, {case.outcome.repr:.80}, is as before the call")
         packages = frozenset(chosen.packages - sys.stdlib_module_names)
-        return Proved(call, files, packages, tuple(name.strip("`") for name in changed))
+        return Proved(
+            call, files, case.outcome.repr, packages, tuple(name.strip("`") for name in changed)
+        )

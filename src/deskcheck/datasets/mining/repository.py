@@ -10,10 +10,8 @@ from deskcheck.sandbox.protocol import module_name
 _MOST_FILE_BYTES = 32 << 20
 _MOST_BYTES = 1 << 30
 _NEVER_COPIED = ("__pycache__", "node_modules", "site-packages")
-_NOT_ITS_CODE = {
-    *("test", "tests", "doc", "docs", "example", "examples", "benchmark", "benchmarks", "bench"),
-    *("build", "dist", "_vendor", "vendor", "vendored", "third_party"),
-}
+_NOT_ITS_CODE = {"test", "tests", "_vendor", "vendor", "vendored", "third_party"}
+_NOT_AT_THE_TOP = {"doc", "docs", "example", "examples", "benchmark", "benchmarks", "build", "dist"}
 _NOT_ITS_MODULES = {"conftest", "setup", "noxfile", "versioneer", "test", "tests"}
 
 
@@ -64,13 +62,13 @@ def _is_own_code(path: str) -> bool:
     file = PurePosixPath(path)
     of_tests = file.stem.startswith("test_") or file.stem.endswith(("_test", "_tests"))
     aside = file.stem in _NOT_ITS_MODULES or not _NOT_ITS_CODE.isdisjoint(file.parts[:-1])
-    return file.suffix == ".py" and not (of_tests or aside)
+    return file.suffix == ".py" and not (of_tests or aside or file.parts[0] in _NOT_AT_THE_TOP)
 
 
 def _root_of(path: str, files: dict[str, Path]) -> str:
-    """The folder above its outermost package; or for a module in no package, `src` or the top."""
+    """`src`, or else the folder above its outermost package, or else the top."""
+    if path.startswith("src/") and "src/__init__.py" not in files:
+        return "src"
     above = PurePosixPath(path).parents[:-1]
     packages = [folder for folder in above if f"{folder}/__init__.py" in files]
-    if packages:
-        return str(packages[-1].parent)
-    return "src" if path.startswith("src/") else "."
+    return str(packages[-1].parent) if packages else "."

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from deskcheck.languages import Unreadable
 from deskcheck.languages.python.running import run
-from deskcheck.languages.python.values import read_value
+from deskcheck.languages.python.values import read_value, same_printed, same_value
+from deskcheck.languages.python.values.natural import is_natural
+from deskcheck.languages.python.values.objects import as_record
 from deskcheck.records import Example, Exclusion, Program
 from deskcheck.sandbox.protocol import PRINTED, UNSTABLE, Execute, Outcome
 
@@ -40,15 +43,27 @@ def effects(program: Program, input: str, execute: Execute) -> list[Effect | Exc
         if not (text and was):
             if not why.endswith(_NOT_DATA):
                 found.append(excluded(UNSTABLE, f"{subject}: {why or 'before the call'}"))
-        elif text != was or (subject != PRINTED and _can_change(text, forms)):
-            # A repr that hides the change would be a free mark.
-            natural = "" if text != was and natural == was_natural else natural
-            state = Outcome(value=text, forms=tuple(forms), repr=natural)
-            found.append(Effect(subject, state, text != was, lazy))
+            continue
+        # A change that grading cannot see, as of a dict's order, would be a free mark.
+        changed = not _passes_for(was, text, program, printed=subject == PRINTED)
+        if changed or (subject != PRINTED and _can_change(text, forms)):
+            hides = changed and was_natural and is_natural(was_natural, natural)
+            state = Outcome(value=text, forms=tuple(forms), repr="" if hides else natural)
+            found.append(Effect(subject, state, changed, lazy))
     return found
 
 
 _NOT_DATA = tuple(f"type {name}" for name in ("function", "builtin_function_or_method", "type"))
+
+
+def _passes_for(was: str, text: str, program: Program, printed: bool) -> bool:
+    try:
+        old, new = (read_value(one, other=as_record) for one in (was, text))
+    except Unreadable:
+        return was == text
+    if printed:
+        return same_printed(str(old), str(new))
+    return same_value(old, new, program.atol, rounded=program.rounded)
 
 
 def _can_change(text: str, forms: list[str]) -> bool:

@@ -34,7 +34,8 @@ class Python(Language):
 
     def same_value(self, said: object, truth: object, case: Case, exact: bool = False) -> bool:
         ordered = "OrderedDict" in case.program.code or "OrderedDict" in case.input
-        return values.same_value(said, truth, case.program.atol, exact=exact, ordered=ordered)
+        atol, rounded = case.program.atol, case.program.rounded
+        return values.same_value(said, truth, atol, exact=exact, ordered=ordered, rounded=rounded)
 
     def agrees_with_claim(self, outcome: Outcome, claim: str, case: Case) -> bool:
         return values.agrees_with_claim(outcome, claim, case.program.atol)

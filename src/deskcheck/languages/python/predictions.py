@@ -10,7 +10,12 @@ from deskcheck.languages import Prediction, Unreadable
 from deskcheck.languages.python.parsing import parse_expression
 from deskcheck.languages.python.values import read_value
 from deskcheck.languages.python.values.building import Record
-from deskcheck.languages.python.values.classes import arguments_of, as_named_tuple, exception_named
+from deskcheck.languages.python.values.classes import (
+    arguments_of,
+    as_named_tuple,
+    by_keywords,
+    exception_named,
+)
 from deskcheck.languages.python.values.objects import as_record, enum_member, is_known
 from deskcheck.sandbox.protocol import MOST_ITEMS
 
@@ -76,7 +81,8 @@ def _object(code: str, record: Record) -> object:
         raise Unreadable(f"{record.name} is not a value")
     if record.name in vars(builtins) and record.name != "slice":
         raise Unreadable(f"{record.name}() would have to be run")
-    return as_named_tuple(record, code)
+    found = as_named_tuple(record, code)
+    return by_keywords(record, code) if found is record else found
 
 
 def _exception(text: str, code: str) -> str | None:

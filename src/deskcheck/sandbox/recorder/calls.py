@@ -31,7 +31,7 @@ class Definition:
         self.function: Any = None  # with no decorator
         self.makes = kind == "method" and name == "__init__"
         special = name.startswith("__")
-        self.asked = name not in _UNASKED and kind not in ("setter", "deleter")
+        self.asked = name not in _UNASKED and name != "_" and kind not in ("setter", "deleter")
         self.asked &= not (owners and special and not name.endswith("__"))  # a mangled name
         in_place = name.startswith("__i") and name not in ("__iter__", "__int__", "__index__")
         self.may_change = kind == "setter" or (

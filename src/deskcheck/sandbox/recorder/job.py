@@ -6,6 +6,7 @@ import base64
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -18,6 +19,10 @@ from typing import Any
 _WORK = "/tmp/work"
 _PYTEST = ["-m", "pytest", "-q", "--tb=line", "--maxfail=0", "--continue-on-collection-errors"]
 _USAGE_ERROR, _NO_TESTS = 4, 5  # pytest's exit statuses
+_COMMANDS = {"python": "", "python3": "", "pytest": "-m pytest"}
+_STARTER = """#!/bin/sh
+PYTHONPATH={work}/startup:{work}/tools:$PYTHONPATH exec {python} {more} "$@"
+"""
 _TABLES = ("passed", "failures", "modules", "dropped", "loading", "replayed")
 
 
@@ -55,7 +60,14 @@ def run(archive: str, command: str, roots: list[str], seconds: float, cores: int
 def _test(command: str, deadline: float) -> list[str]:
     """Gives what went wrong, beyond failing tests."""
     python = [sys.executable]
+    # A command may set a PYTHONPATH of its own, so the recorder's is added as Python starts.
+    os.mkdir(f"{_WORK}/bin")
+    for name, more in _COMMANDS.items():
+        with open(f"{_WORK}/bin/{name}", "w") as file:
+            file.write(_STARTER.format(work=_WORK, python=shlex.quote(sys.executable), more=more))
+        os.chmod(file.name, 0o777)
     recorded = {
+        "PATH": f"{_WORK}/bin:{os.environ['PATH']}",
         "PYTHONPATH": f"{_WORK}/startup:{os.environ['PYTHONPATH']}",
         "PYTEST_PLUGINS": "_deskcheck_testing",
         "PYTHONHASHSEED": "7",
@@ -67,14 +79,17 @@ def _test(command: str, deadline: float) -> list[str]:
     elif find_spec("pytest"):
         runs["pytest"] = [*python, *_PYTEST]
     else:
-        troubles.append("this environment has no pytest, so only the doctests ran")
+        troubles.append("this environment has no pytest, so unittest looked for the tests")
+        runs["unittest"] = [*python, "-m", "unittest", "discover"]
     for name, arguments in runs.items():
         status = _ended(_started(arguments, "tests", recorded), deadline)
         if name == "pytest" and status == _USAGE_ERROR:  # its options may be a missing plugin's
             status = _ended(_started([*arguments, "-o", "addopts="], "tests", recorded), deadline)
         if status is None:
             troubles.append(f"the time for the tests ran out during {name}; --timeout raises it")
-        elif status not in (0, _NO_TESTS) and not (status == 1 and _notes("failures")):
+        elif status == _NO_TESTS:
+            troubles.append(f"{name} found no tests; --tests can say how they are run")
+        elif status and not (status == 1 and _notes("failures")):
             troubles.append(f"{name} ended with status {status}: {_last_words('tests')}")
     return troubles
 

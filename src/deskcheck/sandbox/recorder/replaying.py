@@ -146,7 +146,8 @@ class Replay:
                 self.touched = "it depends on chance"
             return None
         path, last = relative(code.co_filename), 0
-        self.ran.add((path, code.co_firstlineno))
+        if code.co_flags & CO_OPTIMIZED:  # and is no module's or class's body
+            self.ran.add((path, code.co_firstlineno))
 
         def on_event(frame: FrameType, event: str, argument: object) -> None:
             nonlocal last
@@ -249,7 +250,7 @@ def _load() -> None:
             continue  # its calls will say why
         finally:
             sys.settrace(None)
-    note("loading", ran=sorted(ran))
+    note("loading", ran=sorted(ran), present=sorted({n.partition(".")[0] for n in sys.modules}))
 
 
 def _chosen() -> list[dict[str, Any]]:

@@ -118,6 +118,9 @@ class Encoder:
         if kind is library_class("_decimal", "Decimal"):
             return f"Decimal({self.text(str(value))})"
         base = _as_base(value, kind)
+        if base is not None and descends(kind, "enum", "Enum"):  # as `HTTPStatus.OK` is 200
+            self.forms.add("equal enum")
+            base = None if self.by_repr else base
         return self._object(value, kind) if base is None else self.text(base)
 
     def _object(self, value: Any, kind: type) -> str:

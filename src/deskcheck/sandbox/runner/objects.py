@@ -85,10 +85,14 @@ def _instance(value: object, kind: type) -> Parts | None:
     compiled = [c for c in lineage[:-1] if type(class_members(c).get("__new__")) is _BUILT_IN]
     if any(id(base) not in _CONTENTS for base in compiled):
         return None
+    if descends(kind, "collections", "OrderedDict"):  # whose order is its own, and not the dict's
+        contents = [dict(library_class("collections", "OrderedDict").items(value))]
+    else:
+        contents = [_CONTENTS[id(base)](value) for base in compiled]
     fields = {name: member for name, member in attributes(value) if name != "__orig_class__"}
     if not all(map(str.isidentifier, fields)):
         return None
-    return "object", class_name(kind), [_CONTENTS[id(c)](value) for c in compiled], fields
+    return "object", class_name(kind), contents, fields
 
 
 def _of_time(value: Any, kind: type) -> Parts | None:

@@ -61,7 +61,8 @@ class Result:
             natural = Encoder(*self.limits, read=self._items, by_repr=True).whole(value)
         except Exception:
             return ""
-        return "" if natural == text else natural
+        elided = natural.count("...") > text.count("...")  # as NumPy does to a long array
+        return "" if natural == text or elided else natural
 
     def _items(self, iterator: Any) -> Any:
         """One at a time, so that an inner iterator is read before the outer one moves on."""

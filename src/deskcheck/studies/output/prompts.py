@@ -13,7 +13,7 @@ from deskcheck.languages import Language, language_of, outcome_text
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
-from deskcheck.studies.notation import how_to_write, with_repr
+from deskcheck.studies.notation import for_grader, how_to_write
 from deskcheck.studies.styles import BaseStyle, Distinct
 from deskcheck.studies.templates import fenced, program_block, variables
 
@@ -71,7 +71,7 @@ def output_question(case: Case, style: Style, details: Mapping[str, Any] | None 
     messages = style.messages(subject, partial(_built_in, language), answer="output")
     follow_ups = _RHDA_FOLLOW_UPS if style.wording == "rhda" else ()
     turns = tuple(_prompt(language, subject, instruction) for instruction in follow_ups)
-    details = with_repr(details or {}, case.outcome)
+    details = for_grader(details or {}, program, case.outcome)
     return Question(case, "output", style.name, messages, expected, details, turns)
 
 

@@ -5,10 +5,13 @@ Each subject is a question of its own, so that one slip costs one mark and the v
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
-from deskcheck.grading.output import grade_output
+from deskcheck.grading.marks import Passage
+from deskcheck.grading.output import grade_value
+from deskcheck.grading.predictions import Call
+from deskcheck.languages import Prediction
 from deskcheck.languages.python.effects import Effect, effects
 from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response
 from deskcheck.sandbox.protocol import PRINTED, SCRIPT, UNSTABLE, Execute, Outcome
@@ -54,16 +57,31 @@ def _for_case(options: Options, case: Case, execute: Execute) -> list[Question |
     return made or [excluded("the call changes nothing and prints nothing")]
 
 
+@dataclass
+class _Effect(Call):
+    """What is said of the call's result is no answer here."""
+
+    subject: str = ""
+
+    def words(self, passage: Passage) -> str:
+        """`xs = [1]` answers for `xs`."""
+        return re.sub(rf"\A`?(?:{self.subject})`? *==? *", "", super().words(passage))
+
+    def read(self, passage: Passage) -> Prediction | None:
+        found = super().read(passage)
+        of_result = passage.rule == "statement" or (found and found.text == "None")
+        return None if of_result and passage.rule != "tags" else found
+
+
 def grade_state(question: Question, response: Response, execute: Execute) -> Grade:
-    if question.details["subject"] != PRINTED:
-        subject = re.escape(question.details["subject"])  # `xs = [1]` answers for `xs`
-        text = re.sub(rf"(?<=\[ANSWER\])\s*`?{subject}`?\s*==?", "", response.text)
-        turns = (*response.turns[:-1], replace(response.turns[-1], text=text))
-        return grade_output(question, replace(response, turns=turns), execute)
-    # Printed text is read as a script's is: quoted or not, and whatever ends its lines.
-    script = replace(question.case.program, entry_point=SCRIPT)
-    case = replace(question.case, program=script, outcome=Outcome(value=question.expected))
-    return grade_output(replace(question, case=case), response, execute)
+    case, printed = question.case, question.details["subject"] == PRINTED
+    receiver = case.program.entry_point.rpartition(".")[0]
+    names = [question.details["subject"], *filter(str.isidentifier, [receiver, case.input])]
+    subject = "(?!)" if printed else "|".join(map(re.escape, names))
+    asked = _Effect(
+        case.program.code, case.program.entry_point, case.input, printed, subject=subject
+    )
+    return grade_value(question, response, asked)
 
 
 STUDY = Study(Options, questions, grade_state)

@@ -9,7 +9,7 @@ from deskcheck.languages.python.effects import Effect
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import PRINTED
 from deskcheck.settings import Settings
-from deskcheck.studies.notation import how_to_write, with_repr
+from deskcheck.studies.notation import for_grader, how_to_write
 from deskcheck.studies.styles import BaseStyle, Distinct
 from deskcheck.studies.templates import fenced, program_block, variables
 
@@ -64,7 +64,9 @@ def state_question(case: Case, effect: Effect, style: Style) -> Question:
     if not printed and details["subject"] == PRINTED:
         details["subject"] = effect.subject  # a parameter of that name
     messages = style.messages(subject, built_in, answer="output")
-    return Question(case, "state", style.name, messages, expected, with_repr(details, effect.after))
+    return Question(
+        case, "state", style.name, messages, expected, for_grader(details, program, effect.after)
+    )
 
 
 def _question(subject: str) -> str:

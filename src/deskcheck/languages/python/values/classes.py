@@ -32,12 +32,23 @@ class _Definitions:
     exceptions: dict[str, str] = field(default_factory=dict)  # each name, and its class's own
     parameters: dict[str, list[str]] = field(default_factory=dict)
     defaults: dict[str, dict[str, object]] = field(default_factory=dict)
+    # By class: what it is called with, and the literal defaults of that.
+    makers: dict[str, tuple[list[str], dict[str, object]]] = field(default_factory=dict)
 
 
 def as_named_tuple(record: Record, code: str) -> object:
     """The plain tuple that the sandbox writes for it, if its class is a named tuple."""
     fields = _defined_by(code).tuples.get(record.name, _library_tuples().get(record.name))
     return record if fields is None else bound(record, fields or [k for k, _ in record.keywords])
+
+
+def by_keywords(record: Record, code: str) -> Record:
+    """`Point(1, 2)` as `Point(x=1, y=2)`, by the order in which its class takes them."""
+    names, defaults = _defined_by(code).makers.get(record.name, ([], {}))
+    given = dict(zip(names, record.fields, strict=False))
+    if len(given) < len(record.fields) or not given.keys().isdisjoint(dict(record.keywords)):
+        return record
+    return Record(record.name, (), (*(defaults | given | dict(record.keywords)).items(),))
 
 
 def bound(record: Record, names: Sequence[str]) -> object:
@@ -107,6 +118,8 @@ def _defined_by(code: str) -> _Definitions:
             case ast.Assign([ast.Name(name)], value) if aliased := exception(value):
                 exceptions[name] = aliased
             case ast.ClassDef(name, bases, body=body):
+                if not bases:  # which could bring fields, or hold items
+                    found.makers[name] = _maker(node)
                 for base in bases:
                     parent = _name(base).rpartition(".")[2]
                     if parent == "NamedTuple":
@@ -117,6 +130,17 @@ def _defined_by(code: str) -> _Definitions:
                     elif exception(base):
                         exceptions[name] = name
     return found
+
+
+def _maker(kind: ast.ClassDef) -> tuple[list[str], dict[str, object]]:
+    """Only a dataclass's defaults are sure to become its fields."""
+    for member in kind.body:
+        if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            return [one.arg for one in (*member.args.posonlyargs, *member.args.args)][1:], {}
+    fields = [one for one in kind.body if isinstance(one, ast.AnnAssign) and kind.decorator_list]
+    fields = [one for one in fields if "ClassVar" not in ast.unparse(one.annotation)]
+    constants = {_name(f.target): f.value for f in fields if isinstance(f.value, ast.Constant)}
+    return [_name(one.target) for one in fields], {k: v.value for k, v in constants.items()}
 
 
 def _defaults(given: ast.arguments) -> dict[str, object]:

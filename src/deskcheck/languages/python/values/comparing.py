@@ -1,5 +1,6 @@
 """When two values are the same: Python's `==`, with NaN equal to NaN and a tolerance."""
 
+import math
 from collections import OrderedDict, deque
 from collections.abc import ItemsView, Set, ValuesView
 from typing import Any
@@ -10,17 +11,25 @@ from deskcheck.sandbox.protocol import MOST_ITEMS
 
 _ORDERED = (list, tuple, deque, ValuesView)
 _MAX_UNMATCHED = 1000  # members that hashing cannot pair are tried each against each
+_NOISE = 1e-12  # what rounding leaves of a zero
 
 Pairs = list[tuple[Any, Any]]
 
 
 def same_value(
-    a: object, b: object, atol: float = 0.0, *, exact: bool = False, ordered: bool = False
+    a: object,
+    b: object,
+    atol: float = 0.0,
+    *,
+    exact: bool = False,
+    ordered: bool = False,
+    rounded: bool = False,
 ) -> bool:
     """`atol` applies where either number is a float. `exact` also demands the same types.
 
     `ordered` says that a dict in `b` may be an OrderedDict, which the sandbox writes as a dict.
     `b` is the truth: a list in `a` may stand for its iterator or array, and not the other way.
+    With `rounded`, a long float in `b` need agree only to about five digits and two decimals.
     """
     waiting: Pairs = [(a, b)]
     while waiting:
@@ -30,11 +39,17 @@ def same_value(
                 waiting.append((list(x), list(y)))
         elif exact and type(x) is not type(y):
             return False
-        inner = _inner_pairs(x, y, atol)
+        inner = _inner_pairs(x, y, max(atol, _leeway(y)) if rounded else atol)
         if inner is None:
             return False
         waiting += inner
     return True
+
+
+def _leeway(truth: object) -> float:
+    if not (isinstance(truth, float) and math.isfinite(truth)) or float(f"{truth:.11g}") == truth:
+        return 0.0
+    return min(0.01, max(1e-4 * abs(truth), _NOISE if abs(truth) < _NOISE else 0))
 
 
 def same_printed(a: str, b: str) -> bool:
@@ -74,15 +89,14 @@ def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
 
 def _record_pairs(x: Record, y: Record) -> Pairs:
     if x.name == y.name == "iter" and x.fields and y.fields:
-        said, truth = x.fields[0], y.fields[0]
-        if isinstance(said, list) and isinstance(truth, list) and truth[MOST_ITEMS:] == [...]:
-            return [(said[:MOST_ITEMS], truth[:-1])]  # only its first items were asked for
-    # `Point(1, 2)` is `Point(x=1, y=2)`.
-    count = len(y.fields)
-    named = dict(zip((name for name, _ in y.keywords), x.fields[count:], strict=False))
-    sizes = (len(x.fields) + len(x.keywords), count + len(y.keywords))
-    keywords = (named | dict(x.keywords), dict(y.keywords))
-    return [(x.name, y.name), sizes, (x.fields[:count], y.fields), keywords]
+        said, items = x.fields[0], y.fields[0]
+        if isinstance(said, list) and isinstance(items, list) and items[MOST_ITEMS:] == [...]:
+            return [(said[:MOST_ITEMS], items[:-1])]  # only its first items were asked for
+    truth = dict(y.keywords)
+    # Python keeps `self.__n` as `_Class__n`.
+    mangled = {name[name.find("__", 1) :]: name for name in truth if "__" in name[1:]}
+    named = {name if name in truth else mangled.get(name, name): v for name, v in x.keywords}
+    return [(x.name, y.name), (x.fields, y.fields), (named, truth)]
 
 
 def _same_scalar(x: Any, y: Any, atol: float) -> bool:

@@ -7,7 +7,7 @@ from deskcheck.languages.python.values.comparing import same_value
 from deskcheck.languages.python.values.objects import as_record
 from deskcheck.languages.python.values.reading import read_value
 
-_PIECE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|[\w.]+|\S""")
+_PIECE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|[\w.]+|(?<=\w) +(?=\w)|\S""")
 
 
 def is_natural(text: str, natural: str) -> bool:
@@ -21,7 +21,7 @@ def is_natural(text: str, natural: str) -> bool:
 
 
 def _pieces(text: str) -> list[str]:
-    """`Version('1.0')` is as good as `<Version('1.0')>`."""
-    return [
-        one.replace('"', "'") for one in _PIECE.findall(re.sub(r"<(?=\w+\()|(?<=\))>", "", text))
-    ]
+    """`Version("1.0")` is as good as `<Version('1.0')>`. A table may be spaced in any way."""
+    bare = re.sub(r"<(?=\w+\()|(?<=\))>", "", " ".join(text.split()) if "\n" in text else text)
+    pieces = _PIECE.findall(bare)
+    return [f"'{one[1:-1]}'" if one[0] == '"' and len(one) > 1 else one for one in pieces]

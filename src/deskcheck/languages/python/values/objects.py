@@ -53,9 +53,18 @@ def _moment(kind: type[datetime | time]) -> Callable[..., Record]:
     """Its zone is kept apart, as `==` takes any two that mean one instant for the same."""
 
     def build(*fields: Any, tzinfo: object = None, fold: int = 0, **named: Any) -> Record:
+        if fields and isinstance(fields[-1], Record):
+            fields, tzinfo = fields[:-1], fields[-1]
         return Record(kind.__name__, (kind(*fields, **named), tzinfo))
 
     return build
+
+
+def _timestamp(*given: Any, tz: object = None) -> Record:
+    moment = datetime.fromisoformat(*given) if isinstance(given[0], str) else datetime(*given)
+    digits = re.search(r"\.\d{6}(\d+)", str(given[0]))  # which a `datetime` cannot hold
+    zone = timedelta(0) if tz == "UTC" else moment.utcoffset()
+    return Record("Timestamp", (moment.replace(tzinfo=None), zone, digits and digits[1]))
 
 
 def _path(*parts: str) -> Record:
@@ -89,6 +98,7 @@ _KNOWN: dict[str, Callable[..., object]] = {
     "iter": lambda items: Record("iter", (list(items) if isinstance(items, tuple) else items,)),
     "array": lambda items, dtype=None, shape=None: Record("array", (items,)),
     "Index": lambda items, dtype=None, name=None: Record("Index", (items,)),
+    "Timestamp": _timestamp,
     "Series": _series,
     "DataFrame": _frame,
     "SimpleNamespace": lambda **fields: Record("namespace", (), (*fields.items(),)),
