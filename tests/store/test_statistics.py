@@ -196,9 +196,9 @@ def test_complexity_agrees_with_scipys_mann_whitney(tmp_path, execute):
     views, _ = measured(tmp_path, execute, made, [[int(dice.random() > n / 9)] for n in sizes])
     answers = rows(views, "FROM results JOIN program_metrics USING (question_id)")
     found = {row["metric"]: row for row in rows(views, "FROM complexity")}
-    assert len(found) == 7
+    assert len(found) == 9
     assert found["lines"]["p_value"] < 0.01 and found["cyclomatic_complexity"]["p_value"] > 0.999
-    for metric in found.keys() - {"cyclomatic_complexity"}:
+    for metric in found.keys() - {"cyclomatic_complexity", "call_depth", "files"}:
         lost, won = ([a[metric] for a in answers if a["correct"] is side] for side in (False, True))
         test, row = stats.mannwhitneyu(lost, won, method="asymptotic"), found[metric]
         assert (row["u"], row["solved"], row["unsolved"]) == (test.statistic, len(won), len(lost))

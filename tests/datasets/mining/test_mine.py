@@ -132,7 +132,10 @@ def test_every_question_agrees_with_plain_python(shop, context, execute):
     assert replayed(wrong, execute, f"python:{sys.executable}").startswith("it gives")
 
 
-@pytest.mark.parametrize("name", [name for name in STUDIES.names() if name != "vm"])
+SLOW = [pytest.param(name, marks=pytest.mark.long) for name in ("tiers", "robustness")]
+
+
+@pytest.mark.parametrize("name", ["output", "input", "state", "exceptions", "consistency", *SLOW])
 def test_every_study_asks_or_says_why_not(shop, context, execute, name):
     study = STUDIES[name]
     made = list(study.questions(problems(shop[0]), study.options(), context))
@@ -235,6 +238,7 @@ def test_an_image_with_no_pytest_still_gives_the_doctests(shop, tmp_path):
     assert calls(tmp_path / "mined")["total([100, 200])"]["output"] == "321"
 
 
+@pytest.mark.long
 def test_tests_that_never_end_still_give_their_earlier_calls(tmp_path):
     test = "import time, a\ndef test_one(): a.f(3)\ndef test_two(): time.sleep(1000)"
     commit(

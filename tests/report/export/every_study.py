@@ -46,6 +46,7 @@ STUDY_OPTIONS = {
     "output": {"styles": ["direct", "cot", "rhda", {"name": "shown", "template": "direct",
                "examples": [{"code": "def f(n):\n    return n", "input": "1", "output": "1"}]}]},
     "input": {},
+    "state": {"unchanged": True},
     "tiers": {"regular": 1, "edge": 1, "invalid": 1},
     "robustness": {"inputs": 2, "rewrites": ["misleading_names", "dead_code"]},
     "exceptions": {"per_program": 1},

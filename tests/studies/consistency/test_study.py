@@ -124,8 +124,8 @@ def test_an_authors_bad_code_is_dropped_with_its_reason(execute):
     }
     made = build(execute, [SQUARES], replies, rewrites=[], max_similarity=0.9)
     assert reasons(made) == {
-        **dict.fromkeys(["wrong", "wrong_once"], "disagrees with the reference"),
-        **dict.fromkeys(["exits", "agreeable"], "the implementation gives no outcome"),
+        **dict.fromkeys(["wrong", "wrong_once", "agreeable"], "disagrees with the reference"),
+        "exits": "the implementation gives no outcome",
         "imports": "the implementation does not load",
         **dict.fromkeys(["garbled", "prose", "misnamed"], "the implementation cannot be read"),
         "cut": "the author's reply was cut off",
