@@ -73,7 +73,8 @@ bench: install
 	$(BIN)/python benchmarks/sandbox.py
 	$(BIN)/python benchmarks/score.py ../shared/data/cruxeval
 
-MINED ?= toolz==1.2.0 more-itertools==11.2.1 packaging==26.4 humanize==4.17.0 transforms3d==0.4.2
+MINED ?= toolz==1.2.0 more-itertools==11.2.1 packaging==26.4 humanize==4.17.0 \
+	transforms3d==0.4.2 boltons==26.2.0
 bench-mining: install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-mining
 	$(UV) pip install --quiet --no-config --python .venv-mining \
