@@ -124,6 +124,8 @@ def test_every_study_takes_tools_and_never_sees_the_calls(tmp_path, execute, stu
         "robustness": {"rewrites": ["neutral_names"], "inputs": 1},
     }.get(study, {})
     problems = [] if study == "vm" else [problem("squares", LOOP, *INPUTS)]
+    if study == "state":
+        problems = [problem("grow", "def f(xs):\n    xs.append(len(xs))", "[1]", "[4, 5]")]
     views = run_study(tmp_path, execute, study, problems, {"m": checks_first}, options)
     found = rows(views, "FROM tool_use")
     assert found

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from deskcheck.datasets import mined
-from deskcheck.datasets.mining.calls import Call, Choice, check, quota
+from deskcheck.datasets.mining.calls import Choice, MinedCall, check, quota
 from deskcheck.datasets.mining.funnel import Funnel
 from deskcheck.datasets.mining.history import History
-from deskcheck.datasets.mining.modules import Modules, Statement, is_function
+from deskcheck.datasets.mining.modules import Modules, SourceStatement, is_function
 from deskcheck.datasets.mining.proving import FREE_MARK, Proved, Prover
 from deskcheck.datasets.mining.repository import Repository, survey
 from deskcheck.errors import BadInput, Unusable
@@ -102,7 +102,9 @@ def _after_tests(
     return funnel
 
 
-def _loading(recorded: Mapping[str, Any], modules: Modules) -> dict[Statement, list[Statement]]:
+def _loading(
+    recorded: Mapping[str, Any], modules: Modules
+) -> dict[SourceStatement, list[SourceStatement]]:
     found = defaultdict(list)
     for path, line, other, start in recorded["loading"][0]["ran"] if recorded["loading"] else ():
         with suppress(Unusable):
@@ -114,7 +116,7 @@ def _loading(recorded: Mapping[str, Any], modules: Modules) -> dict[Statement, l
 
 def _by_function(
     recorded: Mapping[str, Any], modules: Modules, funnel: Funnel
-) -> dict[Statement, list[Row]]:
+) -> dict[SourceStatement, list[Row]]:
     found = defaultdict(list)
     rows = [*recorded["dropped"], *recorded["replayed"]]
     for row in sorted(rows, key=lambda row: (row["path"], row["line"], str(row.get("input")))):
@@ -137,11 +139,11 @@ def _chosen(
     history: History,
     since: date | None,
     calls_wanted: int,
-    item: tuple[Statement, list[Row]],
+    item: tuple[SourceStatement, list[Row]],
     execute: Execute,
-) -> tuple[Statement, list[Proved], list[Unusable]]:
+) -> tuple[SourceStatement, list[Proved], list[Unusable]]:
     function, rows = item
-    calls: dict[tuple[str, str], Call] = {}
+    calls: dict[tuple[str, str], MinedCall] = {}
     proved: list[Proved] = []
     dropped: list[Unusable] = []
 
@@ -156,14 +158,14 @@ def _chosen(
             dropped.append(Unusable("it is more than Python can process", f"{error!r:.100}"))
 
     def consider(row: Row) -> None:
-        call = Call.of(row, function, prover.modules)
+        call = MinedCall.of(row, function, prover.modules)
         check(call, prover.modules)
         if since and (_changed(call, history) or date.min) < since:
             raise Unusable("its code is older than --since")
         if calls.setdefault((call.setup, call.text), call) is not call:
             raise Unusable(_ENOUGH)
 
-    def prove(call: Call) -> None:
+    def prove(call: MinedCall) -> None:
         proved.append(prover.prove(call, execute))
         choice.kept.append(call)
 
@@ -189,7 +191,7 @@ def _one_sided(proved: Sequence[Proved], others_lost: bool) -> str | None:
     return None
 
 
-def _changed(call: Call, history: History) -> date | None:
+def _changed(call: MinedCall, history: History) -> date | None:
     """The last change to any function that the call itself runs. Comments do not count."""
     run = {(path, line) for path, _, line in call.arcs}
     dates = (
@@ -202,7 +204,7 @@ def _changed(call: Call, history: History) -> date | None:
     return max(filter(None, dates), default=None)
 
 
-def _name(function: Statement) -> str:
+def _name(function: SourceStatement) -> str:
     return f"{function.module.name}.{function.name}"
 
 

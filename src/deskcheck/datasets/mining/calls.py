@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from deskcheck.datasets.mining.modules import Modules, Statement
+from deskcheck.datasets.mining.modules import Modules, SourceStatement
 from deskcheck.errors import Unusable
 from deskcheck.languages.python.parsing import names_in, parse_module
 from deskcheck.languages.python.references import bound_by
@@ -39,8 +39,8 @@ Arc = tuple[str, int, int]
 
 
 @dataclass(frozen=True)
-class Call:
-    function: Statement
+class MinedCall:
+    function: SourceStatement
     setup: str
     entry_point: str
     input: str
@@ -51,10 +51,10 @@ class Call:
     steps: int
     arcs: frozenset[Arc]
     run_lines: frozenset[tuple[str, int]]  # by the set-up lines too
-    ran: frozenset[Statement]
+    ran: frozenset[SourceStatement]
 
     @classmethod
-    def of(cls, row: Mapping[str, Any], function: Statement, modules: Modules) -> Self:
+    def of(cls, row: Mapping[str, Any], function: SourceStatement, modules: Modules) -> Self:
         ran = (modules.at(path).at(line) for path, line in row["ran"])
         return cls(
             function,
@@ -88,7 +88,7 @@ def _long_floats(text: str) -> list[float]:
     return [float(number) for number in _LONG_FLOAT.findall(re.sub(STRING, "", text))]
 
 
-def check(call: Call, modules: Modules) -> None:
+def check(call: MinedCall, modules: Modules) -> None:
     """Raises Unusable if it is not worth asking."""
     if len(call.setup) + len(call.text) > _MOST_CALL_CHARACTERS:
         raise Unusable("the arguments are too long")
@@ -111,7 +111,7 @@ def check(call: Call, modules: Modules) -> None:
         raise Unusable("it is trivial", cause)
 
 
-def _triviality(call: Call) -> str | None:
+def _triviality(call: MinedCall) -> str | None:
     node = call.function.node
     assert isinstance(node, Function)
     body = [statement for statement in node.body if text_of(statement) is None]
@@ -145,11 +145,11 @@ def quota(functions: int) -> int:
 class Choice:
     """Offers a function's calls, the most telling first, until it has enough of them."""
 
-    def __init__(self, calls: Sequence[Call], quota: int) -> None:
+    def __init__(self, calls: Sequence[MinedCall], quota: int) -> None:
         self._quota = quota
-        self.left, self.kept = list(calls), list[Call]()
+        self.left, self.kept = list(calls), list[MinedCall]()
 
-    def __iter__(self) -> Iterator[Call]:
+    def __iter__(self) -> Iterator[MinedCall]:
         """The caller adds to `kept` those that it can use."""
         while len(self.kept) < self._quota + _FOR_BRANCHES:
             covered = {arc for call in self.kept for arc in call.arcs}
@@ -160,7 +160,7 @@ class Choice:
             self.left.remove(best)
             yield best
 
-    def _adds(self, call: Call, covered: set[Arc]) -> bool:
+    def _adds(self, call: MinedCall, covered: set[Arc]) -> bool:
         raising = sum(one.result.startswith("raises ") for one in self.kept)
         if call.result.startswith("raises ") and raising >= _MOST_RAISING:
             return False
@@ -169,14 +169,14 @@ class Choice:
         repeats = sum(one.outcome == call.outcome for one in self.kept)
         return len(self.kept) < self._quota and repeats < (2 if call.arcs - covered else 1)
 
-    def _merit(self, call: Call, covered: set[Arc]) -> tuple[object, ...]:
+    def _merit(self, call: MinedCall, covered: set[Arc]) -> tuple[object, ...]:
         fresh = all(one.outcome != call.outcome for one in self.kept)
         telling = not _EMPTY.fullmatch(call.result) and call.result not in call.given
         new = len(self._own(call) - covered)
         size = len(call.setup) + len(call.text)
         return new > 0, fresh, telling, new, bool(call.arcs - covered), call.direct, -size // 80
 
-    def _own(self, call: Call) -> set[Arc]:
+    def _own(self, call: MinedCall) -> set[Arc]:
         path, lines = call.function.module.path, call.function.lines
         return {arc for arc in call.arcs if arc[0] == path and arc[2] in lines}
 

@@ -17,13 +17,13 @@ from deskcheck.languages.python.syntax import Function, text_of
 
 
 @dataclass(eq=False)
-class Statement:
+class SourceStatement:
     """One at the top of a module, or inside a class, an `if` or a `try` that is there."""
 
     module: "Module"
     node: ast.stmt
-    parent: "Statement | None"
-    blocks: list[list["Statement"]] = field(default_factory=list)
+    parent: "SourceStatement | None"
+    blocks: list[list["SourceStatement"]] = field(default_factory=list)
 
     @cached_property
     def lines(self) -> range:
@@ -37,7 +37,7 @@ class Statement:
         return [line for line in self.lines if line not in inner]
 
     @cached_property
-    def owner(self) -> "Statement | None":
+    def owner(self) -> "SourceStatement | None":
         """The class that it is a member of."""
         parent = self.parent
         return parent and (parent if isinstance(parent.node, ast.ClassDef) else parent.owner)
@@ -71,7 +71,7 @@ class Statement:
         own = getattr(self.node, "name", "")
         return f"{self.owner.name}.{own}" if self.owner else own
 
-    def inside(self) -> Iterator["Statement"]:
+    def inside(self) -> Iterator["SourceStatement"]:
         for block in self.blocks:
             for child in block:
                 yield child
@@ -96,19 +96,23 @@ class Module:
         )
         self.top = self._block(tree.body, None)
         self.statements = [one for top in self.top for one in (top, *top.inside())]
-        self.by_name: defaultdict[str, list[Statement]] = defaultdict(list)
+        self.by_name: defaultdict[str, list[SourceStatement]] = defaultdict(list)
         """The statements that give each global name its value, or change that."""
         for one in self.statements:
             for bound in () if one.owner else one.shapes:
                 self.by_name[bound].append(one)
         self._at = {line: one for one in self.statements for line in one.own_lines}
 
-    def at(self, line: int) -> Statement | None:
+    def at(self, line: int) -> SourceStatement | None:
         return self._at.get(line)
 
-    def _block(self, nodes: list[ast.stmt], parent: Statement | None) -> list[Statement]:
+    def _block(
+        self, nodes: list[ast.stmt], parent: SourceStatement | None
+    ) -> list[SourceStatement]:
         block = [
-            Statement(self, node, parent) for node in nodes if parent or not _is_main_block(node)
+            SourceStatement(self, node, parent)
+            for node in nodes
+            if parent or not _is_main_block(node)
         ]
         for one in block:
             bodies = _bodies(one.node)
@@ -223,7 +227,7 @@ def _cut(lines: list[str | None], node: ast.stmt, filler: str) -> None:
         lines[(last := last + 1)] = None
 
 
-def is_function(statement: Statement) -> bool:
+def is_function(statement: SourceStatement) -> bool:
     """And not one that only states types, as `overload` does."""
     stated = any(name.endswith("overload") for name in statement.decorators)
     return isinstance(statement.node, Function) and not stated

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from deskcheck.datasets.mining.calls import Call
-from deskcheck.datasets.mining.modules import Modules, Statement
+from deskcheck.datasets.mining.calls import MinedCall
+from deskcheck.datasets.mining.modules import Modules, SourceStatement
 from deskcheck.datasets.mining.showing import files_of
 from deskcheck.datasets.mining.slicing import Slice, TooLarge
 from deskcheck.errors import Unusable
@@ -25,7 +25,7 @@ _DIFFERS = "the code shown gives another result"
 
 @dataclass(frozen=True)
 class Proved:
-    call: Call
+    call: MinedCall
     files: dict[str, str]
     natural: str  # the repr that is accepted for its result, if any
     packages: frozenset[str]  # that it needs beside the standard library
@@ -35,11 +35,12 @@ class Proved:
 @dataclass(frozen=True)
 class Prover:
     modules: Modules
-    loading: Mapping[Statement, Collection[Statement]]  # what each statement runs as it loads
+    # What each statement runs as it loads.
+    loading: Mapping[SourceStatement, Collection[SourceStatement]]
     environment: str
     most_lines: int
 
-    def prove(self, call: Call, execute: Execute) -> Proved:
+    def prove(self, call: MinedCall, execute: Execute) -> Proved:
         """Raises Unusable."""
         fault = Unusable("the code that it needs is too long")
         for chosen in self._slices(call):
@@ -51,7 +52,7 @@ class Prover:
                     break
         raise fault
 
-    def _slices(self, call: Call) -> Iterator[Slice]:
+    def _slices(self, call: MinedCall) -> Iterator[Slice]:
         script = references([parse_module(f"{call.setup}\n{call.text}")], False)
         ran = sorted(call.ran, key=lambda one: (one.module.path, one.lines[0]))
 
@@ -66,7 +67,7 @@ class Prover:
             yield lean
             yield made(self.most_lines, thorough=True)
 
-    def _tried(self, call: Call, chosen: Slice, execute: Execute) -> Proved:
+    def _tried(self, call: MinedCall, chosen: Slice, execute: Execute) -> Proved:
         files = files_of(chosen, call.function.module)
         program = Program("", listing(files), call.entry_point, "", setup=call.setup)
         program = replace(program, environment=self.environment, rounded=True)

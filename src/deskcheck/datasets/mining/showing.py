@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from deskcheck.datasets.mining.modules import Module, Statement
+from deskcheck.datasets.mining.modules import Module, SourceStatement
 from deskcheck.datasets.mining.slicing import Slice, kept_decorators
 from deskcheck.languages.python.syntax import Function
 from deskcheck.sandbox.protocol import NOT_SHOWN
@@ -20,7 +20,7 @@ def _text(chosen: Slice, module: Module) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _block(chosen: Slice, block: list[Statement]) -> Iterator[str]:
+def _block(chosen: Slice, block: list[SourceStatement]) -> Iterator[str]:
     kept = [one for one in block if one in chosen.whole or one in chosen.stubs]
     for before, one in zip([None, *kept], kept, strict=False):
         if before and before.lines[-1] == one.lines[0]:
@@ -30,11 +30,11 @@ def _block(chosen: Slice, block: list[Statement]) -> Iterator[str]:
         yield from _statement(chosen, one)
 
 
-def _is_set_apart(statement: Statement) -> bool:
+def _is_set_apart(statement: SourceStatement) -> bool:
     return isinstance(statement.node, Function | ast.ClassDef)
 
 
-def _statement(chosen: Slice, statement: Statement) -> Iterator[str]:
+def _statement(chosen: Slice, statement: SourceStatement) -> Iterator[str]:
     node, text, indent = statement.node, statement.module.text, _indent(statement)
     if statement in chosen.stubs:
         assert isinstance(node, Function)
@@ -50,7 +50,7 @@ def _statement(chosen: Slice, statement: Statement) -> Iterator[str]:
         yield from (line for number in statement.lines if (line := text[number]) is not None)
 
 
-def _compound(chosen: Slice, statement: Statement) -> Iterator[str]:
+def _compound(chosen: Slice, statement: SourceStatement) -> Iterator[str]:
     text, start = statement.module.text, statement.lines[0]
     for number, block in enumerate(statement.blocks):
         body = list(_block(chosen, block))
@@ -60,7 +60,7 @@ def _compound(chosen: Slice, statement: Statement) -> Iterator[str]:
         start = block[-1].lines[-1] + 1
 
 
-def _indent(statement: Statement) -> str:
+def _indent(statement: SourceStatement) -> str:
     width = statement.node.col_offset
     line = statement.module.text[statement.node.lineno]
     return line[:width] if line else " " * width

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from deskcheck.datasets.imported_files import absolute_name
-from deskcheck.datasets.mining.modules import Module, Modules, Statement, is_function
+from deskcheck.datasets.mining.modules import Module, Modules, SourceStatement, is_function
 from deskcheck.languages.python.references import Chain, References, bound_by
 from deskcheck.languages.python.syntax import Function
 
@@ -31,14 +31,14 @@ class Slice:
     def __init__(
         self,
         modules: Modules,
-        loading: Mapping[Statement, Collection[Statement]],
+        loading: Mapping[SourceStatement, Collection[SourceStatement]],
         most_lines: int,
         bodies: bool = False,
         thorough: bool = False,
     ) -> None:
-        self.whole: set[Statement] = set()
-        self.stubs: set[Statement] = set()
-        self.aliases: defaultdict[Statement, set[ast.alias]] = defaultdict(set)
+        self.whole: set[SourceStatement] = set()
+        self.stubs: set[SourceStatement] = set()
+        self.aliases: defaultdict[SourceStatement, set[ast.alias]] = defaultdict(set)
         self.files: dict[Module, bool] = {}  # each with whether it shows an annotation
         self.packages: set[str] = set()  # what it imports from outside the repository
         self.lines = 0
@@ -47,9 +47,9 @@ class Slice:
         self._needed: set[tuple[Module, Chain]] = set()
         self._attributes: set[str] = set()
         self._prefixes: set[str] = set()
-        self._optional: list[Statement] = []  # members of classes that nothing has named yet
+        self._optional: list[SourceStatement] = []  # members of classes that nothing has named yet
 
-    def of(self, ran: Iterable[Statement], script: References) -> "Slice":
+    def of(self, ran: Iterable[SourceStatement], script: References) -> "Slice":
         """`script` is the set-up lines with the call. Raises TooLarge."""
         for statement in ran:
             self._keep(statement, ran=True)
@@ -60,7 +60,7 @@ class Slice:
                 self._keep(statement)
         return self
 
-    def _keep(self, statement: Statement, ran: bool = False) -> None:
+    def _keep(self, statement: SourceStatement, ran: bool = False) -> None:
         node = statement.node
         if statement in self.whole or (isinstance(node, Function) and not is_function(statement)):
             return
@@ -91,16 +91,16 @@ class Slice:
             for child in statement.blocks[0]:
                 self._keep_wholly(child)
 
-    def _keep_wholly(self, statement: Statement) -> None:
+    def _keep_wholly(self, statement: SourceStatement) -> None:
         self._keep(statement)
         for alias in statement.node.names if isinstance(statement.node, _Import) else ():
             self._keep_alias(statement, alias, ())
 
-    def _keep_around(self, statement: Statement) -> None:
+    def _keep_around(self, statement: SourceStatement) -> None:
         if statement.parent:
             self._keep(statement.parent)
 
-    def _keep_members(self, owner: Statement) -> None:
+    def _keep_members(self, owner: SourceStatement) -> None:
         demanded = _demanded(owner)
         for member in owner.inside():
             if member.owner is owner and member.shapes:
@@ -109,7 +109,7 @@ class Slice:
                 else:
                     self._keep_wholly(member)
 
-    def _is_named(self, member: Statement) -> bool:
+    def _is_named(self, member: SourceStatement) -> bool:
         value = getattr(member.node, "value", None)
         alias = isinstance(value, ast.Name) and self._member(member, value.id)
         if alias and any(one in self.whole for one in alias):  # as `__radd__ = __add__`
@@ -124,7 +124,7 @@ class Slice:
             for name in member.binds
         )
 
-    def _follow(self, statement: Statement | None, found: References) -> None:
+    def _follow(self, statement: SourceStatement | None, found: References) -> None:
         self._attributes |= found.attributes
         self._prefixes |= found.prefixes
         module = statement.module if statement else None
@@ -140,7 +140,7 @@ class Slice:
             for chain in sorted(found.chains):
                 self._need_from(statement, chain)
 
-    def _need_from(self, statement: Statement, chain: Chain) -> None:
+    def _need_from(self, statement: SourceStatement, chain: Chain) -> None:
         # In a function's body the class's names are not seen, but in its decorators they are.
         node = statement.node
         header = [*node.decorator_list, node.args] if isinstance(node, Function) else [node]
@@ -150,7 +150,7 @@ class Slice:
                 self._keep(member)
         self._need(statement.module, chain)
 
-    def _member(self, beside: Statement, name: str) -> list[Statement]:
+    def _member(self, beside: SourceStatement, name: str) -> list[SourceStatement]:
         owner = beside.owner
         members = owner.inside() if owner else ()
         return [
@@ -181,7 +181,7 @@ class Slice:
                     assert isinstance(star.node, ast.ImportFrom)
                     self._keep_alias(star, star.node.names[0], chain)
 
-    def _supplies(self, star: Statement, name: str, seen: set[Statement]) -> bool:
+    def _supplies(self, star: SourceStatement, name: str, seen: set[SourceStatement]) -> bool:
         assert isinstance(star.node, ast.ImportFrom)
         source = absolute_name(star.module.shown_as, star.node)
         if source not in self._modules:
@@ -190,7 +190,7 @@ class Slice:
         further = (one for one in names.get("*", ()) if one not in seen)
         return name in names or any(self._supplies(one, name, {*seen, star}) for one in further)
 
-    def _keep_alias(self, statement: Statement, alias: ast.alias, rest: Chain) -> None:
+    def _keep_alias(self, statement: SourceStatement, alias: ast.alias, rest: Chain) -> None:
         assert isinstance(statement.node, _Import)
         self._keep(statement)
         self.aliases[statement].add(alias)
@@ -231,13 +231,13 @@ class Slice:
             raise TooLarge
 
 
-def kept_decorators(stub: Statement) -> list[str]:
+def kept_decorators(stub: SourceStatement) -> list[str]:
     """Those that say what kind of member it is."""
     kinds = ("property", "classmethod", "staticmethod", "setter", "deleter")
     return [name for name in stub.decorators if name.endswith(kinds)]
 
 
-def _demanded(owner: Statement) -> set[str]:
+def _demanded(owner: SourceStatement) -> set[str]:
     """The methods that a class cannot do without, though no code names them."""
     assert isinstance(owner.node, ast.ClassDef)
     names = set(_MAKERS)
@@ -249,7 +249,7 @@ def _demanded(owner: Statement) -> set[str]:
     return names
 
 
-def _is_optional(member: Statement) -> bool:
+def _is_optional(member: SourceStatement) -> bool:
     """A field or an enum's member shapes its class even if nothing names it."""
     assert member.owner and isinstance(member.owner.node, ast.ClassDef)
     node, owner = member.node, member.owner.node
@@ -263,5 +263,5 @@ def _is_optional(member: Statement) -> bool:
     return private or not (owner.bases or owner.decorator_list or _all_special(member))
 
 
-def _all_special(member: Statement) -> bool:
+def _all_special(member: SourceStatement) -> bool:
     return all(name.startswith("__") for name in member.binds)

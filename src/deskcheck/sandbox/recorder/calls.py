@@ -20,7 +20,7 @@ _UNASKED = frozenset(
 _CHANGING = ("__setitem__", "__delitem__", "__next__", "__call__", "__enter__", "__exit__")
 
 
-class Definition:
+class RecordedFunction:
     """A function or a method of the repository's."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Definition:
         )
 
 
-def arguments(definition: Definition, frame: FrameType) -> tuple[list[Any], dict[str, Any]]:
+def arguments(definition: RecordedFunction, frame: FrameType) -> tuple[list[Any], dict[str, Any]]:
     """As people pass them: a default is left out, and an option after the first is named."""
     code, values, function = frame.f_code, frame.f_locals, definition.function
     count = code.co_argcount + code.co_kwonlyargcount
@@ -59,7 +59,7 @@ def arguments(definition: Definition, frame: FrameType) -> tuple[list[Any], dict
 
 
 def spelled(
-    definition: Definition, positional: list[Any], named: dict[str, Any], speller: Speller
+    definition: RecordedFunction, positional: list[Any], named: dict[str, Any], speller: Speller
 ) -> tuple[str, str]:
     """The entry point and the input."""
     kind, name = definition.kind, definition.name
@@ -83,7 +83,7 @@ def spelled(
     return entry_point, speller.arguments(rest, named)
 
 
-def is_own(definition: Definition, owner: Any) -> bool:
+def is_own(definition: RecordedFunction, owner: Any) -> bool:
     """Whether this is the method of that name which the class's objects get."""
     first = next((c for c in getattr(owner, "__mro__", ()) if definition.name in vars(c)), object)
     return (first.__module__, first.__name__) == (definition.module, definition.owners[-1])

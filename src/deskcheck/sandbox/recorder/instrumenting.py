@@ -13,7 +13,7 @@ from importlib.util import decode_source
 from typing import Any
 
 from . import recording
-from .calls import Definition
+from .calls import RecordedFunction
 from .place import note, relative
 
 _GATES, _ENTER, _DEFINED = "__deskcheck_gates__", "__deskcheck_enter__", "__deskcheck_defined__"
@@ -59,7 +59,9 @@ def _announce(node: Any, owners: tuple[str, ...], path: str, module: str) -> Non
     kind = kind or ("method" if owners else "function")
     if kind == "overload":
         return
-    index = recording.RECORDER.add(Definition(path, module, owners, node.name, node.lineno, kind))
+    index = recording.RECORDER.add(
+        RecordedFunction(path, module, owners, node.name, node.lineno, kind)
+    )
     first = ast.parse(f"if {_GATES}[{index}](): {_ENTER}({index})").body[0]
     decorator = ast.parse(f"{_DEFINED}({index})", mode="eval").body
     for part in (*ast.walk(first), *ast.walk(decorator)):

@@ -17,7 +17,7 @@ from typing import Any
 
 from ..runner.encoding import NoText, encode
 from ..runner.objects import PROGRAM_MODULES, is_programs
-from .calls import Definition, arguments, is_own, spelled
+from .calls import RecordedFunction, arguments, is_own, spelled
 from .origins import MOST_STEPS, RETURNED, Origins
 from .place import LIMITS, TOO_LONG, note, sources
 from .spelling import ATOMS, Speller, Unspelt
@@ -39,11 +39,11 @@ class Recording:
         self.text: tuple[str, dict[str, bool]] = "", {}  # the call, and the lines that it needs
 
 
-class Recorder:
+class CallRecorder:
     def __init__(self) -> None:
         self.sources = sources()
         self.gates: list[Any] = []  # a function is announced only if its gate gives True
-        self._definitions: list[Definition] = []
+        self._definitions: list[RecordedFunction] = []
         self._origins = Origins()
         self._thread, self._busy = get_ident(), False
         self._in_test: dict[int, int] = {}
@@ -54,7 +54,7 @@ class Recorder:
         self._log: list[object] = []
         self._their_trace: Any = None
 
-    def add(self, definition: Definition) -> int:
+    def add(self, definition: RecordedFunction) -> int:
         PROGRAM_MODULES.add(definition.module)
         self._definitions.append(definition)
         self.gates.append(_AWAKE)
@@ -141,7 +141,9 @@ class Recorder:
         recording.text = "{}({})".format(*texts), speller.lines
         return recording
 
-    def _remember(self, definition: Definition, subject: Any, positional: Any, named: Any) -> None:
+    def _remember(
+        self, definition: RecordedFunction, subject: Any, positional: Any, named: Any
+    ) -> None:
         origin = self._origins.of(subject)
         if not is_own(definition, type(subject)) or (origin and len(origin.calls) > MOST_STEPS):
             return
@@ -221,4 +223,4 @@ def _text(value: object) -> str | None:
         return None
 
 
-RECORDER = Recorder()
+RECORDER = CallRecorder()

@@ -33,7 +33,7 @@ _HOUSEKEEPING = ("importlib", "_frozen_importlib", "linecache", "warnings", "zon
 _SOURCES = sources()
 
 
-class Replay:
+class CallReplay:
     """Runs in a fork, and ends it."""
 
     def __init__(self, reply: int) -> None:
@@ -184,13 +184,13 @@ def _state(value: object, encoder: type[Encoder] = Encoder) -> str | None:
         return None
 
 
-def _forked(work: Callable[[Replay], object]) -> dict[str, Any]:
+def _forked(work: Callable[[CallReplay], object]) -> dict[str, Any]:
     reading, writing = os.pipe()
     if not (pid := os.fork()):
         try:
             signal.alarm(_SECONDS)
             resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
-            work(Replay(writing))
+            work(CallReplay(writing))
         finally:
             os._exit(1)
     os.close(writing)

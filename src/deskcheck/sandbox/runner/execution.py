@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 SCRIPT = "__main__"
 _COLLECT = "__arguments__"
-_RECURSION_LIMIT = 1000 + 7  # Python's own, above the runner's frames
+_RECURSION_LIMIT = 1000 + 8  # Python's own, above the runner's frames
 _EXEC_FRAMES = 2 if sys.version_info < (3, 12) else 1
 _OUT_OF_MEMORY = sized(b'{"excluded":"memory limit"}')
 _json: Any = make_encoder(None, str, encode_basestring_ascii, None, ":", ",", False, False, True)
@@ -54,9 +54,22 @@ class ForkedCall:
     def run(self) -> NoReturn:
         try:
             self._finish(self.outcome())
-        except MemoryError:  # the program still holds it all, so we cannot even build a report
-            self.report.write(_OUT_OF_MEMORY)
-            _exit(0)
+        except MemoryError:
+            self._out_of_memory()
+
+    def _called(self) -> object:
+        """It is apart because, with no memory left, a handler far into a function never ends."""
+        try:
+            return self._script() if self.entry_point == SCRIPT else self._function()
+        except MemoryError:
+            if self.tracer:
+                raise
+            self._out_of_memory()
+
+    def _out_of_memory(self) -> NoReturn:
+        """The program still holds it all, so we cannot even build a report."""
+        self.report.write(_OUT_OF_MEMORY)
+        _exit(0)
 
     def outcome(self) -> dict[str, Any]:
         setrecursionlimit(_RECURSION_LIMIT)
@@ -64,7 +77,7 @@ class ForkedCall:
             try:
                 if self.watch == "outside" and _outside:
                     _outside.start(self.entry_point == SCRIPT)
-                value = self._script() if self.entry_point == SCRIPT else self._function()
+                value = self._called()
             finally:
                 result = Result(self.limits, gettrace())
                 settrace(None)
