@@ -10,7 +10,7 @@ STANDS = "(met_limits IS NULL OR met_limits = $limits)"
 
 
 def limits_id(limits: Limits) -> str:
-    return digest({name: float(value) for name, value in vars(limits).items()})
+    return digest(limits.identity)
 
 
 class LimitWatch:

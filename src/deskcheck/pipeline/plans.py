@@ -89,7 +89,7 @@ class Recipe:
             self.options.model_dump(mode="json"),
             self.seed,
             self.limit,
-            {name: float(value) for name, value in vars(self.limits).items()},
+            self.limits.identity,
             self.model_ids,
             *self.plugins,
         )

@@ -48,6 +48,11 @@ class RunnerClient:
             under_way.append((count, len(data)))
         yield from self._replies(sum(count for count, _ in under_way))
 
+    def command(self, body: bytes, cpu_seconds: float) -> RunnerReply:
+        """For a runner of `transport.COMMAND_ROLES`."""
+        self.transport.send(wire.REQUEST.pack(0, 0, True, cpu_seconds, len(body)) + body)
+        return next(self._replies(1))
+
     def _bunches(self, requests: Iterable[Request]) -> Iterator[tuple[int, bytes]]:
         bunch: list[tuple[Request, bytes]] = []
         size = 0

@@ -3,7 +3,7 @@
 import os
 import struct
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import docker
@@ -78,8 +78,9 @@ class ContainerTransport:
             docker.from_env().images.pull(image)
             self.id = self._create(image, limits)
         # Rootless Podman drops the limit where it cannot have a cgroup, and runs all the same.
-        granted = self._api.inspect_container(self.id)["HostConfig"]
-        self.settings["counted"] = granted.get("PidsLimit") == _MOST_PROCESSES
+        granted = self._api.inspect_container(self.id)
+        self.settings["counted"] = granted["HostConfig"].get("PidsLimit") == _MOST_PROCESSES
+        self.settings["image"] = granted["Image"]
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attachment: Any = self._api.attach_socket(self.id, streams)
         self._socket = getattr(self._attachment, "_sock", self._attachment)
@@ -138,6 +139,18 @@ class ContainerTransport:
                 raise transport.Lost(transport.last_words(self._errors))
             data += part
         return data
+
+
+def lacks(image: str, may_pull: bool) -> str | None:
+    """Why Docker cannot run this image, if it cannot."""
+    try:
+        with closing(docker.from_env()) as client:
+            client.ping() if may_pull else client.images.get(image)
+    except ImageNotFound:
+        return f'Docker has no image "{image}"'
+    except (DockerException, OSError):
+        return f'no Docker engine answers, to run the image "{image}"'
+    return None
 
 
 def _cause(error: BaseException) -> str:

@@ -18,11 +18,13 @@ from deskcheck.sandbox.protocol import (
     Request,
     SandboxError,
     SandboxKind,
+    Toolchain,
     module_name,
     sections,
 )
 from deskcheck.sandbox.replies import TIME_LIMIT, outcome_of, with_trace
 from deskcheck.sandbox.runner import wire
+from deskcheck.sandbox.toolchains import ToolchainSandbox
 from deskcheck.sandbox.transport import Lost, Transport
 
 _ATTEMPTS = 3
@@ -44,6 +46,7 @@ class Sandbox:
         self.asked: tuple[SandboxKind, str] = kind, ""  # perhaps `auto`; and its environment
         self._start = start
         self._named: dict[str, Sandbox] = {}  # for the environments that data sets name
+        self._toolchains: dict[tuple[str, str], ToolchainSandbox] = {}
         self._imports: frozenset[str] = frozenset()  # loaded once, in a named environment
         self._loads_once = True
         self._lock = threading.Lock()
@@ -61,12 +64,26 @@ class Sandbox:
         return Environment(self.kind, self.python, tuple(self.packages), self.fallback_reason)
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
-        done: dict[int, Outcome] = {}
-        for name in dict.fromkeys(request.environment for request in requests):
-            theirs = {i: one for i, one in enumerate(requests) if one.environment == name}
+        done = {
+            index: self._with_toolchain(request.toolchain, request.environment).execute(request)
+            for index, request in enumerate(requests)
+            if request.toolchain
+        }
+        python = {index: one for index, one in enumerate(requests) if index not in done}
+        for name in dict.fromkeys(request.environment for request in python.values()):
+            theirs = {i: one for i, one in python.items() if one.environment == name}
             sandbox = self._ready_for(name, [*theirs.values()]) if name else self
             done.update(zip(theirs, sandbox._execute([*theirs.values()]), strict=True))
         return [done[index] for index in range(len(requests))]
+
+    def _with_toolchain(self, toolchain: Toolchain, environment: str) -> ToolchainSandbox:
+        with self._lock:
+            if self._closed:
+                raise SandboxError("the sandbox is closed")
+            if (key := (toolchain.name, environment)) not in self._toolchains:
+                opened = ToolchainSandbox(self.asked[0], self.limits, toolchain, environment)
+                self._toolchains[key] = opened
+            return self._toolchains[key]
 
     def _ready_for(self, name: str, requests: Sequence[Request]) -> "Sandbox":
         """That environment's sandbox. It starts again whenever a program has a new import."""
@@ -108,6 +125,8 @@ class Sandbox:
             self._disconnect()
             for sandbox in self._named.values():
                 sandbox.close()
+            for other in self._toolchains.values():
+                other.close()
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ from deskcheck.sandbox.runner.encoding import UNSTABLE as UNSTABLE
 from deskcheck.sandbox.runner.listing import heading as heading
 from deskcheck.sandbox.runner.listing import module_name as module_name
 from deskcheck.sandbox.runner.listing import sections as sections
+from deskcheck.sandbox.runner.refusals import FORBIDDEN as FORBIDDEN
 from deskcheck.sandbox.runner.refusals import NOT_SHOWN as NOT_SHOWN
 from deskcheck.sandbox.runner.results import MOST_ITEMS as MOST_ITEMS
 from deskcheck.sandbox.runner.results import PRINTED as PRINTED
@@ -21,7 +22,12 @@ Its `input` is one string literal, the text to read, and its value is the text i
 SandboxKind = Literal["auto", "docker", "apptainer", "local"]
 SANDBOX_KINDS: tuple[SandboxKind, ...] = get_args(SandboxKind)
 
+VERSION = "__version__"
+"""With a toolchain, the entry point that runs nothing. Its value names the toolchain's release, and
+its message the kind of sandbox."""
+
 VARIES = "varies between runs"
+NOT_COMPILED = "the program does not compile"
 
 StatementKind = Literal["basic", "for", "while", "if", "print"]
 Arc = tuple[int, int]
@@ -35,6 +41,40 @@ class Limits:
     cpu_seconds: float = 3
     memory_mb: int = 512
     trace_steps: int = 10_000
+    compile_seconds: float = 60
+    compile_memory_mb: int = 2048
+
+    @property
+    def identity(self) -> dict[str, float]:
+        """For an id. The compiler's limits came after the first release, so count only if set."""
+        return {
+            name: float(value)
+            for name, value in vars(self).items()
+            if not (name.startswith("compile_") and value == getattr(Limits, name))
+        }
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """How a language other than Python is compiled and run.
+
+    `compile` starts in a folder that holds `files` and the request's code, as `source`. It leaves
+    the file `result`, and may keep what it likes in the folder $KEPT. `run` finds that file as
+    `program` or, if nothing is compiled, the files themselves. In both, $MEMORY_MB stands for the
+    limit, and in `run` $REPEAT stands for the request's `interpreter`.
+    """
+
+    name: str  # the language's. Its image is `deskcheck-NAME`, made from deploy/NAME.Dockerfile
+    programs: tuple[str, ...]  # that the local sandbox needs on PATH
+    needs: str  # what to install, in words
+    version: tuple[str, ...]  # a command that prints all of it that can change an outcome
+    source: str
+    files: tuple[tuple[str, str], ...]
+    run: tuple[str, ...]
+    compile: tuple[str, ...] = ()
+    resident: bool = False  # the compiler stays; `runner/commands.py` says how it is asked
+    locate: tuple[str, ...] = ()  # a command that prints the folder above its first program's `bin`
+    reads: tuple[str, ...] = ()  # patterns of further paths that it needs of this machine
 
 
 @dataclass(frozen=True)
@@ -53,6 +93,9 @@ class Request:
     environment: str = ""  # `image:NAME` or `python:PATH`, in place of the sandbox's own
     # The value is then the receiver's and the arguments' states, and what was printed.
     state: Literal["before", "after"] | None = None
+    # With one, `code` is a whole program and `input` its standard input. The outcome's `value` is
+    # the text of the file `result` that it leaves, and its `message` the standard error.
+    toolchain: Toolchain | None = None
 
 
 @dataclass(frozen=True)
@@ -99,6 +142,7 @@ class Outcome:
     depth: int = 0  # the most calls of the program's under way at once, if lines were counted
     forms: tuple[str, ...] = ()  # what it holds that is no literal: object, iterator, time, ...
     repr: str = ""  # the value with each object as its own repr, where that differs
+    status: int = 0  # how a toolchain's program exited; negative for a signal
 
 
 class SandboxError(Exception):

@@ -10,10 +10,11 @@ from deskcheck.sandbox.runner.encoding import UNSTABLE, holds_address
 
 TIME_LIMIT = "time limit"
 _NO_RESULT = Outcome(excluded="process ended with no result")
-_ENDINGS = {
+ENDINGS = {
     wire.OUT_OF_TIME: TIME_LIMIT,
     wire.TOO_MUCH_OUTPUT: "output limit",
     wire.KILLED: "memory limit",  # each time that it was tried, so by the kernel
+    wire.OUT_OF_MEMORY: "memory limit",
 }
 
 
@@ -31,7 +32,7 @@ def outcome_of(request: Request, reply: RunnerReply) -> Outcome:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         outcome = _NO_RESULT
     if reply.ending != wire.ENDED:
-        return Outcome(excluded=_ENDINGS[reply.ending], trace=outcome.trace)
+        return Outcome(excluded=ENDINGS[reply.ending], trace=outcome.trace)
     if request.entry_point == SCRIPT and outcome.value is not None:
         if holds_address(stdout):
             return replace(outcome, value=None, excluded=UNSTABLE, message="it prints an address")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from deskcheck.sandbox.protocol import Limits
 from deskcheck.sandbox.runner import wire
@@ -27,6 +27,10 @@ _ROLES = {  # the modules of each kind of process, in the order that they load
     "lean": [*_CORE, "execution", "interpreter"],
     "preloaded": [*_CORE, *_TRACING, "execution", "interpreter"],
     "watching": [*_CORE, "outside", "execution", "interpreter"],
+}
+COMMAND_ROLES = {
+    "supervisor": _ROLES["supervisor"],
+    "lean": [*_ROLES["lean"], "commands"],
 }
 
 
@@ -68,18 +72,18 @@ def arguments() -> list[str]:
 
 def runner(limits: Limits, place: dict[str, object], imports: Sequence[str]) -> bytes:
     """The first thing to send: the runner's source and settings."""
-    sources = {name: _source(name) for names in _ROLES.values() for name in names}
     trace_bytes = 2 * _TRACE_CHARACTERS + _STEP_BYTES * limits.trace_steps
-    settings = {
+    settings: dict[str, Any] = {
         **asdict(limits),
+        "roles": _ROLES,
         **place,
         "boot": _source("boot"),
-        "roles": _ROLES,
         "imports": list(imports),
         "scratch_options": scratch_options(limits),
         "trace_characters": _TRACE_CHARACTERS,
         "report_bytes": 12 * limits.output_bytes + trace_bytes,  # JSON escapes take up to 12 bytes
     }
+    sources = {name: _source(name) for names in settings["roles"].values() for name in names}
     return wire.sized(pack((sources, settings)))
 
 

@@ -28,6 +28,8 @@ class LimitSettings(Settings):
     cpu_seconds: float = Field(default=_DEFAULT.cpu_seconds, gt=0)
     memory_mb: int = Field(default=_DEFAULT.memory_mb, ge=64)
     trace_steps: int = Field(default=_DEFAULT.trace_steps, gt=0)
+    compile_seconds: float = Field(default=_DEFAULT.compile_seconds, gt=0)
+    compile_memory_mb: int = Field(default=_DEFAULT.compile_memory_mb, ge=256)
 
     def to_limits(self) -> Limits:
         return Limits(**self.model_dump())

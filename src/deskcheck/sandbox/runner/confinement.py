@@ -39,12 +39,12 @@ def confine(settings: dict[str, Any]) -> tuple[bytes | None, bool]:
         counted, scratch, guarded = settings["counted"], True, True
         _attempt(_landlock, ["/"], FOLDERS)  # for an image that declares a writable volume
     else:
-        faults = _hide_files(settings["methods"], settings["scratch_options"])
+        faults = _hide_files(settings)
         scratch, guarded = faults.get("namespaces") == "", not all(faults.values())
         if not guarded and settings["place"] == "host":
             causes = "; ".join(f"{method}: {fault}" for method, fault in faults.items())
             raise OSError(f"the host's files cannot be hidden ({causes})")
-        counted = _count_processes(in_namespace=scratch)
+        counted = _count_processes(in_namespace=scratch, wholly="compiles" in settings)
         call("capset", pack("Ii", 0x20080522, 0), bytes(24))  # version 3, and no capability at all
     os.chdir("/")
     hide_memory()
@@ -52,14 +52,16 @@ def confine(settings: dict[str, Any]) -> tuple[bytes | None, bool]:
     return None if counted else threads_only(), scratch
 
 
-def _hide_files(methods: list[str], scratch_options: str) -> dict[str, str]:
+def _hide_files(settings: dict[str, Any]) -> dict[str, str]:
     """For each method, why it failed or nothing."""
+    methods = settings["methods"]
     readable = [*_SYSTEM, *_FILES, f"{sys.base_prefix}/lib", sys.executable, *sys.path]
+    readable += settings.get("readable", [])  # a toolchain's folders
     readable += [] if sys.flags.no_site else _to_start_python()
     readable = sorted({path for path in readable if os.path.exists(path)})
     faults = {}
     if "namespaces" in methods:
-        faults["namespaces"] = _attempt(_private_root, readable, scratch_options)
+        faults["namespaces"] = _attempt(_private_root, readable, settings["scratch_options"])
     if "landlock" in methods:
         writable = FOLDERS if faults.get("namespaces") == "" else ()
         faults["landlock"] = _attempt(_landlock, readable, writable)
@@ -75,16 +77,20 @@ def _to_start_python() -> list[str]:
     return paths
 
 
-def _count_processes(in_namespace: bool) -> bool:
-    """Limits the processes started here, if they can be counted."""
+def _count_processes(in_namespace: bool, wholly: bool) -> bool:
+    """Limits the processes started here, if they can be counted.
+
+    Root must become another user `wholly` to run a toolchain, which would take itself for setuid.
+    """
     # The kernel counts processes by real user, never for root, and by namespace from 5.14 on.
     if os.getuid() == 0:
-        counted = not _attempt(os.setresuid, _UNUSED_USER_IDS + os.getpid(), -1, -1)
+        user = _UNUSED_USER_IDS + os.getpid()
+        counted = not _attempt(os.setresuid, *([user] * 3 if wholly else [user, -1, -1]))
     else:
         release = tuple(int(part) for part in os.uname().release.split("-")[0].split(".")[:2])
         counted = in_namespace and release >= (5, 14)
     if counted:
-        _lower(resource.RLIMIT_NPROC, MOST_PROCESSES)
+        lower_limit(resource.RLIMIT_NPROC, MOST_PROCESSES)
     return counted
 
 
@@ -145,18 +151,18 @@ def limit_memory(statm: int, memory_mb: int) -> None:
     """Beyond what is mapped now. `statm` is /proc/self/statm, opened while that was there."""
     mapped = int(os.pread(statm, 64, 0).split()[0]) * resource.getpagesize()
     os.close(statm)
-    _lower(resource.RLIMIT_AS, mapped + (memory_mb << 20))
+    lower_limit(resource.RLIMIT_AS, mapped + (memory_mb << 20))
 
 
 def _limit_resources(output_bytes: int) -> None:
-    _lower(resource.RLIMIT_STACK, 64 << 20)
-    _lower(resource.RLIMIT_FSIZE, output_bytes + 1)  # standard output is a file in memory
-    _lower(resource.RLIMIT_NOFILE, 64 * max(1, output_bytes >> 22))
-    _lower(resource.RLIMIT_MSGQUEUE, 0)
-    _lower(resource.RLIMIT_CORE, 0)
+    lower_limit(resource.RLIMIT_STACK, 64 << 20)
+    lower_limit(resource.RLIMIT_FSIZE, output_bytes + 1)  # standard output is a file in memory
+    lower_limit(resource.RLIMIT_NOFILE, 64 * max(1, output_bytes >> 22))
+    lower_limit(resource.RLIMIT_MSGQUEUE, 0)
+    lower_limit(resource.RLIMIT_CORE, 0)
 
 
-def _lower(kind: int, limit: int) -> None:
+def lower_limit(kind: int, limit: int) -> None:
     hard = resource.getrlimit(kind)[1]
     limit = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
     resource.setrlimit(kind, (limit, limit))

@@ -48,7 +48,16 @@ class ForkServer:
         self.fork_filter: bytes | None = None
         self.scratch: Scratch | None = None
 
-    def serve(self) -> None:
+    def serve_until_closed(self) -> None:
+        try:
+            self._serve()
+        except (EOFError, BrokenPipeError):
+            _exit(0)
+        except Exception as error:
+            os.write(self.errors, f"the interpreter failed: {error!r}\n".encode())
+            _exit(1)
+
+    def _serve(self) -> None:
         wire.write_all(self.news, wire.READY)
         header = wire.read_exactly(self.orders, wire.REQUEST.size)
         while True:
@@ -78,13 +87,11 @@ class ForkServer:
                 ForkedCall(request, report, self.settings, cpu_seconds).run()
             finally:
                 _exit(1)
-        self.serial += 1
-        wire.RUNNING.pack_into(self.page, 0, self.serial, pid, cpu_seconds)
+        self._begin(pid, cpu_seconds)
         _, status, usage = wait4(pid, 0)
-        wire.RUNNING.pack_into(self.page, 0, self.serial, 0, 0)
-        (stopped,) = wire.STOPPED.unpack_from(self.page, wire.RUNNING.size)
+        stopped = self._was_stopped()
         printed = pread(1, size, 0) if (size := os.fstat(1).st_size) else b""
-        if stopped == self.serial or usage.ru_utime + usage.ru_stime > cpu_seconds:
+        if stopped or usage.ru_utime + usage.ru_stime > cpu_seconds:
             ending = wire.OUT_OF_TIME
         elif size > self.settings["output_bytes"] or status & 0x7F == SIGXFSZ:
             ending, printed = wire.TOO_MUCH_OUTPUT, b""
@@ -94,9 +101,25 @@ class ForkServer:
         report.close()
         return wire.REPLY.pack(ending, len(text), len(printed)) + text + printed
 
+    def _begin(self, pid: int, cpu_seconds: float) -> None:
+        self.serial += 1
+        wire.RUNNING.pack_into(self.page, 0, self.serial, pid, cpu_seconds)
+
+    def _was_stopped(self) -> bool:
+        """Ends the watch that `_begin` asked of the supervisor."""
+        wire.RUNNING.pack_into(self.page, 0, self.serial, 0, 0)
+        return bool(wire.STOPPED.unpack_from(self.page, wire.RUNNING.size)[0] == self.serial)
+
+    def _has_leftovers(self) -> bool:
+        try:
+            waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+        return True
+
     def _send(self, reply: bytes, flush: bool) -> None:
         """Replies leave in bunches, as each write wakes the Docker engine and the host."""
-        if _has_children():
+        if self._has_leftovers():
             wire.write_all(self.news, wire.RETIRE + wire.sized(self._drain() + reply))
             _exit(0)
         if flush or self.outbox.tell() + len(reply) > _OUTBOX_BYTES:
@@ -142,13 +165,7 @@ def main(code: dict[str, Any], settings: dict[str, Any]) -> None:
         del sys.modules[name]
     gc.collect()
     gc.freeze()  # or a collection in a fork would copy every page
-    try:
-        server.serve()
-    except (EOFError, BrokenPipeError):
-        _exit(0)
-    except Exception as error:
-        os.write(server.errors, f"the interpreter failed: {error!r}\n".encode())
-        _exit(1)
+    server.serve_until_closed()
 
 
 def _import_once(names: list[str]) -> None:
@@ -173,11 +190,3 @@ def _replace_standard_streams() -> None:
         name = ("stdin", "stdout", "stderr")[descriptor]
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
-
-
-def _has_children() -> bool:
-    try:
-        waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return False
-    return True

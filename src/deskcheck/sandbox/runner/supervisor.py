@@ -78,7 +78,7 @@ class Watchdog:
         self.began = self.last_heartbeat = time.monotonic()
         self.asleep_seconds = 0.0
 
-    def overdue(self, pid: int, cpu_seconds: float) -> bool:
+    def overdue(self, pid: int, cpu_seconds: float, resident_mb: float) -> bool:
         try:
             fields = _status(f"/proc/{pid}")
             states = {
@@ -96,6 +96,7 @@ class Watchdog:
         used = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
         return (
             used > cpu_seconds
+            or int(fields[21]) * mmap.PAGESIZE >> 20 > resident_mb
             or self.asleep_seconds > max(cpu_seconds, 1)
             or now - self.began > 60 + 100 * cpu_seconds
         )
@@ -134,7 +135,8 @@ def _serve(
             interpreters[key] = Interpreter(key, code, settings)
         interpreter = interpreters[key]
         wire.write_all(interpreter.orders, header)
-        _watch(interpreter)
+        # A virtual machine or a sanitizer reserves more than a limit on addresses could allow.
+        _watch(interpreter, settings.get("resident_mb", float("inf")))
         if wire.read_exactly(interpreter.news, 1) == wire.HAND_OVER:
             header = wire.read_exactly(interpreter.news, wire.REQUEST.size)
         else:
@@ -144,7 +146,7 @@ def _serve(
             header = wire.read_exactly(0, wire.REQUEST.size)
 
 
-def _watch(interpreter: Interpreter) -> None:
+def _watch(interpreter: Interpreter, resident_mb: float) -> None:
     """Returns when the interpreter has news. Raises EOFError as soon as the host has gone."""
     poller = select.poll()
     poller.register(interpreter.news, select.POLLIN)
@@ -160,7 +162,7 @@ def _watch(interpreter: Interpreter) -> None:
         tick = _TICK_SECONDS if pid or serial != watchdog.serial else _IDLE_TICK_SECONDS
         if serial != watchdog.serial:
             watchdog = Watchdog(serial)
-        elif pid and watchdog.overdue(pid, cpu_seconds):
+        elif pid and watchdog.overdue(pid, cpu_seconds, resident_mb):
             wire.STOPPED.pack_into(interpreter.page, wire.RUNNING.size, serial)
             try:
                 os.kill(pid, signal.SIGKILL)

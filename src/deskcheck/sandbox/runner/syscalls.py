@@ -47,14 +47,14 @@ _CHANGES = """
 """
 _SPECIAL = """
     ioctl:16:29 socketpair:53:199 clone:56:220 fcntl:72:25 setpgid:109:154 setsid:112:157
-    prctl:157:167 prlimit64:302:261
+    prctl:157:167 prlimit64:302:261 socket:41:198 kill:62:129
 """
 _FIRST_RECENT_CALL = 424  # from here on, "not implemented" makes the C library use an older call
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ALLOW, _FAIL_WITH, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 _CLONE_THREAD, _CLONE_PARENT, _CLONE_NEW_NAMESPACES = 0x10000, 0x8000, 0x7E020000
-_SIGCHLD = 17
+_SIGCHLD, _AF_UNIX = 17, 1
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 
 
@@ -88,6 +88,19 @@ def threads_only() -> bytes:
     return _filter({"clone": clone, "fork": refuse, "vfork": refuse}, _op(_RETURN, _ALLOW))
 
 
+def no_way_out() -> bytes:
+    """A second filter, for a program that is not Python and so cannot be watched from inside.
+
+    It ends one that tries a process, a signal or the network, which could otherwise make a result
+    of the refusal. The C library tries local sockets by itself, so those are only refused.
+    """
+    end = _op(_RETURN, _KILL)
+    clone = _allow_if(0, (_CLONE_THREAD,), mask=_CLONE_THREAD, otherwise=_KILL)
+    socket = _allow_if(0, (_AF_UNIX,), otherwise=_KILL)
+    actions = {"clone": clone, "fork": end, "vfork": end, "kill": end, "socket": socket}
+    return _filter(actions, _op(_RETURN, _ALLOW))
+
+
 def install(program: bytes) -> None:
     prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, pack("HP", len(program) // 8, address_of(program)))
 
@@ -104,11 +117,16 @@ def _filter(actions: dict[str, bytes], otherwise: bytes) -> bytes:
     return program + otherwise
 
 
-def _allow_if(argument: int, values: tuple[int, ...], mask: int = 0xFFFFFFFF) -> bytes:
+def _allow_if(
+    argument: int,
+    values: tuple[int, ...],
+    mask: int = 0xFFFFFFFF,
+    otherwise: int = _FAIL_WITH | errno.EPERM,
+) -> bytes:
     program = _op(_LOAD, 16 + 8 * argument) + _op(_AND, mask)
     for value in values:
         program += _op(_IF_EQUAL, value, 0, 1) + _op(_RETURN, _ALLOW)
-    return program + _op(_RETURN, _FAIL_WITH | errno.EPERM)
+    return program + _op(_RETURN, otherwise)
 
 
 def _op(code: int, operand: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:

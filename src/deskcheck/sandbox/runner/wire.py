@@ -21,7 +21,13 @@ RUNNING = Struct("<qqd")
 STOPPED = Struct("<q")
 """On the same page, after RUNNING: the serial of the last execution that ran out of time."""
 
-ENDED, OUT_OF_TIME, TOO_MUCH_OUTPUT, KILLED = range(4)
+ENDED, OUT_OF_TIME, TOO_MUCH_OUTPUT, KILLED, OUT_OF_MEMORY = range(5)
+
+PROGRAM, TOOL, RESIDENT = range(3)
+"""What a command is: untrusted, a toolchain's own, or a compiler that stays for the next."""
+
+EXIT = Struct("<iI")
+"""A command's report: its exit status and the size of its errors, then those and its result."""
 
 # What an interpreter tells the supervisor.
 READY = b"r"
