@@ -88,7 +88,7 @@ class Registry(Generic[T]):
         kind: type = object,
     ) -> None:
         self._noun, self._group, self._attribute = noun, group, attribute
-        self._built_in, self._kind = built_in, kind
+        self.built_in, self._kind = built_in, kind
 
     @cached_property
     def _installed(self) -> dict[str, str]:
@@ -96,7 +96,7 @@ class Registry(Generic[T]):
 
     def names(self) -> list[str]:
         files = [name for name in FILES if self.file_of(name)]
-        return list(dict.fromkeys([*self._built_in, *files, *self._installed]))
+        return list(dict.fromkeys([*self.built_in, *files, *self._installed]))
 
     def file_of(self, name: str) -> PluginFile | None:
         file = FILES.get(name)
@@ -108,10 +108,10 @@ class Registry(Generic[T]):
 
     def __getitem__(self, name: str) -> T:
         file = self.file_of(name)
-        if name in self._built_in:
+        if name in self.built_in:
             if file:
                 raise BadInput(f'{file.path}: "{name}" is a built-in {self._noun}; rename the file')
-            return cast(T, resolve_name(self._built_in[name]))
+            return cast(T, resolve_name(self.built_in[name]))
         if file:
             return self._checked(file.path, getattr(sys.modules[file.module], self._attribute))
         if name in FILES:

@@ -45,6 +45,7 @@ def grade(
     input: str | None = None,
     task: Literal["output", "input"] | None = None,
     entry_point: str | None = None,
+    language: str | None = None,
     truncated: bool = False,
     starts_in_thinking: bool = False,
     sandbox: SandboxKind = "auto",
@@ -62,10 +63,10 @@ def grade(
         raise BadInput(f'unknown sandbox "{sandbox}"; {suggestion(sandbox, SANDBOX_KINDS)}')
     turns = list(_turns(response, starts_in_thinking)) or [Turn("", "", "")]
     said = Response(tuple(turns), "length" if truncated else "stop")
-    if question is not None and (code, input, task, entry_point) == (None,) * 4:
+    if question is not None and (code, input, task, entry_point, language) == (None,) * 5:
         key = _exported(question)
     elif question is None and isinstance(code, str) and isinstance(input, str):
-        key = _of_call(code, input, task or "output", entry_point, sandbox)
+        key = _of_call(code, input, task or "output", entry_point, language or "python", sandbox)
     else:
         raise BadInput("give either an exported question, or `code` and `input` as source text")
     study, execute = STUDIES[key.study], shared_pool(sandbox, key.limits).execute
@@ -121,9 +122,11 @@ def _exported(question: Mapping[str, Any] | str) -> AnswerKey:
 
 @lru_cache(maxsize=4096)  # training grades many responses to each question
 def _of_call(
-    code: str, input: str, task: str, entry_point: str | None, kind: SandboxKind
+    code: str, input: str, task: str, entry_point: str | None, language: str, kind: SandboxKind
 ) -> AnswerKey:
-    return key_for_call(code, input, task, entry_point, shared_pool(kind, Limits()).execute)
+    return key_for_call(
+        code, input, task, entry_point, language, shared_pool(kind, Limits()).execute
+    )
 
 
 def _next_messages(

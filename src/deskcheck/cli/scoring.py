@@ -20,6 +20,7 @@ from deskcheck.settings import parse
 from deskcheck.store.database import fetch, publish
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
+from deskcheck.studies import STUDIES
 
 _CATEGORIES = """
 SELECT model, category, sum(mistakes)::BIGINT AS mistakes FROM error_categories WHERE run = $run
@@ -31,8 +32,8 @@ def by_problem(arguments: argparse.Namespace, pool: SandboxPool) -> int:
     format_, _, path = arguments.dataset.partition(":")
     entry = parse(datasets.DatasetEntry, {"format": format_, "path": path or None}, "--dataset")
     data = datasets.load(entry)
-    if data.language != "python":
-        raise BadInput(f"{data.name} holds no Python; score answers to it by their question_id")
+    if not all(map(STUDIES[arguments.task].takes, data.languages)):
+        raise BadInput(f"{data.name} holds no calls; score answers to it by their question_id")
     finder = Finder(arguments.answers, data)
     answers = AnswerFile(arguments.answers, arguments.model, arguments.encoding, finder.find)
     if others := answers.tasks - {arguments.task, ""}:

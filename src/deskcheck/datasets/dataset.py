@@ -32,7 +32,7 @@ class Problems(Protocol):
 @dataclass(frozen=True)
 class Dataset:
     name: str
-    language: str
+    languages: tuple[str, ...]
     digest: str  # of the chosen problems, whatever file or encoding they came in
     problems: Problems
     exclusions: tuple[Exclusion, ...]
@@ -47,7 +47,7 @@ def load(
     limits: Limits = Limits(),  # noqa: B008
 ) -> Dataset:
     """Read a data set, cut to the smaller of its own limit and `limit`. No code is run."""
-    format_ = FORMATS[entry.format]
+    format_ = entry.resolved_format
     path = entry.path or _from_origin(entry.format, format_.origin)
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
@@ -75,7 +75,7 @@ def load(
         problems.keep_only(drawn)
     content, left = _digest(problems), tuple(exclusions)
     return Dataset(
-        entry.name, format_.language, content, problems, left, environment, problems.metadata()
+        entry.name, problems.languages(), content, problems, left, environment, problems.metadata()
     )
 
 
@@ -99,7 +99,11 @@ def _gather(
             exclusions.append(item)
         else:
             where, problem = item if isinstance(item, Placed) else (path.name, item)
-            program = replace(problem.program, language=format_.language, environment=environment)
+            program = replace(problem.program, environment=environment)
+            if program.language == "python" and not format_.in_language:
+                program = replace(program, language=format_.language)
+            if problems.language_of(program.problem) not in (None, program.language):
+                program = replace(program, problem=f"{program.problem}.{program.language}")
             problem = replace(problem, program=program)
             name = problem.program.problem
             size = len(problem.program.code.encode(errors="replace"))

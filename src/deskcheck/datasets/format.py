@@ -35,8 +35,9 @@ class Format:
     description: str
     read: Callable[[Path, Limits], Iterable[Item]]
     origin: Download | Path | None = None  # with none, the entry must give a path
-    language: str = "python"
+    language: str = "python"  # of the programs that name no other
     environment: Callable[[Path], str] | None = None  # the one that its files name
+    in_language: "Callable[[str], Format] | None" = None  # for an entry that has a `language`
 
 
 FORMATS: Registry[Format] = Registry(
@@ -52,6 +53,8 @@ FORMATS: Registry[Format] = Registry(
         "livecodebench": "deskcheck.datasets.livecodebench:FORMAT",
         "execbench": "deskcheck.datasets.execbench:FORMAT",
         "honeybadger": "deskcheck.datasets.honeybadger:FORMAT",
+        "cruxeval-x": "deskcheck.datasets.multilingual:CRUXEVAL_X",
+        "humaneval-x": "deskcheck.datasets.multilingual:HUMANEVAL_X",
         "mined": "deskcheck.datasets.mined:FORMAT",
         "programs": "deskcheck.datasets.programs:FORMAT",
     },

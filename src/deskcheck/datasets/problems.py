@@ -19,7 +19,7 @@ from deskcheck.records import Case, Example, Problem, Program, Row
 # `head` is a problem but for its inputs. Each row of `inputs` is what one row of the file gave.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
-CREATE TABLE problems (id TEXT UNIQUE, head TEXT);
+CREATE TABLE problems (id TEXT UNIQUE, head TEXT, language TEXT);
 CREATE TABLE inputs (id TEXT, body TEXT);
 CREATE INDEX inputs_by_problem ON inputs (id);
 CREATE TABLE metadata (id TEXT, calls TEXT, columns TEXT);
@@ -64,7 +64,8 @@ class StoredProblems:
         key = json.dumps(problem.program.problem)
         about = problem.contract, problem.statement, problem.only_effects
         head = json.dumps([[*vars(problem.program).values()], *about])
-        if self._run("INSERT OR IGNORE INTO problems VALUES (?, ?)", (key, head)).rowcount:
+        row = key, head, problem.program.language
+        if self._run("INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", row).rowcount:
             self._count += 1
         elif self._run("SELECT head FROM problems WHERE id = ?", (key,)).fetchone() != (head,):
             return False
@@ -81,6 +82,15 @@ class StoredProblems:
             hashed.update(json.dumps(row).encode())
             found |= row[-1] != "{}"
         return Metadata(hashed.hexdigest(), self._run) if found else None
+
+    def language_of(self, id: str) -> str | None:
+        found = self._run("SELECT language FROM problems WHERE id = ?", [json.dumps(id)]).fetchone()
+        return found[0] if found else None
+
+    def languages(self) -> tuple[str, ...]:
+        return tuple(
+            name for (name,) in self._run("SELECT DISTINCT language FROM problems ORDER BY 1")
+        )
 
     def ids(self) -> Iterator[str]:
         return (json.loads(key) for (key,) in self._run("SELECT id FROM problems"))

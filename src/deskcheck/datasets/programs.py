@@ -1,4 +1,4 @@
-"""Users' own programs: rows of id, code and input, or `.py` files with example calls."""
+"""Users' own programs: rows of id, code and input, or source files with example calls."""
 
 import difflib
 import json
@@ -8,13 +8,15 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from deskcheck.datasets import native_programs
 from deskcheck.datasets.cells import claim_of, input_of
 from deskcheck.datasets.files import UNDECODED, files_in, open_text, suffix
 from deskcheck.datasets.format import Format, Item, Placed
 from deskcheck.datasets.imported_files import imported_files
 from deskcheck.datasets.reading import each_row
-from deskcheck.datasets.rows import FileRow, within_pythons_limits
+from deskcheck.datasets.rows import SUFFIXES, FileRow, within_pythons_limits
 from deskcheck.errors import BadInput, Unusable, suggestion
+from deskcheck.languages import LANGUAGES, language_called
 from deskcheck.languages.python.example_calls import split_examples, without_examples
 from deskcheck.languages.python.listings import listing
 from deskcheck.languages.python.parsing import with_unix_line_ends
@@ -28,10 +30,15 @@ OPTIONAL = (*_EASILY_MISSPELT, "code", "setup", "files")
 _MAIN = "main.py"
 
 
-def read(path: Path, limits: Limits) -> Iterator[Item]:
+def read(path: Path, limits: Limits, language: str = "python") -> Iterator[Item]:
+    """`language` is that of the rows which name none."""
+    tables = [file for file in files_in(path, SUFFIXES) if suffix(file) in SUFFIXES]
     sources = [file for file in files_in(path, (".py",)) if suffix(file) == ".py"]
-    if not sources:
-        yield from each_row(path, ("id", "code"), partial(from_row, limits), used=OPTIONAL)
+    others = [] if tables and not sources else list(_other_sources(path, limits))
+    yield from others
+    if not (sources or others):
+        convert = partial(from_row, limits, default=language)
+        yield from each_row(path, ("id", "code"), convert, used=OPTIONAL)
     by_path = {
         file.relative_to(path).as_posix() if path.is_dir() else file.name: file for file in sources
     }
@@ -46,11 +53,33 @@ def read(path: Path, limits: Limits) -> Iterator[Item]:
             with within_pythons_limits():
                 problem = _from_source(name, _code(_source(file), limits), "", name)
                 code = problem.program.code
-                if others := imported_files(where, code, by_path, helper):
+                if imported := imported_files(where, code, by_path, helper):
                     own = where if all(map(str.isidentifier, name.split("/"))) else _MAIN
-                    program = replace(problem.program, code=listing({**others, own: code}))
+                    program = replace(problem.program, code=listing({**imported, own: code}))
                     problem = replace(problem, program=program)
             yield Placed(where, problem)
+        except Unusable as fault:
+            yield FileRow(where, {}).exclusion(name, fault)
+
+
+def _other_sources(path: Path, limits: Limits) -> Iterator[Item]:
+    """Each has its ending in its id, and shares its family with a Python file of the same name."""
+    endings = {
+        ending: name
+        for name in LANGUAGES.built_in
+        if name != "python"
+        for ending in LANGUAGES[name].endings
+    }
+    for file in files_in(path, endings):
+        where = file.relative_to(path).as_posix() if path.is_dir() else file.name
+        name = where.removesuffix(".gz")
+        try:
+            if language := endings.get(suffix(file)):
+                code = _text(_source(file), limits)
+                yield Placed(
+                    where,
+                    native_programs.from_source(language, name, name.rpartition(".")[0], code),
+                )
         except Unusable as fault:
             yield FileRow(where, {}).exclusion(name, fault)
 
@@ -66,8 +95,25 @@ def _source(file: Path) -> str:
     return source
 
 
-def from_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
+def from_row(limits: Limits, row: FileRow, default: str = "python") -> Iterator[Problem]:
     _check_columns(tuple(row.fields))
+    said = row.label("language")
+    language = language_called(said) if said else default
+    if language not in (None, "python"):
+        yield native_programs.from_row(language or "", row, _text(row.text("code"), limits))
+        return
+    try:  # the column may be about something else, such as the comments
+        yield from _python_row(limits, row)
+    except Unusable as fault:
+        if language or fault.reason != "the code is not valid Python":
+            raise
+        known = [name for name in LANGUAGES.built_in if LANGUAGES[name].endings]
+        raise Unusable(
+            "the language is not known", f'"{said:.40}"; {suggestion(said, known)}'
+        ) from None
+
+
+def _python_row(limits: Limits, row: FileRow) -> Iterator[Problem]:
     name, files = row.label("id"), _files(row, limits)
     family, named = row.label("family") or name, row.label("entry_point")
     setup = _setup(row)
@@ -140,14 +186,18 @@ def _check_columns(columns: tuple[str, ...]) -> None:
             raise Unusable("a column is misspelt", f'"{near[0]}"; did you mean "{absent}"?')
 
 
-def _code(text: str, limits: Limits) -> str:
+def _text(text: str, limits: Limits) -> str:
     if (size := len(text.encode(errors="replace"))) > limits.program_bytes:
         cause = f"{size:,} bytes, and the limit is {limits.program_bytes:,}"
         raise Unusable("the program is too large", cause)
     code = with_unix_line_ends(text).removeprefix("\ufeff")
     if not code.strip():
         raise Unusable("the row has no code")
-    code = code.lstrip(" \t")  # a padded cell; to dedent would change its multi-line strings
+    return code.lstrip(" \t")  # a padded cell; to dedent would change its multi-line strings
+
+
+def _code(text: str, limits: Limits) -> str:
+    code = _text(text, limits)
     try:
         parse(code)
     except Unusable as fault:
@@ -172,4 +222,9 @@ def _entry_point(code: str, named: str, setup: str) -> str:
     return named or defined[0]
 
 
-FORMAT = Format("Your own: JSON Lines, JSON, CSV, TSV, Parquet or .py files", read)
+def _in_language(language: str) -> Format:
+    about = "Your own: JSON Lines, JSON, CSV, TSV, Parquet or source files"
+    return Format(about, partial(read, language=language), None, language, in_language=_in_language)
+
+
+FORMAT = _in_language("python")

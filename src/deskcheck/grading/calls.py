@@ -11,10 +11,15 @@ from deskcheck.grading.quoting import bracket_end, first_statement, unquoted
 from deskcheck.languages.python.values.literals import STRING
 
 _LINK = re.compile(
-    r"[`*$]*+ ?(?:==?|->|=>|→|\)? *+#(?: ?Output:| ?[-=]>)?|\n(?!>>>))"
+    r"[`*$]*+ ?(?:={1,3}|->|=>|→|(?:\)? *+#|\)?; *+//)(?: ?Output:| ?[-=]>)?|\n(?!>>>))"
     rf"|[`*$,]*+(?:{IS}| {GIVES})"
 )
 _MESSAGE = re.compile(rf", ?{STRING}\Z")  # of an assertion
+_COMPARES = re.compile(
+    r"(?:assertEqual|assert_eq!|assert\.(?:deep|strict|deepStrict)?[Ee]qual)\(\Z"
+)
+_EXPECTS = re.compile(r"assert(?:Array)?Equals\((.+),")  # JUnit's, which has the call last
+_RECEIVER = re.compile(r"(?:new )?\b[A-Z]\w*(?:\(\))?(?:\.|::)\Z")
 _ASSERTS = re.compile(r"^assert \w++\(", re.MULTILINE)
 
 
@@ -39,7 +44,7 @@ def likeness(text: str, asked: Asked[Any], default: Likeness = Likeness.SAME) ->
 
 def spoken_of(text: str, asked: Asked[Any]) -> Iterator[tuple[int, int, list[tuple[str, int]]]]:
     """Where each call starts and ends, the last first, with what may be said to be its result."""
-    name = asked.entry_point.rpartition(".")[2]
+    name = asked.entry_point.replace("::", ".").rpartition(".")[2]
     if f"{name}(" not in text:
         return
     for call in unquoted(re.compile(rf"(?<!\w)(?<!def ){re.escape(name)}\("), text)[
@@ -47,16 +52,27 @@ def spoken_of(text: str, asked: Asked[Any]) -> Iterator[tuple[int, int, list[tup
     ]:
         start, close = call.start(), bracket_end(text, call.end() - 1)
         line = text[text.rfind("\n", 0, start) + 1 : start].strip()
+        line = _RECEIVER.sub("", line) if asked.entry_point != name else line
         link, values = _LINK.match(text, close), []
         if link and (link[0] != "\n" or line == ">>>"):
             said = first_statement(text[link.end() :])
             end = text.find(said, link.end()) + len(said)
-            if line in ("", ">>>", "assert", "print(") and not ITEM.match(f"\n{said}"):
+            if line in ("assert(", "assert!(", "console.assert("):
+                end = bracket_end(text, text.rindex("(", 0, start))
+                values = [(text[link.end() : end - 1], end)]
+            elif line in ("", ">>>", "assert", "print(", "console.log(") and not ITEM.match(
+                f"\n{said}"
+            ):
                 values = [(_MESSAGE.sub("", said) if line == "assert" else said, end)]
             values += values_at(text, link.end())
+        elif text.startswith(".equals(", close):
+            end = bracket_end(text, close + len(".equals"))
+            values = [(text[close + len(".equals(") : end - 1], end)]
         elif line.startswith("assert ") and line.endswith("=="):
             values = [(line[len("assert ") : -len("==")], close)]
-        elif line.endswith("assertEqual(") and text.startswith(",", close):
+        elif expects := _EXPECTS.fullmatch(line):
+            values = [(expects[1], close)]
+        elif _COMPARES.search(line) and text.startswith(",", close):
             end = bracket_end(text, text.rindex("(", 0, start))
             values = [(text[close + 1 : end - 1], end)]
         yield start, close, values

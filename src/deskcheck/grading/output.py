@@ -7,8 +7,8 @@ from deskcheck.grading.predictions import Call
 from deskcheck.grading.reader import Found, final_answer
 from deskcheck.grading.wrapping import unfenced, unwrapped
 from deskcheck.languages import Prediction, Unreadable, language_of, outcome_text
+from deskcheck.languages.printed import same_printed
 from deskcheck.languages.python.predictions import grouped_number
-from deskcheck.languages.python.values import same_printed
 from deskcheck.languages.python.values.natural import is_natural
 from deskcheck.records import Case, Grade, Question, Response, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute

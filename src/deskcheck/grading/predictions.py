@@ -12,6 +12,7 @@ from deskcheck.languages.python.values import same_value
 from deskcheck.records import Case
 
 _STAND_IN = re.compile(r"(?:(?:[a-z_]\w*+|\[?(?:\.\.\.|…)\]?)(?:, ?|\Z))++")
+_BACKTICKS = re.compile(r"`[^`]++`")
 _GOES_ON = re.compile(r"[`\"]? [a-z]")  # as in "the [ANSWER] tag"
 
 
@@ -39,6 +40,8 @@ class Call:
         found = read(text, self.code)
         if not found and not text.isascii():
             found = read(unwrapped(retyped(text)), self.code)
+        if not found and _BACKTICKS.fullmatch(raw := passage.text.strip()):
+            found = read(raw, self.code)  # it is no Markdown, but a string of JavaScript's
         return found or (_printed(passage) if self.prints else None)
 
     def likeness(self, arguments: str, result: str | None) -> Likeness:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from deskcheck.languages.drafts import InputKit
+from deskcheck.languages.printed import same_printed
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
-from deskcheck.sandbox.protocol import VARIES, Execute, Outcome, Request
+from deskcheck.sandbox.protocol import SCRIPT, VARIES, Execute, Outcome, Request
 
 Watch = Literal["nothing", "arcs", "trace"]
 
@@ -37,6 +39,12 @@ class Language(ABC):
     title: str  # as a prompt names it
     fence: str  # the word that opens its Markdown code blocks
     has_calls = True  # False if only a study of its own can ask about its programs
+    has_inputs = False  # whether inputs can be made for its programs, and predicted ones tried
+    rewrites: tuple[str, ...] | None = None  # those that `robustness` makes; None for all it knows
+    endings: tuple[str, ...] = ()  # of its source files
+    also_called: tuple[str, ...] = ()  # in a data set, in lower case
+    remarks = ""  # what a prompt must say of how its programs are run
+    on_errors = ""  # and, where it asks for an error's class, of those
 
     # How a call is written and run
 
@@ -58,6 +66,11 @@ class Language(ABC):
             for batch in (requests, repeats)
         )
         return [confirmed(*pair) for pair in zip(first, second, strict=True)]
+
+    def release(self, environment: str, execute: Execute) -> Outcome:
+        """Its `value` names the toolchain's release, if the language has a toolchain, and its
+        `message` the sandbox. Raises SandboxError if that toolchain is missing."""
+        return Outcome()
 
     # How a value is read and compared. None of these runs the text.
 
@@ -91,7 +104,36 @@ class Language(ABC):
         except Unreadable:
             return False
 
+    def same_outcome(self, outcome: Outcome, case: Case, exact: bool = False) -> bool:
+        """Whether another call of the case's program has the case's outcome."""
+        ours, theirs = outcome_text(outcome), outcome_text(case.outcome)
+        if outcome.excluded or ours == theirs:
+            return not outcome.excluded
+        try:
+            a, b = self.read_value(ours), self.read_value(theirs)
+        except Unreadable:
+            return False
+        if case.program.entry_point == SCRIPT:
+            return same_printed(str(a), str(b))
+        return self.same_value(a, b, case, exact) and self.same_value(b, a, case, exact)
+
     # What it may have
+
+    def how_to_write(self, outcome: Outcome) -> str:
+        """For a prompt, if the outcome is no plain literal."""
+        return ""
+
+    def checked_input(self, program: Program, text: str) -> str:
+        """A model's arguments, as text that is fit to run. Raises `Unreadable` with the cause."""
+        raise Unreadable("the language reads no arguments")
+
+    def quoted(self, text: str) -> str:
+        """The input of a script that reads this text."""
+        return repr(text)
+
+    def plain_call(self, case: Case) -> object:
+        """The arguments and the result as Python's plain values. Raises `Unreadable`."""
+        raise Unreadable("the language has no plain values")
 
     def trace_request(self, program: Program, input: str) -> Request | None:
         """For the call's steps. With none, its mistakes are not diagnosed."""
@@ -100,6 +142,10 @@ class Language(ABC):
     def metrics(self, code: str) -> dict[str, float]:
         """Columns of the `programs` table."""
         return {}
+
+    def input_kit(self, problem: Problem) -> InputKit:
+        """For a language that `has_inputs`."""
+        raise NotImplementedError
 
     def mutated_cases(
         self, problem: Problem, case: Case, count: int, seed: int, execute: Execute

@@ -3,7 +3,9 @@
 import json
 from dataclasses import dataclass
 
+from deskcheck.datasets.native_programs import input_of, program_of
 from deskcheck.errors import BadInput, Unusable, suggestion
+from deskcheck.languages import language_called
 from deskcheck.languages.python.syntax import functions, parse
 from deskcheck.pipeline.rows import read_question
 from deskcheck.records import Example, Exclusion, Problem, Program, Question
@@ -37,12 +39,16 @@ def read_answer_key(text: str) -> AnswerKey:
 
 
 def key_for_call(
-    code: str, input: str, task: str, entry_point: str | None, execute: Execute
+    code: str, input: str, task: str, entry_point: str | None, language: str, execute: Execute
 ) -> AnswerKey:
     """Finds the truth as the study of that name does, and refuses what it would exclude."""
     if task not in _TASKS:
         raise BadInput(f'unknown task "{task}"; {suggestion(task, _TASKS)}')
-    program = Program("", code, entry_point or _only_function(code), "")
+    try:
+        program = _program(code, entry_point, language)
+        input = input if program.language == "python" else input_of(program, input)
+    except Unusable as fault:
+        raise BadInput(": ".join(filter(None, fault.args))) from None
     study = STUDIES[task]
     [made] = study.questions(
         [Problem(program, (Example(input),))], study.options(), Context(0, serial(execute))
@@ -52,11 +58,14 @@ def key_for_call(
     return AnswerKey(task, made, Limits())
 
 
+def _program(code: str, entry_point: str | None, language: str) -> Program:
+    if (name := language_called(language) or language) != "python":
+        return program_of(name, code, entry_point or "")
+    return Program("", code, entry_point or _only_function(code), "")
+
+
 def _only_function(code: str) -> str:
-    try:
-        defined = list(functions(parse(code)))
-    except Unusable as fault:
-        raise BadInput(": ".join(filter(None, fault.args))) from None
+    defined = list(functions(parse(code)))
     if len(defined) != 1:
         named = ", ".join(defined) or "no function"
         raise BadInput(f"the code defines {named}; give an entry_point")

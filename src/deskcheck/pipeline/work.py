@@ -1,7 +1,8 @@
 """A sweep with its data read: the plans to build, and how to build each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from deskcheck import datasets
 from deskcheck.datasets.environments import contents
@@ -10,12 +11,25 @@ from deskcheck.languages import LANGUAGES
 from deskcheck.languages.python.rewrites import REWRITES
 from deskcheck.pipeline.plans import Recipe
 from deskcheck.pipeline.runs import RunModel
-from deskcheck.records import Exclusion, Question
-from deskcheck.sandbox.protocol import Execute
+from deskcheck.records import Exclusion, Problem, Question
+from deskcheck.sandbox.protocol import Execute, SandboxError
 from deskcheck.studies import STUDIES
-from deskcheck.studies.study import Context
+from deskcheck.studies.study import Context, Study
 from deskcheck.studies.tools.styles import own_options, questions_of
 from deskcheck.sweep import Sweep
+
+_NO_TRACE = "the study is for Python, the one language that has a trace"
+
+
+@dataclass(frozen=True)
+class _Taken:
+    """The problems of a mixed data set that a study takes."""
+
+    problems: Iterable[Problem]
+    study: Study[Any]
+
+    def __iter__(self) -> Iterator[Problem]:
+        return (one for one in self.problems if self.study.takes(one.program.language))
 
 
 @dataclass(frozen=True)
@@ -45,13 +59,37 @@ class Part:
         around = [self.data.metadata.digest] if self.data.metadata else []
         if name := self.data.environment:
             around += [name, contents(name, execute)]
-        return replace(self, recipe=replace(self.recipe, surroundings=tuple(around)))
+        return replace(
+            self, recipe=replace(self.recipe, surroundings=(*around, *self.releases(execute)))
+        )
+
+    def releases(self, execute: Execute) -> list[str]:
+        """Of the toolchains that it needs. Raises BadInput, with the cure, if one is missing."""
+        data, study = self.data, STUDIES[self.recipe.study]
+        if data is None:
+            return []
+        try:
+            taken = filter(study.takes, data.languages)
+            found = [LANGUAGES[name].release(data.environment, execute) for name in taken]
+        except SandboxError as error:
+            raise BadInput(f"{self.recipe.dataset}: {error}") from None
+        return [outcome.value for outcome in found if outcome.value]
 
     def make(self, context: Context) -> Iterator[Question | Exclusion]:
         study = STUDIES[self.recipe.study]
+        problems: Iterable[Problem]
         problems, unusable = (self.data.problems, self.data.exclusions) if self.data else ((), ())
         context = replace(context, limit=self.recipe.limit)
         yield from unusable
+        if self.data and not all(map(study.takes, self.data.languages)):
+            programs = (problem.program for problem in problems)
+            reason = _NO_TRACE if study.language == "python" else "the study takes no such language"
+            yield from (
+                Exclusion(p.problem, reason, p.language)
+                for p in programs
+                if not study.takes(p.language)
+            )
+            problems = _Taken(problems, study)
         metadata = self.data and self.data.metadata
         for made in questions_of(study, problems, self.recipe.options, context):
             if metadata and isinstance(made, Question):
@@ -75,12 +113,13 @@ def parts_of(sweep: Sweep) -> list[Part]:
         mine = [
             Part(replace(recipe, dataset=data.name, content=data.digest), data)
             for data in loaded
-            if study.takes(data.language)
+            if any(map(study.takes, data.languages))
         ]
         if study.generates:
             mine.append(Part(replace(recipe, dataset=study.generates, limit=sweep.limit), None))
         if not mine:
             wanted = f"{study.language} programs" if loaded and study.language else "programs"
+            wanted += ", the only ones that have a trace" * (wanted == "python programs")
             raise BadInput(f'the study "{name}" needs {wanted}; add `datasets: [cruxeval]`, say')
         parts += mine
     _check_each_is_used_once(loaded, parts)
@@ -93,4 +132,4 @@ def _check_each_is_used_once(loaded: list[datasets.Dataset], parts: list[Part]) 
         if names.count(data.name) > 1:
             raise BadInput(f'two data sets are named "{data.name}"; give each its own `name`')
         if not any(part.data is data for part in parts):
-            raise BadInput(f'no study in the sweep takes the {data.language} set "{data.name}"')
+            raise BadInput(f'no study in the sweep takes the {data.languages[0]} set "{data.name}"')

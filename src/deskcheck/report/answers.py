@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from deskcheck.languages import language_of
+from deskcheck.languages import LANGUAGES, language_of
 from deskcheck.pipeline.rows import read_question, read_response
 from deskcheck.records import Question, Response, Row
 from deskcheck.report.reader import Reader, only_match
@@ -54,9 +54,19 @@ class ShownAnswer:
     def in_python(self) -> bool:
         return self.question.case.program.language == "python" and not self.on_vm
 
+    @property
+    def lexer(self) -> str:
+        """Pygments knows each built-in language by our name for it."""
+        name = self.question.case.program.language
+        return name if name in LANGUAGES.built_in and name != "vm" and not self.on_vm else "text"
+
+    @property
+    def no_trace(self) -> str:
+        return f"only Python is traced, and this is {self.question.case.program.language}."
+
     def _call(self) -> tuple[str, str]:
         case = self.question.case
-        if not self.in_python:  # only its language, which may not be here, can write the call
+        if self.lexer == "text":  # only its language, which may not be here, can write the call
             return "Input", case.input
         if case.program.entry_point == SCRIPT:
             return "Call", f"standard input {case.input}"

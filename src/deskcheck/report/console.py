@@ -65,7 +65,7 @@ def _labelled(facts: list[tuple[str, str]]) -> list[Text]:
 
 def _code(answer: ShownAnswer, fault: int | None) -> list[Text]:
     code = printable("\n".join(lines_of(answer.question.case.program.code)))
-    syntax = Syntax(code, "python" if answer.in_python else "text", theme="ansi_dark")
+    syntax = Syntax(code, answer.lexer, theme="ansi_dark")
     return [
         Text.assemble(_gutter(number == fault), (f"{number:>3}  ", "dim"), line)
         for number, line in enumerate(syntax.highlight(code).split(), 1)

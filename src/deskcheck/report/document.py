@@ -31,6 +31,9 @@ _LATEST_FIRST = "SELECT run FROM _table('runs') GROUP BY run ORDER BY max(time) 
 _RUN = "FROM runs WHERE run = $run"
 _PLANS = "SELECT dataset, study FROM _run_plans WHERE run = $run ORDER BY ALL"
 _DIAGNOSED = "SELECT 1 FROM _table('diagnoses') LIMIT 1"
+_OTHER_LANGUAGES = (
+    "SELECT 1 FROM _questions WHERE run = $run AND language NOT IN ('python', 'vm') LIMIT 1"
+)
 _COSTS = """
 SELECT model, round(sum(prompt_tokens))::BIGINT AS prompt_tokens,
        round(sum(completion_tokens))::BIGINT AS completion_tokens, sum(cost) AS cost
@@ -62,6 +65,7 @@ def _report(reader: Reader, run: str, other_runs: int, execute: Execute | None) 
     parts = {plan["study"] for plan in plans}
     parts |= {"several models"} if len(models) > 1 else set()
     parts |= {"diagnoses"} if reader.rows(_DIAGNOSED) else set()
+    parts |= {"several languages"} if reader.rows(_OTHER_LANGUAGES, run=run) else set()
     tables = _tables(reader, run, parts)
     found = findings(tables)
     warnings = list(cautions(facts, tables.get("ranking", [])))

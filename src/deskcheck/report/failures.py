@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from pygments.lexers.python import PythonLexer
-from pygments.lexers.special import TextLexer
+from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
 from deskcheck.errors import BadInput
@@ -86,6 +85,8 @@ def sample(reader: Reader, run: str, execute: Execute | None, room_bytes: int) -
         entries[name] = _entry(answer, keys[name])
         if request := answer.tracing():
             calls[name] = request, answer.question.case.outcome
+        elif not answer.on_vm:
+            entries[name] |= {"steps": [], "caveat": f"There is none: {answer.no_trace}"}
 
     read_answers(reader, run, list(keys), keep)
     tracer, kept = _Tracer(execute), []
@@ -166,7 +167,7 @@ def _entry(answer: ShownAnswer, keys: Row) -> dict[str, Any]:
         "expected": shortened(answer.question.expected, 60),
         "given": shortened(answer.given or "", 60),
         "facts": [(label, shortened(text, 1000)) for label, text in answer.facts()],
-        "code": _highlighted(answer.question.case.program.code, python=answer.in_python),
+        "code": _highlighted(answer.question.case.program.code, answer.lexer),
         "passages": [{"role": each.role, "parts": _parts(each)} for each in passages],
         "diagnosis": answer.diagnosis,
         "vm": _both_traces(answer) if answer.on_vm else None,
@@ -194,11 +195,11 @@ def _both_traces(answer: ShownAnswer) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=256)
-def _highlighted(code: str, python: bool) -> list[list[tuple[str, str]]]:
+def _highlighted(code: str, language: str) -> list[list[tuple[str, str]]]:
     """For each line, its pieces with their CSS classes."""
     source = lines_of(code)
     text = "\n".join(shortened(line, _LINE_CHARS) for line in source[:_CODE_LINES])
-    lexer = PythonLexer() if python else TextLexer()
+    lexer = get_lexer_by_name(language)
     lines: list[list[tuple[str, str]]] = [[]]
     for _, token, value in lexer.get_tokens_unprocessed(text):
         name = next((_CLASSES[kind] for kind in token.split() if kind in _CLASSES), "")

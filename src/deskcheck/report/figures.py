@@ -24,7 +24,7 @@ class Figure:
     labels: tuple[str, ...]  # these name a row of the chart
     across: str | None = None  # the series of `intervals`, the columns of `grid`, x of `scatter`
     slices: tuple[str, ...] = ("dataset", "task", "style")
-    needs: str | None = None  # a study, "diagnoses" or "several models"
+    needs: str | None = None  # a study, "diagnoses", "several models" or "several languages"
     behind: Mapping[str, str] = field(default_factory=dict)
     signed: bool = False  # a difference of rates, in points
     across_axis: str = ""
@@ -87,6 +87,44 @@ FIGURES = (
         labels=("study", "task", "style", "perturbed"),
         across="model",
         slices=("dataset",),
+    ),
+    Figure(
+        "languages",
+        "Other languages against Python",
+        "Each question is paired with the one in Python that has the same input and result.",
+        """
+        SELECT study, task, style, language, dataset, model, delta,
+               delta_ci_low AS ci_low, delta_ci_high AS ci_high, paired_n AS n,
+               paired_accuracy, python_accuracy, accuracy
+        FROM languages
+        WHERE run = $run AND NOT perturbed AND paired_n > 0
+        ORDER BY study <> 'output', study, task, style, language, dataset, model""",
+        "intervals",
+        "delta",
+        "Accuracy less that in Python",
+        labels=("language", "dataset"),
+        across="model",
+        slices=("study", "task", "style"),
+        needs="several languages",
+        signed=True,
+    ),
+    Figure(
+        "by_language",
+        "Accuracy by language",
+        "On all of each data set's questions, which differ from language to language.",
+        """
+        SELECT study, task, style, language, dataset, model, accuracy, ci_low, ci_high, n
+        FROM languages
+        WHERE run = $run AND NOT perturbed
+        ORDER BY study <> 'output', study, task, style,
+            language <> 'python', language, dataset, model""",
+        "intervals",
+        "accuracy",
+        "Accuracy",
+        labels=("language", "dataset"),
+        across="model",
+        slices=("study", "task", "style"),
+        needs="several languages",
     ),
     Figure(
         "robustness",

@@ -69,6 +69,7 @@ TABLES: dict[str, pa.Schema] = {
             "setup": _TEXT,
             "environment": _TEXT,
             "metadata": _JSON,
+            "call_id": _TEXT,  # the same for a call with the same values in any language
         }
     ),
     "exclusions": pa.schema(

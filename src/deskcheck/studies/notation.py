@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from deskcheck.languages import language_of
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import MOST_ITEMS, SCRIPT, Outcome, sections
 
@@ -44,8 +45,10 @@ def how_to_write(program: Program, outcome: Outcome, of_result: bool = True) -> 
 
     The sentences follow the program's words, so that they say little of its result.
     """
-    if program.language != "python" or program.entry_point == SCRIPT:
+    if program.entry_point == SCRIPT:
         return ""
+    if program.language != "python":
+        return language_of(program).how_to_write(outcome)
     forms = _FORMS.keys() & outcome.forms
     if not (forms or program.setup or program.environment or sections(program.code)):
         return ""

@@ -67,5 +67,12 @@ class Study(Generic[Options]):
     tools: Callable[[Question], Tools | None] = lambda question: question.tools
     """What the model may call. A style adds tools to any study, which then never sees the calls."""
 
+    needs_inputs: bool = False
+    """With no `language`, it takes only those in which inputs can be made and tried."""
+
     def takes(self, language: str) -> bool:
-        return language == self.language if self.language else LANGUAGES[language].has_calls
+        if self.language:
+            return language == self.language
+        return (
+            LANGUAGES[language].has_inputs if self.needs_inputs else LANGUAGES[language].has_calls
+        )

@@ -38,10 +38,10 @@ def variables(
     }
 
 
-def program_block(shown: Mapping[str, str], code: str) -> str:
+def program_block(shown: Mapping[str, str], code: str, remarks: str = "") -> str:
     """The fenced `code`, with what must be said of its files and of the set-up lines."""
     setup, several = shown["setup"], sections(shown["code"])
-    parts = [code]
+    parts = [code, remarks] if remarks else [code]
     if several:
         last = f"It runs {several[-1][0]}." if shown["entry_point"] == SCRIPT else ""
         parts.insert(

@@ -10,6 +10,7 @@ from typing import Any
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.work import Part, parts_of
+from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.settings import parse
 from deskcheck.store.location import Location
@@ -59,7 +60,9 @@ def load_sweep(
         names = [model.name for model in sweep.models]
         for name in set(ask_again) - set(names):
             raise BadInput(f'--ask-again: there is no model "{name}"; {suggestion(name, names)}')
-        return LoadedSweep(path, sweep, parts_of(sweep), location, tuple(ask_again))
+        parts = parts_of(sweep)
+        _check_toolchains(sweep, parts)
+        return LoadedSweep(path, sweep, parts, location, tuple(ask_again))
     except BadInput as error:
         raise BadInput(f"{path}: {error}" if path else str(error)) from None
 
@@ -80,6 +83,19 @@ def _from_flags(overrides: Overrides) -> Sweep:
     if not built_in or not all(STUDIES[name].generates for name in built_in):
         usual["datasets"] = ["starter"]
     return parse(Sweep, overrides.applied_to(usual), "")
+
+
+def _check_toolchains(sweep: Sweep, parts: list[Part]) -> None:
+    """A cluster's nodes have toolchains of their own, which are checked before any model loads."""
+    others = [part for part in parts if part.data and set(part.data.languages) - {"python", "vm"}]
+    if not others:
+        return
+    from deskcheck.workers import cluster  # Ray is slow to import
+
+    if cluster.embedded():
+        with open_sandbox(sweep.sandbox, sweep.limits.to_limits()) as sandbox:
+            for part in others:
+                part.releases(sandbox.execute)
 
 
 def _check_prices(sweep: Sweep) -> None:

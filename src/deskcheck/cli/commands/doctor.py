@@ -6,12 +6,14 @@ import platform
 import shutil
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
 from deskcheck.errors import BadInput
+from deskcheck.languages import LANGUAGES
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SANDBOX_KINDS, Request, SandboxError
 from deskcheck.store.health import damaged_files
@@ -31,7 +33,14 @@ _EXTRAS = (
 
 def run(arguments: argparse.Namespace) -> int:
     sound = True
-    for check in _versions(), _sandboxes(), _engines(), _servers(), _store(arguments.store):
+    for check in (
+        _versions(),
+        _sandboxes(),
+        _toolchains(),
+        _engines(),
+        _servers(),
+        _store(arguments.store),
+    ):
         for mark, subject, text in check:
             print(f"{mark:<6}{subject:<19}{text}", flush=True)
             sound &= mark != "FAULT"
@@ -59,6 +68,16 @@ def _sandboxes() -> Iterator[Check]:
             yield "note", f"{kind} sandbox", str(error)
     if not working:
         yield "FAULT", "sandbox", "no kind works, so no program can run; mend one of them"
+
+
+def _toolchains() -> Iterator[Check]:
+    with suppress(SandboxError), open_sandbox("auto") as sandbox:
+        for name in LANGUAGES.built_in:
+            try:
+                if (found := LANGUAGES[name].release("", sandbox.execute)).value:
+                    yield "ok", name, f"{found.value}, in the {found.message} sandbox"
+            except SandboxError as error:
+                yield "note", name, str(error)
 
 
 def _engines() -> Iterator[Check]:

@@ -16,7 +16,7 @@ from deskcheck.store.location import Location
 def run(arguments: argparse.Namespace) -> int:
     with Reader(Location.of(arguments.store)) as reader:
         answer = despite_compaction(lambda: find_answer(reader, arguments.id))
-    traced: Outcome | str = "only Python is traced here."
+    traced: Outcome | str = answer.no_trace
     if request := answer.tracing():
         try:
             with open_sandbox(arguments.sandbox) as sandbox:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from deskcheck.languages import Unreadable
+from deskcheck.languages.printed import same_printed
 from deskcheck.languages.python.running import run
-from deskcheck.languages.python.values import read_value, same_printed, same_value
+from deskcheck.languages.python.values import read_value, same_value
 from deskcheck.languages.python.values.natural import is_natural
 from deskcheck.languages.python.values.objects import as_record
 from deskcheck.records import Example, Exclusion, Program

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from deskcheck.languages.drafts import InputKit
 from deskcheck.languages.language import Language, Prediction, Watch
 from deskcheck.languages.python import predictions, running, values
 from deskcheck.languages.python.values.objects import as_record
@@ -11,6 +12,8 @@ from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request
 
 class Python(Language):
     title, fence = "Python", "python"
+    endings, also_called = (".py",), ("py",)
+    has_inputs = True
 
     def call(self, entry_point: str, input: str) -> str:
         return input if entry_point == SCRIPT else super().call(entry_point, input)
@@ -40,6 +43,13 @@ class Python(Language):
     def agrees_with_claim(self, outcome: Outcome, claim: str, case: Case) -> bool:
         return values.agrees_with_claim(outcome, claim, case.program.atol)
 
+    def same_outcome(self, outcome: Outcome, case: Case, exact: bool = False) -> bool:
+        printed = case.program.entry_point == SCRIPT
+        return values.same_outcome(outcome, case.outcome, case.program.atol, printed=printed)
+
+    def plain_call(self, case: Case) -> object:
+        return [values.read_value(f"[{case.input}\n]"), values.read_value(case.outcome.value or "")]
+
     def trace_request(self, program: Program, input: str) -> Request:
         return program.request(input, watch="trace")
 
@@ -48,10 +58,15 @@ class Python(Language):
 
         return program_metrics(code)
 
+    def input_kit(self, problem: Problem) -> InputKit:
+        from deskcheck.languages.python.inputs import PythonKit
+
+        return PythonKit(problem)
+
     def mutated_cases(
         self, problem: Problem, case: Case, count: int, seed: int, execute: Execute
     ) -> list[Case]:
-        from deskcheck.languages.python.inputs import mutated_cases
+        from deskcheck.languages.inputs import mutated_cases
 
         return mutated_cases(problem, case, count, seed, execute)
 

@@ -1,5 +1,6 @@
--- How large and intricate is each question's program? One row for each question about Python code:
+-- How large and intricate is each question's program? One row for each question about a call:
 -- `results JOIN program_metrics USING (question_id)`. The first six are radon's, of the whole code.
+-- Other languages than Python have only `lines`, `cyclomatic_complexity` and `files`.
 --
 -- lines: Source lines, without blank ones, comments and docstrings.
 -- cyclomatic_complexity: One, plus the decision points of all its functions.

@@ -10,7 +10,8 @@
 --   a correct answer that release 0.1.0 graded, until `deskcheck regrade`.
 -- finish_reason: Why the response ended, in the server's own word.
 -- served_model: The model's name as the server reported it.
--- language: The program's: python, vm for the small machine, or a plugin's.
+-- language: The program's: python, javascript, java, cpp, rust, vm for the small machine, or a
+--   plugin's.
 -- estimated: The server counted no tokens, so they are estimated from the length of the text.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (

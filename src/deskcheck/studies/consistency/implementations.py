@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from deskcheck.errors import Unusable
 from deskcheck.identity import rng
-from deskcheck.languages.python.inputs import edge_cases, regular_cases
+from deskcheck.languages.inputs import edge_cases, regular_cases
 from deskcheck.languages.python.rewrites import REWRITES, RewriteTarget
-from deskcheck.languages.python.rewrites.proof import UNCHANGED, crashed
+from deskcheck.languages.python.rewrites.proof import crashed
 from deskcheck.languages.python.rewrites.renaming import renamable, renamed
 from deskcheck.languages.python.rewrites.source import FreshNames
+from deskcheck.languages.rewriting import UNCHANGED
 from deskcheck.records import Case, Example, Exclusion, Fault, Problem, Program
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.consistency.agreement import Reference, agrees, fault, run

@@ -25,8 +25,8 @@ def read_solutions(entry: DatasetEntry) -> Solutions:
     if entry.format == "programs" and entry.path:
         return _own(entry, entry.path)
     data = load(entry)
-    if data.language != "python":
-        raise BadInput(f'"{data.name}" holds no Python')
+    if data.languages != ("python",):
+        raise BadInput(f'"{data.name}" holds programs that are not Python')
     programs = tuple(problem.program for problem in data.problems)
     return Solutions(name=data.name, programs=programs, unusable=data.exclusions)
 

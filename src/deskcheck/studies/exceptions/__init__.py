@@ -12,7 +12,7 @@ from typing import Annotated
 from pydantic import Field
 
 from deskcheck.grading.output import grade_output
-from deskcheck.languages.python.inputs import Pair, raising_pairs
+from deskcheck.languages.inputs import Pair, raising_pairs
 from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings
@@ -97,4 +97,6 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     return replace(grade, details=details)
 
 
-STUDY = Study(Options, questions, grade_answer, version=2, judge_version=1)
+STUDY = Study(
+    Options, questions, grade_answer, language=None, needs_inputs=True, version=2, judge_version=1
+)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deskcheck.identity import rng
-from deskcheck.languages.python.inputs import Pair
+from deskcheck.languages.inputs import Pair
 
 _LEAST_QUOTA = 3
 

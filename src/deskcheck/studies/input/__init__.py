@@ -7,10 +7,12 @@ answer, and refuse an answer that does more than build arguments.
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deskcheck.records import Exclusion, Problem, Question
+from deskcheck.languages import Unreadable, language_of
+from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.input.grading import grade_input
 from deskcheck.studies.input.guard import is_open
+from deskcheck.studies.input.plain import grade_plain_input
 from deskcheck.studies.input.prompts import Options, input_question
 from deskcheck.studies.per_problem import per_problem
 from deskcheck.studies.study import Context, Study
@@ -39,6 +41,8 @@ def _for_problem(
             made.append(excluded("the call raises, so there is no result to aim for"))
         elif case.program.setup and not is_open(case.input):
             made.append(excluded("the set-up lines show the arguments, so there are none to find"))
+        elif not _can_be_answered(case):
+            made.append(excluded("the arguments are no plain values, as an answer's must be"))
         elif (case.program.setup, case.outcome.value) in targets:
             made.append(excluded("another input has the same result, so it is the same question"))
         else:
@@ -47,4 +51,18 @@ def _for_problem(
     return made
 
 
-STUDY = Study(Options, questions, grade_input)
+def _can_be_answered(case: Case) -> bool:
+    try:
+        if case.program.language != "python":
+            language_of(case.program).checked_input(case.program, case.input)
+    except Unreadable:
+        return False
+    return True
+
+
+def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
+    in_python = question.case.program.language == "python"
+    return (grade_input if in_python else grade_plain_input)(question, response, execute)
+
+
+STUDY = Study(Options, questions, grade_answer, language=None, needs_inputs=True)

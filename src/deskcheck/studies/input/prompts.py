@@ -1,9 +1,10 @@
 """The prompts of input prediction. None of them can see the case's own input."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated
 
-from deskcheck.languages import outcome_text
+from deskcheck.languages import Language, language_of, outcome_text
 from deskcheck.records import Case, Question
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.settings import Settings
@@ -29,19 +30,21 @@ class Options(Settings):
 def input_question(case: Case, style: Style) -> Question:
     program = case.program
     target = outcome_text(case.outcome)
-    subject = variables(program.code, program.entry_point, case.input, target, setup=program.setup)
-    messages = style.messages(subject, _built_in, answer="call")
+    subject = variables(
+        program.code, program.entry_point, case.input, target, program.language, program.setup
+    )
+    messages = style.messages(subject, partial(_built_in, language_of(program)), answer="call")
     return Question(case, "input", style.name, messages, expected=subject["call"])
 
 
-def _built_in(wording: str, shown: Mapping[str, str]) -> str:
+def _built_in(language: Language, wording: str, shown: Mapping[str, str]) -> str:
     if shown["entry_point"] == SCRIPT:
         question = "Find a standard input for which this program prints this text."
-        form = "the input, as one Python string literal,"
+        form = f"the input, as one {language.title} string literal,"
     else:
         question = f"Find arguments for which `{shown['entry_point']}` returns this value."
         form = "the whole call, with its arguments written out,"
     instruction = _INSTRUCTIONS[wording].format(form=form)
-    target = fenced(shown["output"])
-    code = program_block(shown, fenced(shown["code"]))
+    target = fenced(shown["output"], language.fence)
+    code = program_block(shown, fenced(shown["code"], language.fence), language.remarks)
     return f"{code}\n\n{question} Any that works will do.\n{target}\n\n{instruction}"

@@ -89,8 +89,13 @@ def _prompt(
     else:
         question = "What is the result of this call?"
         form = f"the returned value as a {language.title} literal"
-    parts = [program_block(shown, code), f"{question}\n{fenced(shown['call'], language.fence)}"]
+    parts = [
+        program_block(shown, code, language.remarks),
+        f"{question}\n{fenced(shown['call'], language.fence)}",
+    ]
     if shown["notation"]:
         parts.append(shown["notation"])
-        form = "the returned value, written in Python,"
+        form = f"the returned value, written in {language.title},"
+    if language.on_errors and '"raises"' in instruction:
+        parts.append(language.on_errors)
     return "\n\n".join([*parts, instruction.format(form=form)])

@@ -15,9 +15,8 @@ from deskcheck.errors import BadInput
 from deskcheck.grading.output import grade_output
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.python.rewrites import BUILT_IN, REWRITES
-from deskcheck.languages.python.values import same_outcome
 from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response, Verdict
-from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome
+from deskcheck.sandbox.protocol import Execute, Outcome
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
@@ -75,9 +74,13 @@ def _for_problem(
         detail = f"{len(mutated)} of {options.inputs}; those found are asked"
         made.append(Exclusion(problem.program.problem, "too few mutated inputs", detail))
     asked = [(original, {}), *((c, _lure(c, original)) for c in mutated[: options.inputs])]
-    for program in language.rewritten(
-        problem.program, cases + mutated, options.rewrites, seed, execute
-    ):
+    # By default it makes those that the language has. One that is asked for is missed aloud.
+    names = (
+        language.rewrites
+        if language.rewrites and options.rewrites == tuple(BUILT_IN)
+        else options.rewrites
+    )
+    for program in language.rewritten(problem.program, cases + mutated, names, seed, execute):
         if isinstance(program, Exclusion):
             made.append(program)
         else:
@@ -89,8 +92,7 @@ def _for_problem(
 
 def _lure(mutated: Case, original: Case) -> dict[str, str]:
     """What a model that answers from memory would say, where that is wrong."""
-    printed = original.program.entry_point == SCRIPT
-    if same_outcome(mutated.outcome, original.outcome, original.program.atol, printed=printed):
+    if language_of(original.program).same_outcome(mutated.outcome, original):
         return {}
     return {"original_output": outcome_text(original.outcome)}
 

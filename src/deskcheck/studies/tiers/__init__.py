@@ -12,7 +12,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from deskcheck.grading.output import grade_output
-from deskcheck.languages.python.inputs import Tiers
+from deskcheck.languages.inputs import Tiers
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.studies.output.prompts import StyleOptions, output_question
@@ -61,4 +61,4 @@ def _for_problem(
     return [*made, *tiers.exclusions, *others]
 
 
-STUDY = Study(Options, questions, grade_output)
+STUDY = Study(Options, questions, grade_output, language=None, needs_inputs=True)

@@ -9,7 +9,8 @@ from deskcheck.grading.predictions import Call
 from deskcheck.grading.reader import final_answer
 from deskcheck.grading.wrapping import unwrapped
 from deskcheck.languages import outcome_text
-from deskcheck.languages.python.values import same_printed, same_value
+from deskcheck.languages.printed import same_printed
+from deskcheck.languages.python.values import same_value
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import SCRIPT, Outcome
 

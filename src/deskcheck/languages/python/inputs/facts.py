@@ -4,18 +4,16 @@ import ast
 from dataclasses import dataclass
 from functools import lru_cache
 
+from deskcheck.languages.drafts import Constants
 from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_module
 from deskcheck.languages.python.syntax import Function
 from deskcheck.records import Program
-
-_LONGEST_WORD = 20
 
 
 @dataclass(frozen=True)
 class ProgramFacts:
     parameters: ast.arguments | None  # without `self`; None where the entry point is no `def`
-    numbers: tuple[int, ...]
-    words: tuple[str, ...]
+    constants: Constants
 
     @property
     def required(self) -> list[ast.arg]:
@@ -35,13 +33,7 @@ def read_facts(program: Program) -> ProgramFacts:
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and node not in remarks
     ]
-    numbers = [c for c in constants if type(c) is int and abs(c) < 10**18]
-    words = [c for c in constants if isinstance(c, str) and 0 < len(c) <= _LONGEST_WORD]
-    return ProgramFacts(
-        _parameters(tree, program.entry_point),
-        tuple(dict.fromkeys(numbers)),
-        tuple(dict.fromkeys(words)),
-    )
+    return ProgramFacts(_parameters(tree, program.entry_point), Constants.among(constants))
 
 
 def compared_with(name: str, *codes: str) -> list[int]:

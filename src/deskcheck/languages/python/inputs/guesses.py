@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
 
-from deskcheck.languages.python.inputs.drafts import SlottedInput
 from deskcheck.languages.python.inputs.facts import ProgramFacts, parse_quietly
+from deskcheck.languages.python.inputs.slots import SlottedInput
 from deskcheck.languages.python.values import write_value
 
 _MOST_GUESSES = 48
@@ -39,14 +39,10 @@ _BY_NAME = {
     r"d|dic(t|tionary)?|mapping|counts": {"a": 4, "b": 7, "c": 2},
     r"grid|matrix|rows|pairs": [[3, 1], [2, 5]],
 }
-_STDIN = ("5\n", "4 7\n", "4 7 2\n", "pear\n", "4\n3 7 2 5\n", "4 2\n3 7 2 5\n", "4\npear\n")
 
 
-def guessed_inputs(facts: ProgramFacts, script: bool) -> Iterator[str]:
+def guessed_inputs(facts: ProgramFacts) -> Iterator[str]:
     """The likeliest first."""
-    if script:
-        yield from map(write_value, _STDIN)
-        return
     if facts.parameters is None:
         for count in (1, 2):
             yield from (SlottedInput.positional(count).text((v,) * count) for v in _UNKNOWN)

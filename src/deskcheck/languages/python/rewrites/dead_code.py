@@ -12,9 +12,9 @@ from deskcheck.languages.python.rewrites.scopes import Variable
 from deskcheck.languages.python.rewrites.source import FreshNames, RewriteTarget
 from deskcheck.languages.python.rewrites.syntax import alone, in_place_of, statement
 from deskcheck.languages.python.rewrites.tree import Edit
+from deskcheck.languages.rewriting import FLAGS
 
 _BRANCHES = 2
-_FLAGS = ("strict", "normalise", "use_fallback", "legacy_mode", "needs_reset")
 _CHANGES = {
     "int": ("{0} += 1", "{0} = -{0}", "{0} *= 2"),
     "str": ("{0} = {0}[::-1]", "{0} = {0}.upper()", "{0} = {0}[1:]"),
@@ -62,7 +62,7 @@ def _dead_branch(
         change = random.choice(changes).format(victim.name)
     if tests := [test for variable in typed for test in _falsehoods(source, variable, place)]:
         return [statement(f"if {random.choice(tests)}:\n    {change}")]
-    flag = fresh.take(*random.sample(_FLAGS, len(_FLAGS)))
+    flag = fresh.take(*random.sample(FLAGS, len(FLAGS)))
     return [statement(f"{flag} = False"), statement(f"if {flag}:\n    {change}")]
 
 

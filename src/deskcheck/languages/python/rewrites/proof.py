@@ -6,18 +6,14 @@ from dataclasses import replace
 from libcst import ParserSyntaxError
 
 from deskcheck.identity import rng
-from deskcheck.languages import outcome_text
 from deskcheck.languages.faults import left_out
 from deskcheck.languages.python.rewrites.rewrite import REWRITES
 from deskcheck.languages.python.rewrites.source import RewriteTarget
+from deskcheck.languages.rewriting import UNCHANGED, UNPROVABLE, checked
 from deskcheck.records import Case, Exclusion, Program
-from deskcheck.sandbox.protocol import Execute, Outcome
+from deskcheck.sandbox.protocol import Execute
 
-UNCHANGED = "the rewrite changes nothing"
-DIFFERS = "the rewrite changes an outcome"
-UNFINISHED = "the rewritten program gives no outcome"
 CRASHED = "the rewrite fails on this program"
-UNPROVABLE = "there is no input to prove the rewrite on"
 
 
 def proved(
@@ -31,7 +27,12 @@ def proved(
     if not cases:
         return [Exclusion(program.problem, UNPROVABLE, variant=name) for name in names]
     drafts = _drafts(program, [case.input for case in cases], names, seed)
-    return [d if isinstance(d, Exclusion) else _checked(d, cases, execute) for d in drafts]
+    return [
+        draft
+        if isinstance(draft, Exclusion)
+        else checked(draft, cases, execute([draft.request(case.input) for case in cases]))
+        for draft in drafts
+    ]
 
 
 def crashed(program: Program, name: str, error: Exception) -> Exclusion:
@@ -62,20 +63,3 @@ def _drafts(
         else:
             drafts.append(replace(program, code=code, variant=name))
     return drafts
-
-
-def _checked(draft: Program, cases: Sequence[Case], execute: Execute) -> Program | Exclusion:
-    outcomes = execute([draft.request(case.input) for case in cases])
-    for case, outcome in zip(cases, outcomes, strict=True):
-        if outcome.excluded:
-            return Exclusion(draft.problem, UNFINISHED, outcome.excluded, draft.variant, case.input)
-        if not _same(outcome, case.outcome):
-            got, wanted = outcome_text(outcome), outcome_text(case.outcome)
-            detail = f"it gives {got:.200}; the original gives {wanted:.200}"
-            return Exclusion(draft.problem, DIFFERS, detail, draft.variant, case.input)
-    return draft
-
-
-def _same(ours: Outcome, theirs: Outcome) -> bool:
-    # By text, not by `==`: 1 for True, or a float within the tolerance, is another program.
-    return (ours.value, ours.raises, ours.phase) == (theirs.value, theirs.raises, theirs.phase)

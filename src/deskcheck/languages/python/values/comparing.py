@@ -52,15 +52,6 @@ def _leeway(truth: object) -> float:
     return min(0.01, max(1e-4 * abs(truth), _NOISE if abs(truth) < _NOISE else 0))
 
 
-def same_printed(a: str, b: str) -> bool:
-    """Line by line, ignoring white space at the end of each line and of the whole."""
-    return _lines(a) == _lines(b)
-
-
-def _lines(text: str) -> list[str]:
-    return [line.rstrip() for line in text.rstrip().split("\n")]
-
-
 def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
     """What is left to compare inside `x` and `y`, or None if they differ already."""
     if isinstance(y, Record) and y.name in STANDS_FOR and isinstance(x, STANDS_FOR[y.name]):

@@ -6,8 +6,9 @@ from collections.abc import Set
 from typing import Any
 
 from deskcheck.languages import Unreadable, outcome_text
+from deskcheck.languages.printed import same_printed
 from deskcheck.languages.python.values.classes import exception_named
-from deskcheck.languages.python.values.comparing import same_printed, same_value
+from deskcheck.languages.python.values.comparing import same_value
 from deskcheck.languages.python.values.literals import number
 from deskcheck.languages.python.values.objects import as_record
 from deskcheck.languages.python.values.reading import read_value

@@ -1,41 +1,27 @@
 """Ways to spoil a valid input. Only running it shows whether a spoiled one raises."""
 
-import ast
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from random import Random
 from typing import Any
 
-from deskcheck.languages.python.inputs.drafts import (
-    SIZED,
-    is_number,
-    members,
-    parse_call,
-    rebuilt,
-    take_apart,
-)
-from deskcheck.languages.python.inputs.stdin import stdin_of
-from deskcheck.languages.python.syntax import arguments_of
-from deskcheck.languages.python.values import write_value
+from deskcheck.languages.drafts import SIZED, InputKit, is_number, members, rebuilt
 
 Spoiled = tuple[str, str]  # the fault's name, and the input
 Spoil = Callable[[Any, Random], list[Any]]
-SIGNATURE_FAULTS = ("missing argument", "extra argument", "unknown keyword")
-_KEYWORDS = ("strict", "reverse", "default", "limit", "verbose", "mode")
 
 
-def spoiled(arguments: str, script: bool, rng: Random) -> Iterator[Spoiled]:
+def spoiled(kit: InputKit, arguments: str, script: bool, rng: Random) -> Iterator[Spoiled]:
     """Takes the kinds of fault in turn, so that the first few are varied."""
-    kinds = _spoiled_stdin(arguments, rng) if script else _spoiled_call(arguments, rng)
+    kinds = _spoiled_stdin(kit, arguments, rng) if script else _spoiled_call(kit, arguments, rng)
     for texts in kinds.values():
         rng.shuffle(texts)
     for turn in zip_longest(*kinds.values()):
         yield from ((k, text) for k, text in zip(kinds, turn, strict=True) if text is not None)
 
 
-def _spoiled_call(arguments: str, rng: Random) -> dict[str, list[str]]:
-    call, draft = parse_call(arguments), take_apart(arguments)
-    if call is None or draft is None:
+def _spoiled_call(kit: InputKit, arguments: str, rng: Random) -> dict[str, list[str]]:
+    if (draft := kit.take_apart(arguments)) is None:
         return {}
     kinds = {
         kind: [
@@ -45,13 +31,7 @@ def _spoiled_call(arguments: str, rng: Random) -> dict[str, list[str]]:
         ]
         for kind, spoil in _SPOILERS.items()
     }
-    extra = ast.Constant(rng.randint(0, 9))
-    keyword = ast.keyword(rng.choice(_KEYWORDS), ast.Constant(True))
-    fewer = (call.args, call.keywords[:-1]) if call.keywords else (call.args[:-1], [])
-    calls = (fewer, ([*call.args, extra], call.keywords), (call.args, [*call.keywords, keyword]))
-    for kind, (given, named) in zip(SIGNATURE_FAULTS, calls, strict=True):
-        kinds[kind] = [arguments_of(ast.Call(call.func, given, named))]
-    return kinds
+    return kinds | kit.miscalled(arguments, rng)
 
 
 def _wrong_type(value: Any, rng: Random) -> list[Any]:
@@ -115,13 +95,13 @@ _SPOILERS: dict[str, Spoil] = {
 }
 
 
-def _spoiled_stdin(arguments: str, rng: Random) -> dict[str, list[str]]:
-    lines = [line.split() for line in (stdin_of(arguments) or "").splitlines()]
+def _spoiled_stdin(kit: InputKit, arguments: str, rng: Random) -> dict[str, list[str]]:
+    lines = [line.split() for line in (kit.stdin_of(arguments) or "").splitlines()]
     places = [(row, at) for row, words in enumerate(lines) for at in range(len(words))]
     places = rng.sample(places, min(len(places), 6))
 
     def written(rows: list[list[str]]) -> str:
-        return write_value("".join(" ".join(words) + "\n" for words in rows))
+        return kit.quoted("".join(" ".join(words) + "\n" for words in rows))
 
     def with_words(change: Callable[[str], list[str]]) -> list[str]:
         changed = [

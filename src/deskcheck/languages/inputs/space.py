@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from deskcheck.languages.python.inputs.boundaries import Boundaries
-from deskcheck.languages.python.inputs.drafts import (
+from deskcheck.languages.drafts import (
     Draft,
+    InputKit,
     is_number,
     members,
     parts_of,
     rebuilt,
-    take_apart,
 )
-from deskcheck.languages.python.inputs.facts import ProgramFacts, compared_with, read_facts
-from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.stdin import lay_out, stdin_of
-from deskcheck.languages.python.inputs.structure import Structure, shared_structure
+from deskcheck.languages.inputs.boundaries import Boundaries
+from deskcheck.languages.inputs.neighbours import neighbour
+from deskcheck.languages.inputs.stdin import lay_out
+from deskcheck.languages.inputs.structure import Structure, shared_structure
 from deskcheck.records import Problem
 from deskcheck.sandbox.protocol import SCRIPT
 
@@ -31,29 +30,28 @@ class Space:
     drafts: dict[str, Draft]  # by the example's own text
     structure: Structure
     boundaries: Boundaries
-    facts: ProgramFacts
+    kit: InputKit
     has_contract: bool
 
     @classmethod
-    def around(cls, problem: Problem, inputs: Sequence[str], guessed: bool) -> list["Space"]:
+    def around(
+        cls, problem: Problem, kit: InputKit, inputs: Sequence[str], guessed: bool
+    ) -> list["Space"]:
         """A space for each form among `inputs`. What guesses have in common means nothing."""
-        facts = read_facts(problem.program)
-        codes = (problem.program.code, problem.contract)
-        thresholds = [n for first in facts.required[:1] for n in compared_with(first.arg, *codes)]
         forms: dict[object, dict[str, Draft]] = {}
-        for text, draft in drafts_of(problem, inputs).items():
+        for text, draft in drafts_of(problem, kit, inputs).items():
             forms.setdefault(draft.form, {})[text] = draft
         spaces = []
         for drafts in forms.values():
             values = [draft.values for draft in drafts.values()]
             structure = Structure() if guessed else shared_structure(values)
-            boundaries = Boundaries.of(values, thresholds)
-            spaces.append(cls(drafts, structure, boundaries, facts, bool(problem.contract)))
+            boundaries = Boundaries.of(values, kit.thresholds(), kit.extremes)
+            spaces.append(cls(drafts, structure, boundaries, kit, bool(problem.contract)))
         return spaces
 
     def traits(self, arguments: str) -> frozenset[str] | None:
         """The boundaries that an input is at; None if it is not written in this form."""
-        draft = self.drafts.get(arguments) or take_apart(arguments)
+        draft = self.drafts.get(arguments) or self.kit.take_apart(arguments)
         if draft is None or draft.form != next(iter(self.drafts.values())).form:
             return None
         return self.boundaries.traits(draft.values)
@@ -65,7 +63,7 @@ class Space:
             if draft and rng.random() < 0.5:
                 draft = draft.having(slot, _recombined(draft.values[slot], self._column(slot), rng))
             for _ in range(rng.randint(1, 4)):
-                draft = draft and neighbour(draft, slot, self.facts, rng)
+                draft = draft and neighbour(draft, slot, self.kit.constants, rng)
             draft = draft and self._mended(draft, slot, rng, 0.1)
         if draft and not self.boundaries.traits(draft.values) and self._keeps_signs(draft):
             yield draft.text, frozenset()
@@ -76,7 +74,7 @@ class Space:
         slots = self._slots(rng)
         for slot in slots[: rng.choice((1, 1, 2, len(slots)))]:
             if draft and rng.random() < 0.3:
-                draft = neighbour(draft, slot, self.facts, rng)
+                draft = neighbour(draft, slot, self.kit.constants, rng)
             draft = draft and self._mended(self.boundaries.pushed(draft, slot, rng), slot, rng, 0.5)
         if draft and (traits := self.boundaries.traits(draft.values)):
             yield draft.text, traits
@@ -102,12 +100,12 @@ class Space:
         return [draft.values[slot] for draft in self.drafts.values()]
 
 
-def drafts_of(problem: Problem, inputs: Sequence[str]) -> dict[str, Draft]:
+def drafts_of(problem: Problem, kit: InputKit, inputs: Sequence[str]) -> dict[str, Draft]:
     """By input, for those that can be taken apart."""
     if problem.program.entry_point == SCRIPT:
-        texts = {i: text for i in inputs if (text := stdin_of(i)) is not None}
-        return dict(zip(texts, lay_out(list(texts.values())), strict=True))
-    return {text: draft for text in inputs if (draft := take_apart(text))}
+        texts = {i: text for i in inputs if (text := kit.stdin_of(i)) is not None}
+        return dict(zip(texts, lay_out(list(texts.values()), kit.quoted), strict=True))
+    return {text: draft for text in inputs if (draft := kit.take_apart(text))}
 
 
 def _least_sign(value: Any) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from deskcheck.languages.python.inputs.drafts import (
+from deskcheck.languages.drafts import (
     SIZED,
     Draft,
     Values,
@@ -34,18 +34,25 @@ class Boundaries:
 
     usual: tuple[frozenset[str], ...]  # for each slot, traits that are its nature and no boundary
     lesser: dict[int, str]
+    extremes: Values  # the language's own
 
     @classmethod
-    def of(cls, examples: Sequence[Values], thresholds: Sequence[int] = ()) -> "Boundaries":
+    def of(
+        cls, examples: Sequence[Values], thresholds: Sequence[int], extremes: Values
+    ) -> "Boundaries":
         columns = list(zip(*examples, strict=True))
         lone = len(columns) == 1 and all(type(value) is int for value in columns[0])
-        return cls(tuple(map(_usual, columns)), _lesser(columns[0], thresholds) if lone else {})
+        return cls(
+            tuple(map(_usual, columns)), _lesser(columns[0], thresholds) if lone else {}, extremes
+        )
 
     def traits(self, values: Values) -> frozenset[str]:
         """The boundaries that these values are at. A regular input is at none."""
         found = {t for v, usual in zip(values, self.usual, strict=True) for t in _traits(v) - usual}
         if len(values) == 2 and frozen(values[0]) == frozen(values[1]):
             found.add("equal")
+        if any(type(p) is type(e) and p == e for e in self.extremes for p in parts_of(values)):
+            found.add("extreme")
         if not found and self.lesser and type(values[0]) is int and values[0] in self.lesser:
             found.add(self.lesser[values[0]])
         return frozenset(found)
@@ -53,6 +60,8 @@ class Boundaries:
     def pushed(self, draft: Draft, slot: int, rng: Random) -> Draft:
         """The draft with one of its values moved to a boundary."""
         values = draft.values
+        if self.extremes and rng.random() < 0.2:
+            return draft.having(slot, _with_extreme(values[slot], self.extremes, rng))
         if self.lesser and rng.random() < 0.5:
             return draft.having(slot, rng.choice(list(self.lesser)))
         if len(values) == 2 and type(values[0]) is type(values[1]) and rng.random() < 0.1:
@@ -108,6 +117,14 @@ def _shape_traits(value: Any) -> Iterator[str]:
         yield "repeated"
     if isinstance(value, str | bytes) and value.isspace():
         yield "blank"
+
+
+def _with_extreme(value: Any, extremes: Values, rng: Random) -> Any:
+    if items := members(value):
+        at = rng.randrange(len(items))
+        items[at] = _with_extreme(items[at], extremes, rng)
+        return rebuilt(value, items)
+    return rng.choice([one for one in extremes if type(one) is type(value)] or [value])
 
 
 def _boundary(value: Any, rng: Random) -> Any:

@@ -8,12 +8,12 @@ from statistics import median_low
 
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import language_of, outcome_text
-from deskcheck.languages.python.inputs.boundaries import LESSER
-from deskcheck.languages.python.inputs.facts import read_facts
-from deskcheck.languages.python.inputs.faults import SIGNATURE_FAULTS, spoiled
-from deskcheck.languages.python.inputs.guesses import guessed_inputs
-from deskcheck.languages.python.inputs.space import Candidate, Space
-from deskcheck.languages.python.inputs.trials import MOST_STEPS, Bench, KeptCases, Rank, Trial
+from deskcheck.languages.drafts import MOST_STEPS, SIGNATURE_FAULTS
+from deskcheck.languages.inputs.boundaries import LESSER
+from deskcheck.languages.inputs.faults import spoiled
+from deskcheck.languages.inputs.space import Candidate, Space
+from deskcheck.languages.inputs.stdin import GUESSES
+from deskcheck.languages.inputs.trials import Bench, KeptCases, Rank, Trial
 from deskcheck.records import Case, Example, Exclusion, InputKind, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 
@@ -37,6 +37,7 @@ class Tiers:
         self._seed = seed
         self._script = problem.program.entry_point == SCRIPT
         self._bench = Bench(problem, execute)
+        self._kit = self._bench.kit
         own = self._own_trials(execute)
         valid = [trial for trial in own if not trial.outcome.raises]
         # Where a data set sorts its inputs into tiers itself, its labels stand.
@@ -44,7 +45,7 @@ class Tiers:
         models = [t for t in valid if t.example.kind == "regular"] or valid
         self._models = models or self._best_guess()
         inputs = [trial.example.input for trial in self._models]
-        self._spaces = Space.around(problem, inputs, guessed=not models)
+        self._spaces = Space.around(problem, self._kit, inputs, guessed=not models)
         self._own = [placed for trial in own if (placed := self._placed(trial, labelled))]
         self._most_input = self._allowance(_INPUT_CHARACTERS, lambda t: len(t.example.input))
         self._most_output = self._allowance(_OUTPUT_CHARACTERS, _output_length)
@@ -91,12 +92,10 @@ class Tiers:
         """Batches of spoiled examples that have been run. Not all of them raise."""
         rng = self._rng("invalid")
         starts = [t.example.input for t in self._models if self._is_small(t)]
-        starts = starts or [
-            *islice(guessed_inputs(read_facts(self._problem.program), self._script), 2)
-        ]
+        starts = starts or [*islice(self._guesses(), 2)]
         rng.shuffle(starts)
         starts.sort(key=lambda text: bool(self._traits(text)))
-        faults = chain.from_iterable(spoiled(text, self._script, rng) for text in starts)
+        faults = chain.from_iterable(spoiled(self._kit, text, self._script, rng) for text in starts)
         return self._batches("invalid", ((text, frozenset([f])) for f, text in faults), size)
 
     def starting_case(self) -> Case | None:
@@ -184,11 +183,11 @@ class Tiers:
         self._exclude(broken, "the input breaks the data set's contract")
         return [trial for trial in trials if trial.example not in broken]
 
+    def _guesses(self) -> Iterator[str]:
+        return map(self._kit.quoted, GUESSES) if self._script else self._kit.guesses()
+
     def _best_guess(self) -> list[Trial]:
-        guesses = [
-            Example(text)
-            for text in guessed_inputs(read_facts(self._problem.program), self._script)
-        ]
+        guesses = [Example(text) for text in self._guesses()]
         trials = self._bench.run(self._bench.allowed(guesses), 10 * _STEPS)
         returning = [trial for trial in trials if not trial.outcome.raises]
         return [max(returning, key=lambda trial: len(trial.outcome.arcs))] if returning else []

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
-from deskcheck.languages.python.inputs.mutated import mutation_trials
-from deskcheck.languages.python.inputs.tiers import Tiers
-from deskcheck.languages.python.inputs.trials import Bench, KeptCases, Trial
+from deskcheck.languages.inputs.mutated import mutation_trials
+from deskcheck.languages.inputs.tiers import Tiers
+from deskcheck.languages.inputs.trials import Bench, KeptCases, Trial
 from deskcheck.records import Example, Problem
 from deskcheck.sandbox.protocol import Execute
 

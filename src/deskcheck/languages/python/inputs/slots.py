@@ -1,44 +1,20 @@
-"""An input taken apart into the values that can be varied and the form that holds them."""
+"""A Python argument list, taken apart into its literals and the text around them."""
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from deskcheck.languages import Unreadable
+from deskcheck.languages.drafts import SIZED, Draft, Values, frozen, parts_of
 from deskcheck.languages.python.parsing import parse_expression
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 
-Values = tuple[Any, ...]
-COLLECTIONS = (list, tuple, set, frozenset)
-SIZED = (str, bytes, dict, *COLLECTIONS)
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CONSTRUCTORS = ("float", "complex", "list", "tuple", "set", "frozenset", "dict")
 _MOST_GROWTH = 40  # characters
 _SLOT = "_deskcheck_slot_"
-
-
-class Form(Protocol):
-    @property
-    def literal(self) -> bool:
-        """Whether the values alone say what the program receives."""
-
-    def text(self, values: Values) -> str:
-        """The input, as source text."""
-
-
-@dataclass(frozen=True)
-class Draft:
-    form: Form
-    values: Values
-
-    @property
-    def text(self) -> str:
-        return self.form.text(self.values)
-
-    def having(self, slot: int, value: object) -> "Draft":
-        return Draft(self.form, (*self.values[:slot], value, *self.values[slot + 1 :]))
 
 
 @dataclass(frozen=True)
@@ -116,33 +92,6 @@ def _value_of(node: ast.expr) -> object:
     return value
 
 
-def members(value: Any) -> list[Any]:
-    """What a collection holds, in an order that does not depend on the hash seed."""
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=write_value)
-    if isinstance(value, dict):
-        return list(value.values())
-    return list(value) if isinstance(value, list | tuple) else []
-
-
-def parts_of(value: object) -> Iterator[Any]:
-    """A value and all that is inside it, keys included."""
-    yield value
-    for part in [*(value if isinstance(value, dict) else ()), *members(value)]:
-        yield from parts_of(part)
-
-
-def rebuilt(like: Any, items: Iterable[Any]) -> Any:
-    """A collection of the same type as `like`. A dictionary keeps as many keys as it needs."""
-    if isinstance(like, dict):
-        return dict(zip(like, items, strict=False))
-    return type(like)(items)
-
-
-def is_number(value: object) -> bool:
-    return type(value) in (int, float)
-
-
 def identity(arguments: str) -> Hashable:
     """The same for two inputs that are equal as values, however each is written."""
     call = parse_call(arguments)
@@ -160,14 +109,3 @@ def _identity(node: ast.expr) -> Hashable:
         return frozen(_value_of(node))
     except Unreadable:
         return ("expression", ast.dump(node))
-
-
-def frozen(value: Any) -> Hashable:
-    """A hashable stand-in that is equal where the values are, with NaN equal to NaN."""
-    if isinstance(value, dict):
-        return ("dict", frozenset((frozen(key), frozen(item)) for key, item in value.items()))
-    if isinstance(value, set | frozenset):
-        return ("set", frozenset(map(frozen, value)))
-    if isinstance(value, list | tuple):
-        return (type(value).__name__, *map(frozen, value))
-    return value if value == value else ("nan",)

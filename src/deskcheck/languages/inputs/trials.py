@@ -1,25 +1,19 @@
 """Tries candidate inputs in the sandbox, and keeps those that show something new.
 
-Runs are cut off by a count of lines, so every machine keeps the same ones. The clock is only a
-backstop for one line that runs away, as repeated squaring does.
+Runs are cut off by a count of steps, so every machine keeps the same ones. The clock is only a
+backstop for one step that runs away, as repeated squaring does.
 """
 
-import ast
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from deskcheck.languages import language_of, outcome_text
-from deskcheck.languages.python.inputs.drafts import identity, take_apart
-from deskcheck.languages.python.inputs.facts import read_facts
+from deskcheck.languages.drafts import UNFIT
 from deskcheck.records import Case, Example, Exclusion, Problem
-from deskcheck.sandbox.protocol import SCRIPT, Arc, Execute, Outcome
+from deskcheck.sandbox.protocol import Arc, Execute, Outcome
 
-MOST_STEPS = 200_000
 _MOST_RUNAWAYS = 3  # each costs as much as a thousand ordinary trials
-_CONTRACT = "_deskcheck_contract"
-_ECHO = "(lambda *given, **named: (*given, *sorted(named.items())))"
 _OF_THE_MACHINE = ("MemoryError", "RecursionError")  # these say more of a limit than of the code
 
 
@@ -58,7 +52,7 @@ class Bench:
     """Runs one problem's candidates, and never the same value twice."""
 
     def __init__(self, problem: Problem, execute: Execute) -> None:
-        self._problem = problem
+        self.kit = language_of(problem.program).input_kit(problem)
         self._program = problem.program
         self._execute = execute
         self._seen: set[Hashable] = set()
@@ -66,26 +60,17 @@ class Bench:
 
     def is_new(self, arguments: str) -> bool:
         """True only the first time that it is asked about an input, or about an equal one."""
-        key = identity(arguments)
-        if key in self._seen:
+        if arguments == UNFIT:
             return False
-        self._seen.add(key)
-        draft = None if self._program.entry_point == SCRIPT else take_apart(arguments)
-        if draft is None or draft.form.literal:
-            return True
-        # Two expressions can give one value, as `'a'.upper()` and `'A'.upper()` do.
-        request = replace(self._program, entry_point=_ECHO).request(arguments, max_steps=MOST_STEPS)
-        value = self._execute([request])[0].value
-        evaluated = identity(value[1:-1]) if value else key
-        known = evaluated != key and evaluated in self._seen
-        self._seen.add(evaluated)
-        return not known
+        for key in self.kit.identities(arguments, self._execute):
+            if key in self._seen:
+                return False
+            self._seen.add(key)
+        return True
 
     def run(self, examples: Sequence[Example], max_steps: int) -> list[Trial]:
-        """The trials of those that get into the call and end within `max_steps` lines."""
-        backstop = 1 + max_steps / 100_000
-        request = self._program.request("", watch="arcs", max_steps=max_steps, cpu_seconds=backstop)
-        outcomes = self._execute([replace(request, input=example.input) for example in examples])
+        """The trials of those that get into the call and end within `max_steps`."""
+        outcomes = self.kit.try_out([e.input for e in examples], max_steps, self._execute)
         self._runaways += sum("time" in (outcome.excluded or "") for outcome in outcomes)
         return [
             Trial(example, outcome)
@@ -97,14 +82,8 @@ class Bench:
 
     def allowed(self, examples: Sequence[Example]) -> list[Example]:
         """Those that pass the data set's contract."""
-        parameters = read_facts(self._program).parameters
-        if not self._problem.contract.strip() or parameters is None:
-            return list(examples)
-        body = textwrap.indent(self._problem.contract, "    ")
-        code = f"{self._program.code}\n\ndef {_CONTRACT}({ast.unparse(parameters)}):\n{body}\n"
-        checker = replace(self._program, code=code, entry_point=_CONTRACT)
-        outcomes = self._execute([checker.request(e.input, max_steps=MOST_STEPS) for e in examples])
-        return [e for e, o in zip(examples, outcomes, strict=True) if o.value is not None]
+        passes = self.kit.allows([example.input for example in examples], self._execute)
+        return [example for example, passed in zip(examples, passes, strict=True) if passed]
 
     def keep_from(
         self,

@@ -1,14 +1,13 @@
 """Reads the layout of a script's standard input from its examples: counts, lists and tables."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from deskcheck.languages import Unreadable
-from deskcheck.languages.python.inputs.drafts import Draft, Values
-from deskcheck.languages.python.values import read_value, write_value
+from deskcheck.languages.drafts import Draft, Values
 
+GUESSES = ("5\n", "4 7\n", "4 7 2\n", "pear\n", "4\n3 7 2 5\n", "4 2\n3 7 2 5\n", "4\npear\n")
 Line = list[Any]
 StdinPart = Literal["field", "last field", "list", "column", "table"]
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,30}")
@@ -22,7 +21,7 @@ class Layout:
     """A field is one word of a line, a list is a whole line, and the others span lines."""
 
     parts: tuple[StdinPart, ...]
-    literal: bool = True
+    quoted: Callable[[str], str] = field(compare=False)
 
     def text(self, values: Values) -> str:
         text = ""
@@ -32,18 +31,10 @@ class Layout:
             else:
                 lines = value if part in ("column", "table") else [value]
                 text += "".join(_written(line) + "\n" for line in lines)
-        return write_value(text)
+        return self.quoted(text)
 
 
-def stdin_of(arguments: str) -> str | None:
-    try:
-        text = read_value(arguments) if arguments.strip() else ""
-    except Unreadable:
-        return None
-    return text if isinstance(text, str) else None
-
-
-def lay_out(texts: Sequence[str]) -> list[Draft]:
+def lay_out(texts: Sequence[str], quoted: Callable[[str], str]) -> list[Draft]:
     """A draft for each text, all in one layout."""
     examples = [[line.split() for line in text.splitlines()] for text in texts]
     parts: list[StdinPart] = []
@@ -63,7 +54,7 @@ def lay_out(texts: Sequence[str]) -> list[Draft]:
         else:
             parts.append("table")
             columns.append([[list(map(_word, line)) for line in block] for block in blocks])
-    layout = Layout(tuple(parts))
+    layout = Layout(tuple(parts), quoted)
     return [Draft(layout, tuple(column[i] for column in columns)) for i in range(len(texts))]
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
-from deskcheck.languages.python.inputs.drafts import (
+from deskcheck.languages.drafts import (
     SIZED,
     Draft,
     Values,
@@ -20,7 +20,7 @@ from deskcheck.languages.python.inputs.drafts import (
     parts_of,
     rebuilt,
 )
-from deskcheck.languages.python.inputs.neighbours import CHARACTER_CLASSES
+from deskcheck.languages.inputs.neighbours import CHARACTER_CLASSES
 
 Rule = Callable[[list[Any]], None]
 _SEQUENCES = (str, list, tuple)

@@ -6,35 +6,35 @@ import string
 from random import Random
 from typing import Any
 
-from deskcheck.languages.python.inputs.drafts import (
+from deskcheck.languages.drafts import (
     SIZED,
+    Constants,
     Draft,
     is_number,
     members,
     parts_of,
     rebuilt,
 )
-from deskcheck.languages.python.inputs.facts import ProgramFacts
 
 CHARACTER_CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 
 
-def neighbour(draft: Draft, slot: int, facts: ProgramFacts, rng: Random) -> Draft:
+def neighbour(draft: Draft, slot: int, constants: Constants, rng: Random) -> Draft:
     """The draft with one edit to one of its values."""
     others = [value for index, value in enumerate(draft.values) if index != slot]
-    return draft.having(slot, _Editor(others, facts, rng).edit(draft.values[slot]))
+    return draft.having(slot, _Editor(others, constants, rng).edit(draft.values[slot]))
 
 
 class _Editor:
     """Borrows from the program's constants and the other arguments, which branches test for."""
 
-    def __init__(self, others: list[Any], facts: ProgramFacts, rng: Random) -> None:
+    def __init__(self, others: list[Any], constants: Constants, rng: Random) -> None:
         parts = [part for other in others for part in parts_of(other)]
         lengths = [len(other) for other in others if isinstance(other, SIZED)]
         self._rng = rng
         self._related = [part for part in parts if type(part) in (int, str)]
-        self._numbers = [*facts.numbers, *lengths, *(p for p in parts if type(p) is int)]
-        self._words = [*facts.words, *(p for p in parts if isinstance(p, str) and p)]
+        self._numbers = [*constants.numbers, *lengths, *(p for p in parts if type(p) is int)]
+        self._words = [*constants.words, *(p for p in parts if isinstance(p, str) and p)]
 
     def edit(self, value: Any, keep_length: bool = False) -> Any:
         match value:

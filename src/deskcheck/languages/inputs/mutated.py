@@ -6,12 +6,11 @@ from random import Random
 
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import outcome_text
-from deskcheck.languages.python.inputs.drafts import Draft
-from deskcheck.languages.python.inputs.facts import read_facts
-from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.space import drafts_of
-from deskcheck.languages.python.inputs.structure import Structure, shared_structure
-from deskcheck.languages.python.inputs.trials import MOST_STEPS, Bench, KeptCases, Trial
+from deskcheck.languages.drafts import MOST_STEPS, Draft, InputKit
+from deskcheck.languages.inputs.neighbours import neighbour
+from deskcheck.languages.inputs.space import drafts_of
+from deskcheck.languages.inputs.structure import Structure, shared_structure
+from deskcheck.languages.inputs.trials import Bench, KeptCases, Trial
 from deskcheck.records import Case, Example, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 
@@ -51,7 +50,9 @@ def mutation_trials(
     steps = min(MOST_STEPS, 1000 + 4 * original[0].outcome.steps) if original else MOST_STEPS
     longest = 200 + 4 * len(outcome_text(case.outcome))
     rng = seeded("mutated", seed, problem.program.problem, case.input)
-    texts = filter(bench.is_new, _neighbours(problem, case.input, count * _ATTEMPTS, rng))
+    texts = filter(
+        bench.is_new, _neighbours(problem, bench.kit, case.input, count * _ATTEMPTS, rng)
+    )
     for _ in range(_ROUNDS):
         batch = [Example(text, kind="mutated") for text in islice(texts, count + count // 2 + 1)]
         if not batch:
@@ -63,25 +64,28 @@ def mutation_trials(
         ]
 
 
-def _neighbours(problem: Problem, arguments: str, attempts: int, rng: Random) -> Iterator[str]:
-    original, structure = _starting_point(problem, arguments)
+def _neighbours(
+    problem: Problem, kit: InputKit, arguments: str, attempts: int, rng: Random
+) -> Iterator[str]:
+    original, structure = _starting_point(problem, kit, arguments)
     if original is None or not original.values:
         return
-    facts = read_facts(problem.program)
     size = len(original.text)
     slots = [slot for slot in range(len(original.values)) if slot not in structure.counts]
     for attempt in range(attempts):
         draft: Draft | None = original
         for _ in range(rng.randint(1, 3 + 8 * attempt // attempts)):
             slot = rng.choice(slots)
-            draft = draft and structure.mend(neighbour(draft, slot, facts, rng), slot)
+            draft = draft and structure.mend(neighbour(draft, slot, kit.constants, rng), slot)
         if draft and abs(len(text := draft.text) - size) <= max(8, size // 2):
             yield text
 
 
-def _starting_point(problem: Problem, arguments: str) -> tuple[Draft | None, Structure]:
+def _starting_point(
+    problem: Problem, kit: InputKit, arguments: str
+) -> tuple[Draft | None, Structure]:
     others = [e.input for e in problem.examples if e.kind == "regular" and e.input != arguments]
-    drafts = drafts_of(problem, [arguments, *others[:_MOST_EXAMPLES]])
+    drafts = drafts_of(problem, kit, [arguments, *others[:_MOST_EXAMPLES]])
     if (original := drafts.get(arguments)) is None:
         return None, Structure()
     alike = [draft.values for draft in drafts.values() if draft.form == original.form]

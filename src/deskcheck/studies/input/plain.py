@@ -1,0 +1,114 @@
+"""Grades a predicted input in a language whose answers are read as plain values.
+
+The model's own text is never compiled or run. The values are written out again by the language.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from deskcheck.grading.marks import Likeness, Passage
+from deskcheck.grading.quoting import bracket_end, outer_marks, statements, unquoted
+from deskcheck.grading.reader import final_answer
+from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
+from deskcheck.languages import Unreadable, language_of, outcome_text
+from deskcheck.records import Example, Grade, Question, Response, Verdict
+from deskcheck.sandbox.protocol import SCRIPT, Execute
+
+_MAX_ANSWER_CHARS = 100_000
+_DECLARATION = re.compile(r"(?s)[^=(]*?(\w+)(?:\[\])*(?:: [^=]+?)? *=(?!=)(.*)")
+
+
+@dataclass(frozen=True)
+class _Proposal:
+    text: str  # as the model wrote it
+    arguments: str | None = None  # None where the text is the question's own `expected`
+    refused: str | None = None
+
+
+@dataclass
+class _Target:
+    question: Question
+    code: str
+    entry_point: str
+    input = ""
+    wanted = "input"
+
+    def read(self, passage: Passage) -> _Proposal | None:
+        text = unwrapped(passage.text)
+        if text == self.question.expected.strip():
+            return _Proposal(text)
+        if not text or len(text) > _MAX_ANSWER_CHARS:
+            refusal = _Proposal(text[:200], refused="it is too long")
+            return refusal if text and passage.binding else None
+        found = self._checked(text, passage)
+        if found and found.refused and not text.isascii():
+            found = self._checked(retyped(text), passage)
+        return None if found and found.refused and passage.rule != "tags" else found
+
+    def likeness(self, arguments: str, result: str | None) -> Likeness:
+        """Any arguments may be the answer, unless they are said to give some other result."""
+        case = self.question.case
+        agrees = language_of(case.program).agrees_with_claim
+        aims = not result or agrees(case.outcome, unwrapped(result), case)
+        return Likeness.SAME if aims else Likeness.OTHER
+
+    def _checked(self, text: str, passage: Passage) -> _Proposal | None:
+        program = self.question.case.program
+        language, name = language_of(program), re.split(r"\.|::", self.entry_point)[-1]
+        calls = unquoted(re.compile(rf"(?<!\w){re.escape(name)}\s*\("), text)
+        arguments = text
+        if calls and self.entry_point != SCRIPT:
+            # The first call of the last line that has one: any other there is among its arguments.
+            line = text.rfind("\n", 0, calls[-1].start())
+            call = next(call for call in calls if call.start() > line)
+            end = bracket_end(text, call.end() - 1)
+            if text[end - 1] != ")":
+                return None
+            arguments = _with_variables(text[call.end() : end - 1], text[: call.start()])
+            text = text[call.start() : end] if line < 0 else text
+        elif passage.rule == "sentence":
+            return None
+        try:
+            return _Proposal(text, language.checked_input(program, arguments))
+        except Unreadable as refusal:
+            if self.entry_point == SCRIPT and passage.rule in ("tags", "box", "label"):
+                typed = (unfenced(passage.text.strip()) or passage.text).strip() + "\n"
+                return _Proposal(text, language.quoted(typed))
+            prose = not calls and re.match(r"[A-Za-z]+ [a-z]+ [a-z]", text)
+            return None if prose else _Proposal(text, refused=str(refusal))
+
+
+def _with_variables(arguments: str, earlier: str) -> str:
+    """With its value in place of each variable that is declared before the call, and left alone."""
+    values: dict[str, str] = {}
+    for statement in statements(earlier)[-20:]:
+        values = {k: v for k, v in values.items() if not re.search(rf"\b{k}\b", statement)}
+        if declared := _DECLARATION.fullmatch(statement):
+            values[declared[1]] = declared[2]
+    commas = [mark.start() for mark in outer_marks(arguments) if mark[0] == ","]
+    spans = zip([-1, *commas], [*commas, len(arguments)], strict=True)
+    parts = (arguments[start + 1 : end] for start, end in spans)
+    return ",".join(
+        values.get(re.sub(r"\A\s*&(?:mut )?", "", part).strip(), part) for part in parts
+    )
+
+
+def grade_plain_input(question: Question, response: Response, execute: Execute) -> Grade:
+    program = question.case.program
+    found = final_answer(response.text, _Target(question, program.code, program.entry_point))
+    if found is None or found.answer is None:
+        return Grade(Verdict.UNPARSED, (found and unwrapped(found.passage.text)) or None)
+    return replace(_tried(question, found.answer, execute), read_by=found.passage.rule)
+
+
+def _tried(question: Question, proposal: _Proposal, execute: Execute) -> Grade:
+    case, language = question.case, language_of(question.case.program)
+    if proposal.refused:
+        return Grade(Verdict.WRONG, proposal.text, details={"refused": proposal.refused})
+    if proposal.arguments is None:
+        return Grade(Verdict.CORRECT, proposal.text, exact=True)
+    [outcome] = language.run(case.program, [Example(proposal.arguments)], execute, "nothing")
+    if not language.same_outcome(outcome, case):
+        gave = outcome.excluded or outcome_text(outcome)
+        return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})
+    return Grade(Verdict.CORRECT, proposal.text, language.same_outcome(outcome, case, exact=True))
