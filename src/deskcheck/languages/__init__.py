@@ -27,6 +27,7 @@ LANGUAGES: Registry[Language] = Registry(
         "javascript": "deskcheck.languages.javascript:LANGUAGE",
         "java": "deskcheck.languages.java:LANGUAGE",
         "cpp": "deskcheck.languages.cpp:LANGUAGE",
+        "rust": "deskcheck.languages.rust:LANGUAGE",
         "vm": "deskcheck.languages.vm.language:LANGUAGE",
     },
     Language,
