@@ -3,7 +3,7 @@ EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy test-data test-faults test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining
+.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -41,6 +41,13 @@ down:
 deploy: install
 	@$(BIN)/deskcheck deploy
 
+LANGUAGES ?= javascript java cpp rust
+images:
+	for language in $(LANGUAGES); do \
+		docker build $(BUILD) $(addprefix --build-arg BASE=,$(BASE)) -t deskcheck-$$language - \
+			< deploy/$$language.Dockerfile || exit; \
+	done
+
 test-data:
 	python3 tests/public_data.py
 
@@ -54,6 +61,11 @@ test-faults: install
 
 test-long: install
 	$(BIN)/pytest -m long
+
+# It uses the images that `make images` has built, and this machine's toolchains for the rest.
+test-languages: install
+	$(BIN)/pytest tests/languages/native
+	$(BIN)/python -m benchmarks.languages ../shared/data $(LANGUAGES)
 
 test-llama-cpp: install
 	GGUF=$$(.ci/llama-cpp.sh) $(BIN)/pytest -m llama_cpp tests/flows/test_llama_cpp.py

@@ -14,7 +14,7 @@ import psutil
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
 from deskcheck.languages import outcome_text
-from deskcheck.languages.python.inputs import mutated_cases
+from deskcheck.languages.inputs import mutated_cases
 from deskcheck.records import Case, Exclusion, Problem, Question
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request, serial

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.identity import digest
-from deskcheck.languages.python.rewrites.proof import CRASHED, DIFFERS, UNFINISHED
+from deskcheck.languages.python.rewrites.proof import CRASHED
+from deskcheck.languages.rewriting import DIFFERS, UNFINISHED
 from deskcheck.records import Exclusion, Question
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import serial

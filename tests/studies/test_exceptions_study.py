@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from deskcheck.languages.python.inputs import Pair
+from deskcheck.languages.inputs import Pair
 from deskcheck.records import Example, Exclusion, Response, Turn
 from deskcheck.studies.exceptions import STUDY, Options
 from deskcheck.studies.exceptions.balance import balanced

@@ -1,8 +1,8 @@
 import pytest
 
-from deskcheck.languages.python.inputs.drafts import identity, take_apart
-from deskcheck.languages.python.inputs.stdin import lay_out
-from deskcheck.languages.python.inputs.structure import shared_structure
+from deskcheck.languages.inputs.stdin import lay_out
+from deskcheck.languages.inputs.structure import shared_structure
+from deskcheck.languages.python.inputs.slots import identity, take_apart
 from deskcheck.languages.python.values import read_value
 
 
@@ -61,7 +61,7 @@ def test_inputs_are_compared_as_values(a, b, same):
     ],
 )
 def test_standard_input_is_laid_out_and_written_back(texts, first):
-    drafts = lay_out(texts)
+    drafts = lay_out(texts, repr)
     assert drafts[0].values == first
     assert [read_value(draft.text) for draft in drafts] == texts
 

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deskcheck.identity import rng
-from deskcheck.languages.python.inputs import mutated_cases
-from deskcheck.languages.python.inputs.drafts import Draft, SlottedInput, frozen, take_apart
-from deskcheck.languages.python.inputs.facts import ProgramFacts
-from deskcheck.languages.python.inputs.faults import spoiled
-from deskcheck.languages.python.inputs.neighbours import neighbour
-from deskcheck.languages.python.inputs.space import Space
+from deskcheck.languages.drafts import Constants, Draft, frozen
+from deskcheck.languages.inputs import mutated_cases
+from deskcheck.languages.inputs.faults import spoiled
+from deskcheck.languages.inputs.neighbours import neighbour
+from deskcheck.languages.inputs.space import Space
+from deskcheck.languages.python.inputs import PythonKit
+from deskcheck.languages.python.inputs.slots import SlottedInput, take_apart
 from deskcheck.languages.python.values import read_value
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.truth import own_cases
@@ -76,7 +77,7 @@ def test_a_script_keeps_its_counts(execute):
 
 
 _BUILD = """
-from deskcheck.languages.python.inputs import *
+from deskcheck.languages.inputs import *
 from deskcheck.records import *
 from deskcheck.sandbox.launch import open_sandbox
 code = "def f(s, d):\\n    return sorted(w for w in s if w not in d)"
@@ -122,11 +123,12 @@ _VALUES = st.recursive(
 @given(_VALUES, _VALUES, _VALUES, st.integers(0, 99))
 def test_whatever_the_values_every_made_input_is_an_argument_list(a, b, c, seed):
     random, form = rng(seed), SlottedInput.positional(2)
-    edited = neighbour(Draft(form, (a, b)), 0, ProgramFacts(None, (7,), ("x",)), random)
+    edited = neighbour(Draft(form, (a, b)), 0, Constants.among([7, "x"]), random)
     assert type(edited.values[0]) is type(a)
     inputs = [form.text((a, b)), form.text((a, c)), edited.text]
-    made = [text for _, text in spoiled(inputs[0], False, random)]
-    for space in Space.around(problem("p", "def f(a, b): pass"), inputs, guessed=False):
+    kit = PythonKit(ours := problem("p", "def f(a, b): pass"))
+    made = [text for _, text in spoiled(kit, inputs[0], False, random)]
+    for space in Space.around(ours, kit, inputs, guessed=False):
         for _ in range(5):
             made += [text for text, _ in (*space.regular(random), *space.edge(random))]
     assert all(take_apart(text) for text in made)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from deskcheck.languages.python.inputs import Tiers, edge_cases, regular_cases
+from deskcheck.languages.inputs import Tiers, edge_cases, regular_cases
 from deskcheck.languages.python.values import read_value
 from deskcheck.records import Example
 from deskcheck.sandbox.protocol import SCRIPT

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from deskcheck.datasets import DatasetEntry, load
-from deskcheck.languages.python.inputs import mutated_cases
+from deskcheck.languages import rewriting
+from deskcheck.languages.inputs import mutated_cases
 from deskcheck.languages.python.rewrites import BUILT_IN, Rewrite, proof, proved
 from deskcheck.records import Case, Example, Exclusion, Fault, Program
 from deskcheck.truth import own_cases, settle
@@ -22,11 +23,11 @@ def prove(monkeypatch, execute, apply):
 @pytest.mark.parametrize(
     ("body", "reason", "on"),
     [
-        ("4 / x", proof.DIFFERS, "2"),  # equal by ==, but a float
-        ("4 // x if x else [][0]", proof.DIFFERS, "0"),  # another exception, on a later input
-        ("4 //", proof.DIFFERS, "2"),
-        ("'a' * 2_000_000", proof.UNFINISHED, "2"),
-        ("4 // x", proof.UNCHANGED, None),
+        ("4 / x", rewriting.DIFFERS, "2"),  # equal by ==, but a float
+        ("4 // x if x else [][0]", rewriting.DIFFERS, "0"),  # another exception, on a later input
+        ("4 //", rewriting.DIFFERS, "2"),
+        ("'a' * 2_000_000", rewriting.UNFINISHED, "2"),
+        ("4 // x", rewriting.UNCHANGED, None),
     ],
 )
 def test_a_faulty_rewrite_is_dropped_with_its_reason(monkeypatch, execute, body, reason, on):
@@ -40,7 +41,7 @@ def test_a_rewrite_that_crashes_costs_one_program(monkeypatch, execute):
 
 
 def test_nothing_is_proved_on_no_inputs(execute):
-    assert proved(HALF, [], ["dead_code"], 0, execute)[0].reason == proof.UNPROVABLE
+    assert proved(HALF, [], ["dead_code"], 0, execute)[0].reason == rewriting.UNPROVABLE
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_rewrites_of_public_programs_agree_with_execution(shared, execute, forma
         cases = [case for case in own_cases(problem, execute) if isinstance(case, Case)][:2]
         cases += mutated_cases(problem, cases[0], 3, 0, execute)
         made += proved(problem.program, cases, list(BUILT_IN), 0, execute)
-    assert [m for m in made if isinstance(m, Exclusion) and m.reason != proof.UNCHANGED] == []
+    assert [m for m in made if isinstance(m, Exclusion) and m.reason != rewriting.UNCHANGED] == []
     assert sum(isinstance(m, Program) for m in made) >= 5 * limit
 
 
