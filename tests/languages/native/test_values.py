@@ -159,6 +159,8 @@ def test_plain_arguments_are_written_as_the_signature_demands():
 
 def test_a_comma_in_brackets_is_an_operator_in_cpp():
     assert checked("cpp", '{1}, ("a", "b")') == 'std::vector<long>{1}, "b"'
+    with pytest.raises(Unreadable):
+        checked("cpp", '{1}, ("a",)')
 
 
 @pytest.mark.parametrize("language", NATIVE)

@@ -60,7 +60,7 @@ class Cpp(NativeLanguage):
         types = self.parameters(program) or ()
         plain = {at for at, type_ in enumerate(types) if type_.kind in SCALARS}
         passed = [
-            one.data[-1] if at in plain and one.type == Type("group", "(") and one.data else one
+            one.data[-1] if at in plain and one.type == Type("group", "(") and one.data[1:] else one
             for at, one in enumerate(values)
         ]
         return super().typed(program, passed)
