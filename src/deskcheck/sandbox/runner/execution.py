@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 SCRIPT = "__main__"
 _COLLECT = "__arguments__"
-_RECURSION_LIMIT = 1000 + 8  # Python's own, above the runner's frames
+_RECURSION_LIMIT = 1000 + 9  # Python's own, above the runner's frames
 _EXEC_FRAMES = 2 if sys.version_info < (3, 12) else 1
 _OUT_OF_MEMORY = sized(b'{"excluded":"memory limit"}')
 _json: Any = make_encoder(None, str, encode_basestring_ascii, None, ":", ",", False, False, True)
