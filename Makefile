@@ -16,7 +16,7 @@ run: install
 	@$(BIN)/deskcheck run $(SWEEP)
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Leaves out whole sweeps, the browser, and the statistics of large stores.
 test-fast: install
