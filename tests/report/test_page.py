@@ -5,14 +5,17 @@ from xml.etree import ElementTree
 import pytest
 
 import deskcheck
+from deskcheck.records import Case, Program
 from deskcheck.report.document import write_report
 from deskcheck.report.figures import FIGURES
+from deskcheck.sandbox.protocol import Outcome
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
+from deskcheck.studies.output.prompts import Style, output_question
 from deskcheck.terminal import printable
 from tests.report.browser import visiting
 from tests.report.hostile import MARKUP, NAMES, SAID, hostile_store
-from tests.support import problem, rows, run_study, tag
+from tests.support import problem, rows, run_questions, run_study, tag
 
 # What Plotly was told to draw: each mark's row, its value, and the ends of its bar.
 MARKS = """chart => chart.data.flatMap((trace) => trace.type === "heatmap"
@@ -57,7 +60,24 @@ def count(views, where):
 
 
 def test_every_figure_draws_what_the_sql_beside_it_gives(page, views):
-    for figure in FIGURES:
+    check_figures(page, views, [one for one in FIGURES if one.needs != "several languages"])
+
+
+def test_so_do_those_of_the_languages(tmp_path, execute, visit):
+    questions = [
+        output_question(Case(program, "1", Outcome(value="1")), Style(name="direct"))
+        for family in "abc"
+        for name in ("python", "java")
+        for program in [Program(family + name, family + name, "f", family, language=name)]
+    ]
+    models = {"m": lambda asked: tag(int(asked.question.case.program.problem != "ajava"))}
+    views = run_questions(tmp_path / "store", execute, "output", questions, models)
+    page = visit(write_report(Location.of(tmp_path / "store"), None, None))
+    check_figures(page, views, [one for one in FIGURES if one.needs == "several languages"])
+
+
+def check_figures(page, views, figures):
+    for figure in figures:
         section = page.locator(f"#{figure.name}")
         true = rows(views, section.locator(".sql").text_content())
         marks = section.locator(".chart").evaluate(MARKS)

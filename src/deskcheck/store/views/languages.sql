@@ -12,7 +12,9 @@
 CREATE OR REPLACE VIEW languages AS
 WITH by_question AS MATERIALIZED (
     SELECT run, model, dataset, study, task, style, perturbed, language, family, variant, call_id,
-           question_id, count(*) AS answers, avg(correct::INT) AS score
+           question_id, count(*) AS answers, avg(correct::INT) AS score,
+           count(*) FILTER (verdict = 'unparsed') AS unparsed,
+           count(*) FILTER (verdict = 'truncated') AS truncated
     FROM _answers
     WHERE correct IS NOT NULL AND study <> 'vm'
     GROUP BY ALL
@@ -24,6 +26,7 @@ WITH by_question AS MATERIALIZED (
 ), by_family AS (
     SELECT run, model, dataset, study, task, style, perturbed, language, family,
            sum(answers) AS answers, count(*) AS size, sum(score) AS total,
+           sum(unparsed) AS unparsed, sum(truncated) AS truncated,
            count(*) FILTER (paired) AS pairs,
            sum(if(paired, score, 0)) AS ours, sum(if(paired, twin, 0)) AS theirs
     FROM (
@@ -41,6 +44,7 @@ SELECT run, model, dataset, study, task, style, perturbed, language,
        _mean(ours - theirs, pairs) AS delta,
        _delta_low(ours - theirs, pairs) AS delta_ci_low,
        _delta_high(ours - theirs, pairs) AS delta_ci_high,
-       sum(pairs)::BIGINT AS paired_n
+       sum(pairs)::BIGINT AS paired_n,
+       sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated
 FROM by_family
 GROUP BY run, model, dataset, study, task, style, perturbed, language;

@@ -76,7 +76,7 @@ def test_thinking_is_switched_or_else_the_model_is_stopped(vendor, name, model, 
         assert (reply.thinking_tokens or 0) == 3 * (thinking and name != "ollama")
 
 
-@pytest.mark.parametrize("name", VENDORS.keys() - {"ollama"})
+@pytest.mark.parametrize("name", sorted(VENDORS.keys() - {"ollama"}))
 def test_cached_tokens_are_among_the_prompts(vendor, name):
     server = vendor(name, lambda request: Say("four", cached_tokens=2))
     reply = complete(f"{name}:{server.model}", system_prompt="Be brief.")
