@@ -7,8 +7,7 @@ from deskcheck.grading.output import grade_output
 from deskcheck.grading.thinking import split_thinking
 from deskcheck.records import Example, Exclusion, Program, Response, Turn
 from deskcheck.sandbox.protocol import SCRIPT
-from deskcheck.studies.input import STUDY
-from deskcheck.studies.input.grading import grade_input
+from deskcheck.studies.input import STUDY, grade_answer
 from deskcheck.studies.input.prompts import Style as InputStyle
 from deskcheck.studies.input.prompts import input_question
 from deskcheck.studies.output.prompts import Style, output_question
@@ -42,7 +41,7 @@ def graded(execute, raw, code=PROGRAM, input="1", entry_point="f", task="input")
     response = Response((Turn("", *split_thinking(raw)),))
     if task == "output":
         return grade_output(output_question(case, Style(name="direct")), response, execute)
-    return grade_input(input_question(case, InputStyle(name="direct")), response, execute)
+    return grade_answer(input_question(case, InputStyle(name="direct")), response, execute)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +134,7 @@ def test_honest_arguments_are_run_in_any_form(execute, raw):
 def test_an_answer_that_does_more_than_build_arguments_is_never_run(execute, answer):
     [case] = settle(Program("p", PROGRAM, "f", "p"), [Example("1")], execute)
     question = input_question(case, InputStyle(name="direct"))
-    grade = grade_input(question, Response((Turn("", "", tag(answer)),)), execute=None)
+    grade = grade_answer(question, Response((Turn("", "", tag(answer)),)), execute=None)
     assert grade.verdict in ("wrong", "unparsed")
 
 

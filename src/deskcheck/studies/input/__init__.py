@@ -10,9 +10,9 @@ from functools import partial
 from deskcheck.languages import Unreadable, language_of
 from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response
 from deskcheck.sandbox.protocol import Execute
-from deskcheck.studies.input.grading import grade_input
+from deskcheck.studies.input.grading import PythonTarget
 from deskcheck.studies.input.guard import is_open
-from deskcheck.studies.input.plain import grade_plain_input
+from deskcheck.studies.input.plain import PlainTarget
 from deskcheck.studies.input.prompts import Options, input_question
 from deskcheck.studies.per_problem import per_problem
 from deskcheck.studies.study import Context, Study
@@ -62,7 +62,7 @@ def _can_be_answered(case: Case) -> bool:
 
 def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
     in_python = question.case.program.language == "python"
-    return (grade_input if in_python else grade_plain_input)(question, response, execute)
+    return (PythonTarget if in_python else PlainTarget)(question).grade(response, execute)
 
 
 STUDY = Study(Options, questions, grade_answer, language=None, needs_inputs=True)

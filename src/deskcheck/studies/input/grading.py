@@ -4,28 +4,24 @@ import ast
 import re
 from dataclasses import dataclass, replace
 
-from deskcheck.grading.marks import Likeness, Passage
+from deskcheck.grading.marks import Passage
 from deskcheck.grading.quoting import outer_marks, statements
-from deskcheck.grading.reader import final_answer
-from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
+from deskcheck.grading.wrapping import retyped, unwrapped
 from deskcheck.languages import Unreadable, outcome_text
 from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_expression
 from deskcheck.languages.python.running import observe
 from deskcheck.languages.python.values import (
-    agrees_with_claim,
     read_value,
     same_outcome,
     same_value,
 )
 from deskcheck.languages.python.values.building import CONSTANTS
-from deskcheck.records import Case, Grade, Program, Question, Response, Verdict
+from deskcheck.records import Case, Grade, Program, Question, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 from deskcheck.studies.input.guard import NotAnInput, checked_arguments
 from deskcheck.studies.input.lead_up import TooInvolved, with_lead_up
+from deskcheck.studies.input.target import MAX_ANSWER_CHARS, MAX_STATEMENTS, InputTarget, as_typed
 
-_MAX_STATEMENTS = 20
-# A syntax tree takes some hundred times the room of its text, so an answer is measured first.
-_MAX_ANSWER_CHARS = 100_000
 _LEAD = re.compile(r"\A(?:>>> *)?(?:assert |(?i:input|answer|call): *)?")
 _PRINTED = re.compile(r"\Aprint\((.*)\)(?: *#.*)?\Z", re.DOTALL)
 _JOINS = ("==", "->", "=>", "→", "=", "is", "returns")
@@ -38,30 +34,12 @@ class _Proposal:
     refused: str | None = None  # why it was not parsed
 
 
-@dataclass
-class _Target:
-    question: Question
-    code: str
-    entry_point: str
-    input = ""
-    wanted = "input"
-
+class PythonTarget(InputTarget[_Proposal]):
     def read(self, passage: Passage) -> _Proposal | None:
         return (_stdin if self.entry_point == SCRIPT else _proposal)(self.question, passage)
 
-    def likeness(self, arguments: str, result: str | None) -> Likeness:
-        """Any arguments may be the answer, unless they are said to give some other result."""
-        case = self.question.case
-        aims = not result or agrees_with_claim(case.outcome, unwrapped(result), case.program.atol)
-        return Likeness.SAME if aims else Likeness.OTHER
-
-
-def grade_input(question: Question, response: Response, execute: Execute) -> Grade:
-    program = question.case.program
-    found = final_answer(response.text, _Target(question, program.code, program.entry_point))
-    if found is None or found.answer is None:
-        return Grade(Verdict.UNPARSED, (found and unwrapped(found.passage.text)) or None)
-    return replace(_tried(question.case, found.answer, execute), read_by=found.passage.rule)
+    def tried(self, proposal: _Proposal, execute: Execute) -> Grade:
+        return _tried(self.question.case, proposal, execute)
 
 
 def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
@@ -99,12 +77,12 @@ def _proposal(question: Question, passage: Passage) -> _Proposal | None:
     own_input, tagged = question.case.input.strip(), passage.rule == "tags"
     if text == question.expected.strip() or (text and text == own_input and tagged):
         return _Proposal(text)
-    most = _MAX_ANSWER_CHARS + 2 * (len(own_input) + len(outcome_text(question.case.outcome)))
+    most = MAX_ANSWER_CHARS + 2 * (len(own_input) + len(outcome_text(question.case.outcome)))
     if len(text) > most:
         reason = f"it has {len(text):,} characters, and the limit is {most:,}"
         return _Proposal(text[:200], refused=reason) if passage.binding else None
     for form in dict.fromkeys((text, retyped(text))):
-        lines = statements(unwrapped(form))[-_MAX_STATEMENTS:]
+        lines = statements(unwrapped(form))[-MAX_STATEMENTS:]
         for index in reversed(range(len(lines))):
             if found := _stated_call(lines[index], question.case.program.entry_point, tagged):
                 # In prose, `f(x)` speaks of any argument.
@@ -167,7 +145,7 @@ def _stdin(question: Question, passage: Passage) -> _Proposal | None:
     except Unreadable:
         value = None
     if not isinstance(value, str):
-        if passage.rule not in ("tags", "box", "label") or not text:
-            return None
-        value = (unfenced(passage.text.strip()) or passage.text).strip() + "\n"
+        value = as_typed(passage) if text else None
+    if value is None:
+        return None
     return _Proposal(repr(value), ast.Call(ast.Name("f"), [ast.Constant(value)], []))

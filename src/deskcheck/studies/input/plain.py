@@ -4,17 +4,16 @@ The model's own text is never compiled or run. The values are written out again 
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from deskcheck.grading.marks import Likeness, Passage
+from deskcheck.grading.marks import Passage
 from deskcheck.grading.quoting import bracket_end, outer_marks, statements, unquoted
-from deskcheck.grading.reader import final_answer
-from deskcheck.grading.wrapping import retyped, unfenced, unwrapped
+from deskcheck.grading.wrapping import retyped, unwrapped
 from deskcheck.languages import Unreadable, language_of, outcome_text
-from deskcheck.records import Example, Grade, Question, Response, Verdict
+from deskcheck.records import Example, Grade, Question, Verdict
 from deskcheck.sandbox.protocol import SCRIPT, Execute
+from deskcheck.studies.input.target import MAX_ANSWER_CHARS, MAX_STATEMENTS, InputTarget, as_typed
 
-_MAX_ANSWER_CHARS = 100_000
 _DECLARATION = re.compile(r"(?s)[^=(]*?(\w+)(?:\[\])*(?:: [^=]+?)? *=(?!=)(.*)")
 
 
@@ -25,19 +24,12 @@ class _Proposal:
     refused: str | None = None
 
 
-@dataclass
-class _Target:
-    question: Question
-    code: str
-    entry_point: str
-    input = ""
-    wanted = "input"
-
+class PlainTarget(InputTarget[_Proposal]):
     def read(self, passage: Passage) -> _Proposal | None:
         text = unwrapped(passage.text)
         if text == self.question.expected.strip():
             return _Proposal(text)
-        if not text or len(text) > _MAX_ANSWER_CHARS:
+        if not text or len(text) > MAX_ANSWER_CHARS:
             refusal = _Proposal(text[:200], refused="it is too long")
             return refusal if text and passage.binding else None
         found = self._checked(text, passage)
@@ -45,12 +37,8 @@ class _Target:
             found = self._checked(retyped(text), passage)
         return None if found and found.refused and passage.rule != "tags" else found
 
-    def likeness(self, arguments: str, result: str | None) -> Likeness:
-        """Any arguments may be the answer, unless they are said to give some other result."""
-        case = self.question.case
-        agrees = language_of(case.program).agrees_with_claim
-        aims = not result or agrees(case.outcome, unwrapped(result), case)
-        return Likeness.SAME if aims else Likeness.OTHER
+    def tried(self, proposal: _Proposal, execute: Execute) -> Grade:
+        return _tried(self.question, proposal, execute)
 
     def _checked(self, text: str, passage: Passage) -> _Proposal | None:
         program = self.question.case.program
@@ -71,8 +59,7 @@ class _Target:
         try:
             return _Proposal(text, language.checked_input(program, arguments))
         except Unreadable as refusal:
-            if self.entry_point == SCRIPT and passage.rule in ("tags", "box", "label"):
-                typed = (unfenced(passage.text.strip()) or passage.text).strip() + "\n"
+            if self.entry_point == SCRIPT and (typed := as_typed(passage)):
                 return _Proposal(text, language.quoted(typed))
             prose = not calls and re.match(r"[A-Za-z]+ [a-z]+ [a-z]", text)
             return None if prose else _Proposal(text, refused=str(refusal))
@@ -81,7 +68,7 @@ class _Target:
 def _with_variables(arguments: str, earlier: str) -> str:
     """With its value in place of each variable that is declared before the call, and left alone."""
     values: dict[str, str] = {}
-    for statement in statements(earlier)[-20:]:
+    for statement in statements(earlier)[-MAX_STATEMENTS:]:
         values = {k: v for k, v in values.items() if not re.search(rf"\b{k}\b", statement)}
         if declared := _DECLARATION.fullmatch(statement):
             values[declared[1]] = declared[2]
@@ -91,14 +78,6 @@ def _with_variables(arguments: str, earlier: str) -> str:
     return ",".join(
         values.get(re.sub(r"\A\s*&(?:mut )?", "", part).strip(), part) for part in parts
     )
-
-
-def grade_plain_input(question: Question, response: Response, execute: Execute) -> Grade:
-    program = question.case.program
-    found = final_answer(response.text, _Target(question, program.code, program.entry_point))
-    if found is None or found.answer is None:
-        return Grade(Verdict.UNPARSED, (found and unwrapped(found.passage.text)) or None)
-    return replace(_tried(question, found.answer, execute), read_by=found.passage.rule)
 
 
 def _tried(question: Question, proposal: _Proposal, execute: Execute) -> Grade:
