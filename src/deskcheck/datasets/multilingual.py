@@ -51,7 +51,12 @@ _LIBRARIES = {
 }
 _UNION = re.compile(r"(?ms)^union (Union_\w+)\{(.*?)^\};")
 
-_Convert = Callable[[str, FileRow], Iterator[Problem]]
+_Rows = Callable[[str, Path], Iterator[Item]]  # reads one file, in a language
+
+
+def _cruxeval_x_rows(language: str, file: Path) -> Iterator[Item]:
+    used = ("input_reasoning", "output_reasoning")
+    return each_row(file, ("id", "code"), partial(_cruxeval_x, language), _sample, used)
 
 
 def _cruxeval_x(language: str, row: FileRow) -> Iterator[Problem]:
@@ -68,6 +73,11 @@ def _sample(row: FileRow) -> str:
 def _as_variant(union: re.Match[str]) -> str:
     members = re.findall(r"(?m)^\s*(.+?) f\d+;", union[2])
     return f"using {union[1]} = std::variant<{', '.join(members)}>;"
+
+
+def _humaneval_x_rows(language: str, file: Path) -> Iterator[Item]:
+    columns = ("task_id", "prompt", "declaration", "canonical_solution", "test")
+    return each_row(file, columns, partial(_humaneval_x, language), used=("example_test", "text"))
 
 
 def _humaneval_x(language: str, row: FileRow) -> Iterator[Problem]:
@@ -89,12 +99,12 @@ def _problem(
         text = text if re.search(used, text) else text.replace(f"{line}\n", "")
     code, entry_point, examples = split_examples(native, text, entry_point, tests)
     program = Program(name, code, entry_point, family, language=language)
-    kept = []
+    takes_data, kept = native.data_types(program) is not None, []
     for example in examples:
         given = None if tests else example.input  # HumanEval-X also makes calls on its variables
         with suppress(Unreadable):
             respelt = native.checked_input(program, example.input)
-            given = respelt if native.takes_data(program) else example.input
+            given = respelt if takes_data else example.input
         if given is not None:
             stated = (
                 example.output
@@ -105,36 +115,27 @@ def _problem(
     return Problem(program, tuple(kept))
 
 
-def _read(convert: _Convert, language: str, path: Path, limits: Limits) -> Iterator[Item]:
+def _read(rows: _Rows, language: str, path: Path, limits: Limits) -> Iterator[Item]:
     """Of a folder, the one file that is in that language."""
     files = [f for f in files_in(path, SUFFIXES) if f == path or language_in_name(f) == language]
     if not files:
         raise BadInput(f"{path}: no file there is named for {language}")
     file = min(files, key=lambda file: len(file.name))  # published answers may lie beside it
-    if convert is _cruxeval_x:
-        return each_row(
-            file,
-            ("id", "code"),
-            partial(convert, language),
-            _sample,
-            ("input_reasoning", "output_reasoning"),
-        )
-    columns = ("task_id", "prompt", "declaration", "canonical_solution", "test")
-    return each_row(file, columns, partial(convert, language), used=("example_test", "text"))
+    return rows(language, file)
 
 
-def _format(description: str, convert: _Convert, origins: dict[str, Download]) -> Format:
+def _format(description: str, rows: _Rows, origins: dict[str, Download]) -> Format:
     def in_language(language: str) -> Format:
         if language not in origins:
             raise BadInput(f"it does not come in {language}; {suggestion(language, origins)}")
-        return Format(description, partial(_read, convert, language), origins[language], language)
+        return Format(description, partial(_read, rows, language), origins[language], language)
 
     return replace(in_language(next(iter(origins))), language="", in_language=in_language)
 
 
 CRUXEVAL_X = _format(
     "CRUXEval-X: CRUXEval in JavaScript, Java, C++ or Rust",
-    _cruxeval_x,
+    _cruxeval_x_rows,
     {
         name: Download(_CRUXEVAL_X, {f"{short}.jsonl": sha})
         for name, (short, sha) in _CRUXEVAL_X_FILES.items()
@@ -142,7 +143,7 @@ CRUXEVAL_X = _format(
 )
 HUMANEVAL_X = _format(
     "HumanEval-X: HumanEval in JavaScript, Java, C++ or Rust",
-    _humaneval_x,
+    _humaneval_x_rows,
     {
         name: Download(f"{_HUMANEVAL_X}/{short}/data", {f"humaneval_{short}.jsonl.gz": sha})
         for name, (short, sha) in _HUMANEVAL_X_FILES.items()

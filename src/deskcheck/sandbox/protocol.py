@@ -27,6 +27,7 @@ VERSION = "__version__"
 its message the kind of sandbox."""
 
 VARIES = "varies between runs"
+NO_RESULT = "process ended with no result"
 NOT_COMPILED = "the program does not compile"
 
 StatementKind = Literal["basic", "for", "while", "if", "print"]

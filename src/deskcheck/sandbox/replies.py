@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from deskcheck.sandbox.protocol import SCRIPT, Outcome, Request, Step, Trace
+from deskcheck.sandbox.protocol import NO_RESULT, SCRIPT, Outcome, Request, Step, Trace
 from deskcheck.sandbox.runner import wire
 from deskcheck.sandbox.runner.encoding import UNSTABLE, holds_address
 
 TIME_LIMIT = "time limit"
-_NO_RESULT = Outcome(excluded="process ended with no result")
+_NO_RESULT = Outcome(excluded=NO_RESULT)
 ENDINGS = {
     wire.OUT_OF_TIME: TIME_LIMIT,
     wire.TOO_MUCH_OUTPUT: "output limit",

@@ -75,9 +75,11 @@ class Dialect(ABC):
             return None
         return tuple(map(self.own_types(program.code).type, function.parameters))
 
-    def takes_data(self, program: Program) -> bool:
+    def data_types(self, program: Program) -> tuple[Type, ...] | None:
+        """Those of its parameters, if the harness can build them all from data."""
         types = self.parameters(program)
-        return types is not None and all(map(self.is_data, (p for t in types for p in t.walk())))
+        parts = (part for type_ in types or () for part in type_.walk())
+        return types if all(map(self.is_data, parts)) else None
 
     def is_data(self, type_: Type) -> bool:
         """Whether the harness can build a value of this type, given its members."""

@@ -20,10 +20,8 @@ _NAMED = re.compile(
 )
 _HEDGE = re.compile(r"\bor (?:maybe |an? )?(?:raises|throws|returns|[\w:]*(?:Error|Exception|::))")
 _PANIC = re.compile(rf"{_VERB}(?![\w(])|thread '\w+'.* panicked|attempt to |index out of bounds")
-_STANDARD = (
-    "out_of_range",
-    "invalid_argument",
-)  # the rest of C++'s end in `_error` or begin `bad_`
+# The rest of C++'s end in `_error` or begin `bad_`.
+_STANDARD = ("out_of_range", "invalid_argument")
 _UNNAMED = "Error"  # it predicts a failure, but names no class
 
 

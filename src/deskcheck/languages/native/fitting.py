@@ -43,11 +43,10 @@ def fitted(value: Value, type_: Type, notation: Notation) -> Value:
             return Value(type_, data)
     elif may_be(value, type_.kind) and len(value.data) in _lengths(value, type_):
         members = [_member(member, type_, at, notation) for at, member in enumerate(value.data)]
-        keys = [repr(sort_key(m.data[0] if type_.kind == "map" else m)) for m in members]
-        if type_.kind == "map" and len(set(keys)) < len(keys):
+        if type_.kind == "map" and len({repr(sort_key(m.data[0])) for m in members}) < len(members):
             raise Unreadable("a map has the same key twice")
         if type_.kind == "set":
-            members = list(dict(zip(keys, members, strict=True)).values())
+            members = list({repr(sort_key(member)): member for member in members}.values())
         name = type_.name or (value.type.name if value.kind != "group" else "")
         name = "" if name == "[]" and not type_.name else name
         return Value(replace(type_, name=name), tuple(members), value.fields)

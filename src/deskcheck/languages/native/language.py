@@ -81,7 +81,7 @@ class NativeLanguage(Dialect, Language):
         try:
             values = self.arguments(Program("", code, entry_point, ""), text)
         except Unreadable:
-            return "".join(text.split())
+            return super().read_arguments(text, code, entry_point)
         return list(map(as_plain, values))
 
     def same_value(self, said: object, truth: object, case: Case, exact: bool = False) -> bool:

@@ -156,7 +156,7 @@ def _dead_code(target: _Target, random: Random) -> Iterator[Edit]:
     action = language.failure
     if function:
         places = [node for node in places if _is_own(node, function.body)]
-        returns = language.notation.read_type(function.returns, language.syntax.aliases(source))
+        returns = language.own_types(target.program.code).type(function.returns)
         with suppress(Unreadable):
             action = f"return {language.notation.write(empty(returns), argument=True)};"
     for node in random.sample(places, min(_BRANCHES, len(places))):

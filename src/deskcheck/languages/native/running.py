@@ -13,9 +13,10 @@ the count of steps and then the numbers of those taken, if the program counts an
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from deskcheck.languages.language import Unreadable, confirmed
@@ -23,9 +24,10 @@ from deskcheck.languages.native.dialect import Dialect
 from deskcheck.languages.native.fitting import fitted
 from deskcheck.languages.native.literals import joined
 from deskcheck.languages.native.reading import ValueReader
-from deskcheck.languages.native.values import Value, in_fixed_order
+from deskcheck.languages.native.values import Type, in_fixed_order
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import (
+    NO_RESULT,
     NOT_COMPILED,
     SCRIPT,
     UNSTABLE,
@@ -35,7 +37,6 @@ from deskcheck.sandbox.protocol import (
     Request,
 )
 
-_NO_RESULT = "process ended with no result"
 _ERROR = re.compile(r"^.*\berror\b.*", re.MULTILINE)
 
 
@@ -53,19 +54,23 @@ def run(
     once: bool = False,
     cpu_seconds: float | None = None,
 ) -> list[Outcome]:
-    if refusal := _refusal(language, program, inputs):
+    if refusal := _refusal(language, program):
         return [refusal] * len(inputs)
+    script = program.entry_point == SCRIPT
+    types = None if script else language.data_types(program)
     try:
-        calls = [_call(language, program, text) for text in inputs]
+        calls = [_call(language, program, types, text) for text in inputs]
     except Unreadable as error:
         if len(inputs) == 1:
             return [Outcome(excluded="a script's input is not one string", message=str(error))]
         return [run(language, program, [text], execute, once, cpu_seconds)[0] for text in inputs]
-    requests = [
-        replace(one, cpu_seconds=cpu_seconds) for one in _requests(language, program, calls)
-    ]
+    data = [] if types is None else [None]
+    sources = [*data, *dict.fromkeys(call.source for call in calls if call.source is not None)]
+    shared = replace(request(language, program, sources, ""), cpu_seconds=cpu_seconds)
+    stdins = (c.stdin if script else f"{sources.index(c.source)} {c.stdin}" for c in calls)
+    requests = [replace(shared, input=stdin) for stdin in stdins]
     ended = execute(requests) if requests else []
-    if ended and ended[0].excluded == NOT_COMPILED and program.entry_point != SCRIPT:
+    if ended and ended[0].excluded == NOT_COMPILED and not script:
         # Whose fault is it: the program's, one input's, or ours for passing data?
         [alone] = execute([request(language, program, [], "-1")])
         if alone.excluded == NOT_COMPILED:
@@ -88,17 +93,6 @@ def run(
     return outcomes
 
 
-def _requests(language: Dialect, program: Program, calls: Sequence[_Call]) -> list[Request]:
-    if program.entry_point == SCRIPT:
-        return [request(language, program, [], call.stdin) for call in calls]
-    data = [None] if language.takes_data(program) else []
-    sources = [*data, *dict.fromkeys(call.source for call in calls if call.source is not None)]
-    return [
-        request(language, program, sources, f"{sources.index(call.source)} {call.stdin}")
-        for call in calls
-    ]
-
-
 def request(
     language: Dialect, program: Program, sources: Sequence[str | None], stdin: str
 ) -> Request:
@@ -106,7 +100,7 @@ def request(
     return Request(code, "", stdin, environment=program.environment, toolchain=language.toolchain)
 
 
-def _refusal(language: Dialect, program: Program, inputs: Sequence[str]) -> Outcome | None:
+def _refusal(language: Dialect, program: Program) -> Outcome | None:
     """No run is watched from inside, so a program that so much as names the clock is left out."""
     source = language.syntax.parse(program.code)
     if named := language.outside.search(source.without(source["comment"])):
@@ -118,21 +112,17 @@ def _refusal(language: Dialect, program: Program, inputs: Sequence[str]) -> Outc
     return None
 
 
-def _call(language: Dialect, program: Program, text: str) -> _Call:
+def _call(language: Dialect, program: Program, types: Sequence[Type] | None, text: str) -> _Call:
     if program.entry_point == SCRIPT:
         return _Call(None, language.arguments(program, text)[0].data)
-    with suppress(Unreadable):
-        if language.takes_data(program):
+    if types is not None:
+        with suppress(Unreadable):
             values = language.arguments(program, text)
             plain = all(part.kind != "record" for value in values for part in value.walk())
             if plain and language.notation.write_all(values, argument=True) == text:
-                return _Call(None, " ".join(map(str, _data(language, program, values))))
+                words = chain.from_iterable(map(language.encoded, values, types))
+                return _Call(None, " ".join(map(str, words)))
     return _Call(text, "")
-
-
-def _data(language: Dialect, program: Program, values: Sequence[Value]) -> Iterator[object]:
-    for value, type_ in zip(values, language.parameters(program) or (), strict=True):
-        yield from language.encoded(value, type_)
 
 
 def _outcome(language: Dialect, program: Program, ended: Outcome) -> Outcome:
@@ -183,7 +173,7 @@ def _reported(
         if said := re.search(pattern, ended.message):
             return Outcome(excluded=reason, message=_stored(said[0]))
     return Outcome(
-        excluded=_NO_RESULT, message=_stored(f"its exit status is {ended.status}\n{ended.message}")
+        excluded=NO_RESULT, message=_stored(f"its exit status is {ended.status}\n{ended.message}")
     )
 
 
