@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, Protocol
 
-from deskcheck.sandbox.protocol import Execute, Outcome
+from deskcheck.sandbox.protocol import Arc, Execute, Outcome
 
 Values = tuple[Any, ...]
+Operation = tuple[int, str]  # a line, and in words what an operation there met
 COLLECTIONS = (list, tuple, set, frozenset)
 SIZED = (str, bytes, dict, *COLLECTIONS)
 MOST_STEPS = 200_000
@@ -58,6 +59,7 @@ class InputKit(ABC):
     constants: Constants
     quoted: Callable[[str], str]  # the input of a script that reads this text
     extremes: Values = ()  # further boundary values, such as the ends of its types
+    branch_count: int
 
     @abstractmethod
     def take_apart(self, arguments: str) -> Draft | None:
@@ -78,6 +80,18 @@ class InputKit(ABC):
     @abstractmethod
     def try_out(self, inputs: Sequence[str], max_steps: int, execute: Execute) -> list[Outcome]:
         """Runs each once, with its steps and branches counted. A longer run is excluded."""
+
+    @abstractmethod
+    def unreached(self, outcome: Outcome) -> frozenset[int]:
+        """The lines that a call of `try_out` did not run."""
+
+    def branches(self, outcome: Outcome) -> frozenset[Arc]:
+        """Those that a call of `try_out` took, out of `branch_count`."""
+        return outcome.arcs
+
+    def operations(self, inputs: Sequence[str], execute: Execute) -> list[frozenset[Operation]]:
+        """For each of these inputs, which are known to end, what the program's operations meet."""
+        return [frozenset()] * len(inputs)
 
     def allows(self, inputs: Sequence[str], execute: Execute) -> list[bool]:
         """Whether each passes the data set's contract."""

@@ -1,11 +1,13 @@
-"""Tells a model how to write a value that is no literal."""
+"""Tells a model how to write a value that is no literal, and how far it may round a float."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from deskcheck.languages import language_of
-from deskcheck.records import Program
+from deskcheck.languages.rounding import holds_long_float
+from deskcheck.records import Case, Program
 from deskcheck.sandbox.protocol import MOST_ITEMS, SCRIPT, Outcome, sections
 
 # By form: the words in a program that suggest it, and how it is written.
@@ -37,6 +39,7 @@ _FORMS = {
     ),
 }
 _FLOATS = re.compile(r"\b(?:float|math|numpy)\b| / |\d\.\d")
+_ROUNDING = "A long float may be rounded to six digits, if that leaves it two decimals."
 _WHILE_READ = " An exception that it raises meanwhile counts as the call's."
 
 
@@ -47,20 +50,32 @@ def how_to_write(program: Program, outcome: Outcome, of_result: bool = True) -> 
     """
     if program.entry_point == SCRIPT:
         return ""
-    if program.language != "python":
-        return language_of(program).how_to_write(outcome)
+    source = f"{program.code}\n{program.setup}"
+    if program.language == "python":
+        said = _forms(program, source, outcome, of_result)
+    else:
+        said = [language_of(program).how_to_write(outcome)]
+    if program.rounded and (_FLOATS.search(source) or re.search(r"\d\.\d", outcome.value or "")):
+        said.append(_ROUNDING)
+    return " ".join(filter(None, said))
+
+
+def _forms(program: Program, source: str, outcome: Outcome, of_result: bool) -> list[str]:
     forms = _FORMS.keys() & outcome.forms
     if not (forms or program.setup or program.environment or sections(program.code)):
-        return ""
-    source = f"{program.code}\n{program.setup}"
-    said = [
+        return []
+    return [
         sentence + _WHILE_READ * (form == "iterator" and of_result)
         for form, (signs, sentence) in _FORMS.items()
         if form in forms or re.search(signs, source)
     ]
-    if program.rounded and (_FLOATS.search(source) or re.search(r"\d\.\d", outcome.value or "")):
-        said.append("A long float may be rounded to six digits, if that leaves it two decimals.")
-    return " ".join(said)
+
+
+def tolerant(case: Case) -> Case:
+    """For studies that make inputs: the last digits of a float say nothing of following code."""
+    if holds_long_float(case.outcome.value or ""):
+        return replace(case, program=replace(case.program, rounded=True))
+    return case
 
 
 def for_grader(details: Mapping[str, Any], program: Program, outcome: Outcome) -> dict[str, Any]:

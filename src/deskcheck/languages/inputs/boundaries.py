@@ -24,8 +24,9 @@ _FLOATS = (0.0, -0.0, -1.0, 1e-9, 1e15, math.inf, -math.inf, math.nan)
 _POWERS = (*(2**bits for bits in range(4, 11)), *(10**digits for digits in range(2, 6)))
 _LARGE = [power - less for power in _POWERS for less in (1, 0)]  # where a number gains a digit
 
-LESSER = frozenset({"next to least", "threshold", "large"})
-"""A lone whole number has few of the plain boundaries, so these make up its count."""
+LESSER = frozenset({"next to least", "threshold", "large", "short", "padded"})
+"""A lone whole number, or text under a strict contract, has few of the plain boundaries. These
+make up its count."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,13 @@ class Boundaries:
         if len(values) == 2 and type(values[0]) is type(values[1]) and rng.random() < 0.1:
             return draft.having(slot, values[1 - slot])
         return draft.having(slot, _boundary(values[slot], rng))
+
+
+def near_boundary(value: Any) -> frozenset[str]:
+    """Lesser traits that are too common in a data set's own inputs to make edges of those."""
+    if isinstance(value, str) and value != value.strip():
+        return frozenset(["padded"])
+    return frozenset(["short"] if isinstance(value, SIZED) and len(value) == 2 else [])
 
 
 def _usual(column: Values) -> frozenset[str]:
@@ -137,7 +145,9 @@ def _boundary(value: Any, rng: Random) -> Any:
             return rng.choice((*_FLOATS, -abs(value)))
         case str():
             one = rng.choice(value or "a")
-            return rng.choice(("", "", one, one, one * rng.randint(3, 5), one * 4, " ", "   "))
+            at = rng.randint(0, max(0, len(value) - 2))
+            plain = ("", "", one, one, one * rng.randint(3, 5), one * 4, " ", "   ")
+            return rng.choice((*plain, value[at : at + 2], f" {value}", f"{value} "))
         case bytes():
             return rng.choice((b"", value[:1], value[:1] * 3, b"\0"))
         case dict() | list() | tuple() | set() | frozenset() if value:

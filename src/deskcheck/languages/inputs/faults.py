@@ -1,11 +1,12 @@
 """Ways to spoil a valid input. Only running it shows whether a spoiled one raises."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from random import Random
 from typing import Any
 
-from deskcheck.languages.drafts import SIZED, InputKit, is_number, members, rebuilt
+from deskcheck.languages.drafts import SIZED, Draft, InputKit, is_number, members, rebuilt
 
 Spoiled = tuple[str, str]  # the fault's name, and the input
 Spoil = Callable[[Any, Random], list[Any]]
@@ -18,6 +19,25 @@ def spoiled(kit: InputKit, arguments: str, script: bool, rng: Random) -> Iterato
         rng.shuffle(texts)
     for turn in zip_longest(*kinds.values()):
         yield from ((k, text) for k, text in zip(kinds, turn, strict=True) if text is not None)
+
+
+def is_mistyped(draft: Draft | None, examples: Sequence[Draft]) -> bool:
+    """Whether it has a type where no example does, which shows without reading the program."""
+    alike = [example for example in examples if draft and example.form == draft.form]
+    if not (draft and alike):
+        return bool(examples)
+    for slot, value in enumerate(draft.values):
+        known = {found for example in alike for found in _types(example.values[slot])}
+        depths = {depth for depth, _ in known}
+        if any(depth in depths for depth, _ in set(_types(value)) - known):
+            return True
+    return False
+
+
+def _types(value: Any, depth: int = 0) -> Iterator[tuple[int, type]]:
+    yield depth, float if is_number(value) else type(value)
+    for member in members(value):
+        yield from _types(member, depth + 1)
 
 
 def _spoiled_call(kit: InputKit, arguments: str, rng: Random) -> dict[str, list[str]]:
@@ -43,11 +63,12 @@ def _wrong_type(value: Any, rng: Random) -> list[Any]:
         case float() | complex():
             return [str(value), [value]]
         case str():
-            return [rng.randint(2, 99), list(value[:4]), value.encode("ascii", "replace")]
+            return [rng.randint(2, 99), list(value[:4]), value.encode("ascii", "replace"), {"a": 1}]
         case dict():
             return [list(value), len(value)]
         case list():
-            return [rng.randint(2, 99), "abc", tuple(value)]
+            keyed = {f"k{at}": item for at, item in enumerate(value[:3])}
+            return [rng.randint(2, 99), "abc", tuple(value), keyed]
     return [rng.randint(2, 99), "abc"]
 
 
@@ -70,15 +91,17 @@ def _anywhere(spoil: Spoil) -> Spoil:
 def _out_of_range(value: Any, rng: Random) -> list[Any]:
     if is_number(value):
         far = rng.randint(20, 99)
-        return [type(value)(number) for number in (0, -1, far, -far)]
+        beyond = (math.inf, math.nan, 1e308)
+        return [*(type(value)(number) for number in (0, -1, far, -far)), *beyond]
     return [type(value)()] if isinstance(value, SIZED) else []
 
 
 def _malformed(value: Any, rng: Random) -> list[Any]:
     if isinstance(value, str) and value:
         at = rng.randrange(len(value))
-        stray = rng.choice("?#x{ ")
-        return [value[:at] + stray + value[at + 1 :], value + stray, value[: len(value) // 2]]
+        stray = rng.choice("?#x{ \xe9")
+        cut = value[: len(value) // 2], value[0]
+        return [value[:at] + stray + value[at + 1 :], value + stray, stray + value, *cut]
     if isinstance(value, dict):
         return [{k: v for k, v in value.items() if k is not key} for key in list(value)[:3]]
     if isinstance(value, list | tuple) and len(value) > 1:
@@ -87,11 +110,11 @@ def _malformed(value: Any, rng: Random) -> list[Any]:
 
 
 _SPOILERS: dict[str, Spoil] = {
+    "out of range": _anywhere(_out_of_range),
+    "malformed": _anywhere(_malformed),
     "wrong type": _wrong_type,
     "wrong member type": _in_a_member(_wrong_type),
     "none": _anywhere(lambda value, rng: [None]),
-    "out of range": _anywhere(_out_of_range),
-    "malformed": _anywhere(_malformed),
 }
 
 

@@ -13,7 +13,7 @@ from deskcheck.languages.drafts import (
     parts_of,
     rebuilt,
 )
-from deskcheck.languages.inputs.boundaries import Boundaries
+from deskcheck.languages.inputs.boundaries import Boundaries, near_boundary
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.stdin import lay_out
 from deskcheck.languages.inputs.structure import Structure, shared_structure
@@ -70,14 +70,17 @@ class Space:
 
     def edge(self, rng: Random) -> Iterator[Candidate]:
         """One attempt, which gives an input or nothing."""
-        draft: Draft | None = rng.choice(list(self.drafts.values()))
+        start = rng.choice(list(self.drafts.values()))
+        draft: Draft | None = start
         slots = self._slots(rng)
         for slot in slots[: rng.choice((1, 1, 2, len(slots)))]:
             if draft and rng.random() < 0.3:
                 draft = neighbour(draft, slot, self.kit.constants, rng)
             draft = draft and self._mended(self.boundaries.pushed(draft, slot, rng), slot, rng, 0.5)
-        if draft and (traits := self.boundaries.traits(draft.values)):
-            yield draft.text, traits
+        if draft and slots:
+            near = near_boundary(draft.values[slots[0]]) - near_boundary(start.values[slots[0]])
+            if traits := self.boundaries.traits(draft.values) or near:
+                yield draft.text, traits
 
     def _mended(self, draft: Draft, slot: int, rng: Random, laxity: float) -> Draft | None:
         """A contract knows better than the examples what is valid, so with one we may skip this."""

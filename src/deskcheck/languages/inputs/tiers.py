@@ -1,19 +1,22 @@
 """Regular, edge and invalid inputs: the data set's own first, and then ones that we make."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice, zip_longest
 from random import Random
 from statistics import median_low
 
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import language_of, outcome_text
-from deskcheck.languages.drafts import MOST_STEPS, SIGNATURE_FAULTS
+from deskcheck.languages.drafts import MOST_STEPS
 from deskcheck.languages.inputs.boundaries import LESSER
-from deskcheck.languages.inputs.faults import spoiled
+from deskcheck.languages.inputs.exploring import explored
+from deskcheck.languages.inputs.faults import is_mistyped, spoiled
 from deskcheck.languages.inputs.space import Candidate, Space
 from deskcheck.languages.inputs.stdin import GUESSES
-from deskcheck.languages.inputs.trials import Bench, KeptCases, Rank, Trial
+from deskcheck.languages.inputs.trials import Bench, KeptCases, Origin, Rank, Trial
+from deskcheck.languages.rounding import spells_long_float
 from deskcheck.records import Case, Example, Exclusion, InputKind, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Execute
 
@@ -24,6 +27,7 @@ _STEPS = 1000
 
 _MOST_EXAMPLES = 100
 _ALIKE_SPARES = 2  # or a data set rich in huge numbers would leave no room for other edges
+_COMMONEST = "TypeError"  # nearly any call can be made to raise it
 _ROUNDS = 10
 _ATTEMPTS = 150  # for each input wanted; these cost no execution
 
@@ -32,7 +36,7 @@ class Tiers:
     """Makes one problem's inputs. No input is given out twice, so ask for each tier once."""
 
     def __init__(self, problem: Problem, seed: int, execute: Execute) -> None:
-        self.exclusions: list[Exclusion] = []  # the data set's examples that cannot be asked
+        self._excluded: list[Exclusion] = []
         self._problem = problem
         self._seed = seed
         self._script = problem.program.entry_point == SCRIPT
@@ -41,52 +45,76 @@ class Tiers:
         own = self._own_trials(execute)
         valid = [trial for trial in own if not trial.outcome.raises]
         # Where a data set sorts its inputs into tiers itself, its labels stand.
-        labelled = any(example.kind != "regular" for example in problem.examples)
+        self._labelled = any(example.kind != "regular" for example in problem.examples)
         models = [t for t in valid if t.example.kind == "regular"] or valid
         self._models = models or self._best_guess()
         inputs = [trial.example.input for trial in self._models]
         self._spaces = Space.around(problem, self._kit, inputs, guessed=not models)
-        self._own = [placed for trial in own if (placed := self._placed(trial, labelled))]
+        self._own = [placed for trial in own if (placed := self._placed(trial))]
         self._most_input = self._allowance(_INPUT_CHARACTERS, lambda t: len(t.example.input))
         self._most_output = self._allowance(_OUTPUT_CHARACTERS, _output_length)
         self._most_steps = min(MOST_STEPS, self._allowance(_STEPS, lambda t: t.outcome.steps))
+        self._arcs = {arc for trial in self.own("regular") for arc in trial.outcome.arcs}
+        self._raised: list[Trial] = []  # made as valid inputs, and so raising by their values
+        self._leaps: list[Trial] | None = None
+
+    @property
+    def exclusions(self) -> list[Exclusion]:
+        """The data set's examples that cannot be asked."""
+        return self._excluded + self._bench.own_refused
 
     def regular(self, count: int) -> KeptCases:
         kept = KeptCases()
 
         def rank(trial: Trial) -> tuple[object, ...]:
-            return self._is_small(trial), *kept.novelty(trial)
+            return self._is_small(trial), *self._precedence(trial, kept), *kept.novelty(trial)
 
-        return self._fill("regular", count, kept, rank, Space.regular)
+        self._fill("regular", count, kept, rank, Space.regular)
+        self._arcs = kept.arcs or self._arcs
+        return kept
 
     def edge(self, count: int) -> KeptCases:
-        regular = (trial for trial in self._own if trial.example.kind == "regular")
-        kept = KeptCases(arcs={arc for trial in regular for arc in trial.outcome.arcs})
+        kept = KeptCases(arcs=set(self._arcs))
 
         def rank(trial: Trial) -> tuple[object, ...]:
-            new_branch, new_outcome = kept.novelty(trial)
+            fresh = trial.behaviour not in kept.behaviours
             repeats = max((kept.traits[trait] for trait in trial.traits), default=0)
-            return not trial.traits & LESSER, new_branch, -repeats, new_outcome
+            boundary = not trial.traits & LESSER, -repeats
+            return *self._precedence(trial, kept), fresh, *boundary, *kept.novelty(trial)
 
-        return self._fill("edge", count, kept, rank, Space.edge)
+        self._fill("edge", count, kept, rank, Space.edge)
+        return kept
 
     def invalid(self, count: int) -> KeptCases:
-        kept = KeptCases()
+        """Of unlike classes, and raised by a value deep in the body, as far as can be."""
+        kept, mistyped = KeptCases(), cache(self.is_mistyped)
 
         def rank(trial: Trial) -> tuple[object, ...]:
-            # Each problem has its own order of faults, so that a data set gets all of them. A bad
-            # signature always raises, so its three kinds share one place or they would crowd in.
-            fault = min(trial.traits, default="")
-            family = SIGNATURE_FAULTS if fault in SIGNATURE_FAULTS else (fault,)
-            repeats = sum(kept.traits[kind] for kind in family)
-            order = self._rng(family).random(), self._rng(fault).random()
-            return -repeats, kept.novelty(trial)[1], *order
+            raises, fault = trial.outcome.raises, min(trial.traits, default="")
+            new_class = -kept.outcomes[outcome_text(trial.outcome)]
+            subtle = trial.depth > 0, raises != _COMMONEST, not mistyped(trial)
+            # Each problem has its own order of faults, so that a data set gets all of them.
+            order = -kept.traits[fault], trial.depth, self._rng(fault).random()
+            return trial.origin is Origin.OWN, new_class, *subtle, *order
 
-        self._keep_own("invalid", count, kept, rank)
         batches = self.spoiled_trials(max(16, 4 * count))
-        raising = ([trial for trial in batch if trial.outcome.raises] for batch in batches)
-        self._bench.keep_from(raising, count, kept, rank)
+        self._bench.keep_from(
+            ([trial for trial in batch if trial.outcome.raises] for batch in batches),
+            count,
+            kept,
+            rank,
+            given=[*self.own("invalid"), *self._raised],
+            worth=lambda trial: trial.outcome.raises if trial.depth else None,
+            patience=2,
+        )
         return kept
+
+    def is_mistyped(self, trial: Trial) -> bool:
+        """Whether the call can be seen to be wrong without following the program."""
+        if self._script:
+            return "wrong type" in trial.traits
+        examples = [draft for space in self._spaces for draft in space.drafts.values()]
+        return is_mistyped(self._kit.take_apart(trial.example.input), examples)
 
     def spoiled_trials(self, size: int) -> Iterator[list[Trial]]:
         """Batches of spoiled examples that have been run. Not all of them raise."""
@@ -109,6 +137,11 @@ class Tiers:
         """The data set's examples that belong to this tier."""
         return [trial for trial in self._own if trial.example.kind == kind]
 
+    def _precedence(self, trial: Trial, kept: KeptCases) -> tuple[bool, ...]:
+        """Only a new branch puts a made input before the data set's own, and no labelled one."""
+        own = trial.origin is Origin.OWN
+        return own and self._labelled, kept.widens(trial), own
+
     def _fill(
         self,
         kind: InputKind,
@@ -116,25 +149,56 @@ class Tiers:
         kept: KeptCases,
         rank: Rank,
         attempt: Callable[[Space, Random], Iterator[Candidate]],
-    ) -> KeptCases:
-        self._keep_own(kind, count, kept, rank)
-        rng = self._rng(kind)
+    ) -> None:
+        own = [trial for trial in self.own(kind) if kind != "edge" or self._is_small(trial)]
+        rng, size = self._rng(kind), 6 + 3 * max(1, count - len(own))
         attempts = range(count * _ATTEMPTS if self._spaces else 0)
         made = chain.from_iterable(attempt(rng.choice(self._spaces), rng) for _ in attempts)
-        for candidates in (self._spares(kind, rng), made):
-            batches = self._batches(kind, candidates, 6 + 3 * (count - len(kept.cases)))
-            valid = ([t for t in batch if not t.outcome.raises] for batch in batches)
-            self._bench.keep_from(valid, count, kept, rank, lambda t: not t.traits & LESSER)
-        return kept
+        sources = (self._spares(kind, rng), Origin.SPARE), (made, Origin.MADE)
+        batches = (
+            self._valid(batch, origin)
+            for candidates, origin in sources
+            for batch in self._batches(kind, candidates, size)
+        )
 
-    def _keep_own(self, kind: InputKind, count: int, kept: KeptCases, rank: Rank) -> None:
-        own = [trial for trial in self.own(kind) if kind != "edge" or self._is_small(trial)]
-        self._bench.keep(own, count, kept, rank)
-        self.exclusions += kept.refused
+        def further(known: list[Trial]) -> list[Trial]:
+            if self._labelled and len(own) >= count:
+                return []
+            return [trial for trial in self._explored(known) if trial.example.kind == kind]
+
+        def worth(trial: Trial) -> Hashable:
+            return None if trial.traits & LESSER else trial.behaviour
+
+        self._bench.keep_from(batches, count, kept, rank, given=own, worth=worth, further=further)
+
+    def _valid(self, trials: list[Trial], origin: Origin) -> list[Trial]:
+        """Those that raise are put by for the invalid tier."""
+        for trial in trials:
+            if trial.outcome.raises:
+                fault = frozenset(["out of range" if trial.traits else "malformed"])
+                invalid = replace(trial.example, kind="invalid")
+                self._raised.append(Trial(invalid, trial.outcome, fault))
+        return [replace(trial, origin=origin) for trial in trials if not trial.outcome.raises]
+
+    def _explored(self, known: list[Trial]) -> list[Trial]:
+        """Inputs of either valid tier, for the branches still missed. They are made once."""
+        if self._leaps is None:
+            known = list(filter(self._is_small, [*self._models, *self._own, *known]))
+            found = explored(
+                self._problem, self._bench, known, self._most_input, self._run, self._rng("leaps")
+            )
+            self._leaps = self._valid(list(map(self._by_traits, found)), Origin.LEAP)
+        return self._leaps
+
+    def _by_traits(self, trial: Trial) -> Trial:
+        traits = self._traits(trial.example.input) or frozenset()
+        example = replace(trial.example, kind="edge" if traits else "regular")
+        return replace(trial, example=example, traits=traits)
 
     def _spares(self, kind: InputKind, rng: Random) -> Iterator[Candidate]:
         """The data set's further inputs of this tier, taking each set of boundaries in turn."""
         small = [e.input for e in self._problem.spares if len(e.input) <= self._most_input]
+        small = [text for text in small if not spells_long_float(text)]
         groups: dict[frozenset[str], list[Candidate]] = {}
         for text in rng.sample(small, len(small)):
             traits = self._traits(text)
@@ -155,11 +219,11 @@ class Tiers:
                 return
             examples = [Example(text, kind=kind) for text in traits]
             examples = examples if kind == "invalid" else self._bench.allowed(examples)
-            yield [
-                replace(trial, traits=traits[trial.example.input])
-                for trial in self._bench.run(examples, self._most_steps)
-                if _output_length(trial) <= self._most_output
-            ]
+            yield [replace(t, traits=traits[t.example.input]) for t in self._run(examples)]
+
+    def _run(self, examples: list[Example]) -> list[Trial]:
+        trials = self._bench.run(examples, self._most_steps)
+        return [trial for trial in trials if _output_length(trial) <= self._most_output]
 
     def _own_trials(self, execute: Execute) -> list[Trial]:
         examples = self._problem.examples
@@ -175,7 +239,7 @@ class Tiers:
             strict=True,
         ):
             if isinstance(case, Exclusion):
-                self.exclusions.append(case)
+                self._excluded.append(case)
             else:
                 trials.append(Trial(example, replace(case.outcome, steps=MOST_STEPS + 1)))
         allowed = self._bench.allowed([t.example for t in trials if not t.outcome.raises])
@@ -192,22 +256,22 @@ class Tiers:
         returning = [trial for trial in trials if not trial.outcome.raises]
         return [max(returning, key=lambda trial: len(trial.outcome.arcs))] if returning else []
 
-    def _placed(self, trial: Trial, labelled: bool) -> Trial | None:
+    def _placed(self, trial: Trial) -> Trial | None:
         """One of the data set's examples, in the tier that it really belongs to."""
-        example = trial.example
+        example, trial = trial.example, replace(trial, origin=Origin.OWN)
         if trial.outcome.raises:
-            return Trial(replace(example, kind="invalid"), trial.outcome)
+            return replace(trial, example=replace(example, kind="invalid"))
         if example.kind == "invalid":
             self._exclude([example], "an input given as invalid does not raise")
             return None
         traits = self._traits(example.input) or frozenset()
-        if example.kind == "edge" or (traits and not labelled):
-            return Trial(replace(example, kind="edge"), trial.outcome, traits)
-        return Trial(replace(example, kind="regular"), trial.outcome)
+        if example.kind == "edge" or (traits and not self._labelled):
+            return replace(trial, example=replace(example, kind="edge"), traits=traits)
+        return replace(trial, example=replace(example, kind="regular"))
 
     def _exclude(self, examples: list[Example], reason: str) -> None:
         program = self._problem.program
-        self.exclusions += [
+        self._excluded += [
             Exclusion(program.problem, reason, "", program.variant, e.input) for e in examples
         ]
 

@@ -80,6 +80,7 @@ class NativeKit(InputKit):
         self._counted: Program | None = replace(
             program, code=_with_steps(self._source, language.step)
         )
+        self.branch_count = len(self._source["block"])
         constants = []
         for node in self._source["constant"]:
             with suppress(Unreadable):
@@ -133,10 +134,20 @@ class NativeKit(InputKit):
         outcomes = running.run(self.language, program, inputs, execute, True, _BACKSTOP_SECONDS)
         if self._counted and outcomes and outcomes[0].excluded == NOT_COMPILED:
             self._counted = None  # a function that runs at compile time can count no steps
+            self.branch_count = 0
             return self.try_out(inputs, max_steps, execute)
         return [
             Outcome(excluded="step limit") if one.steps > max_steps else one for one in outcomes
         ]
+
+    def unreached(self, outcome: Outcome) -> frozenset[int]:
+        """The lines between the braces of each block that was not entered."""
+        return frozenset(
+            line
+            for number, node in enumerate(self._source["block"] if self._counted else ())
+            if (number, number) not in outcome.arcs
+            for line in range(node.start_point[0] + 2, node.end_point[0] + 1)
+        )
 
     def thresholds(self) -> list[int]:
         compared = re.findall(r"\w *(?:[<>]=?|[=!]==?) *(\d{1,9})\b", self.program.code)

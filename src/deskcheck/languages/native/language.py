@@ -88,7 +88,7 @@ class NativeLanguage(Dialect, Language):
         values = [_inward(said), _inward(truth)]
         with suppress(Unreadable):  # C++ writes a result with no names for its fields
             values = list(map(self.own_types(case.program.code).as_result, values))
-        return same(values[0], values[1], case.program.atol, exact)
+        return same(values[0], values[1], case.program.atol, exact, case.program.rounded)
 
     def how_to_write(self, outcome: Outcome) -> str:
         parts = _inward(self.read_value(outcome.value or "0")).walk()

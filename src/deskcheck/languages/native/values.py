@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from deskcheck.languages.rounding import leeway
+
 Kind = Literal[
     "any",  # a type that we cannot see into, or one that takes any value
     "null",
@@ -107,7 +109,9 @@ def bare_name(name: str) -> str:
     return name.replace("::", ".").rpartition(".")[2]
 
 
-def same(said: Value, truth: Value, atol: float = 0.0, exact: bool = False) -> bool:
+def same(
+    said: Value, truth: Value, atol: float = 0.0, exact: bool = False, rounded: bool = False
+) -> bool:
     """The truth's type says how to take plain spelling, such as `[1]` for a set or `3` for 3.0.
 
     `exact` allows that only for brackets. Nothing else stands for another type: not 0 for false,
@@ -116,8 +120,10 @@ def same(said: Value, truth: Value, atol: float = 0.0, exact: bool = False) -> b
     if truth.kind == "option" and said.kind != "option":
         held = () if said == NULL else (said,)
         nested = any(member.kind == "option" for member in truth.data)
-        return not (exact or nested) and same(Value(truth.type, held), truth, atol)
+        return not (exact or nested) and same(Value(truth.type, held), truth, atol, False, rounded)
     if truth.kind in SCALARS:
+        if rounded and truth.kind == "float":
+            atol = max(atol, leeway(float(shortest(truth))))
         return (said.kind == truth.kind or not exact) and _same_scalar(said, truth, atol)
     if truth.kind == "record":
         members = _in_order(said, truth)
@@ -130,8 +136,8 @@ def same(said: Value, truth: Value, atol: float = 0.0, exact: bool = False) -> b
     if truth.kind == "map":
         members = [_with_typed_key(member, truth) for member in members]
     if truth.kind in ("set", "map"):
-        return _same_in_any_order(members, truth.data, atol, exact)
-    return all(same(*both, atol, exact) for both in zip(members, truth.data, strict=True))
+        return _same_in_any_order(members, truth.data, atol, exact, rounded)
+    return all(same(*both, atol, exact, rounded) for both in zip(members, truth.data, strict=True))
 
 
 def _same_scalar(said: Value, truth: Value, atol: float) -> bool:
@@ -183,13 +189,13 @@ def as_key(key: Value, kind: Kind) -> Value:
 
 
 def _same_in_any_order(
-    said: Sequence[Value], truth: Sequence[Value], atol: float, exact: bool
+    said: Sequence[Value], truth: Sequence[Value], atol: float, exact: bool, rounded: bool
 ) -> bool:
     both = zip(sorted(said, key=sort_key), sorted(truth, key=sort_key), strict=True)
-    unpaired = [(a, b) for a, b in both if not same(a, b, atol, exact)]
+    unpaired = [(a, b) for a, b in both if not same(a, b, atol, exact, rounded)]
     free = [b for _, b in unpaired]
     for member, _ in unpaired if len(unpaired) <= _MOST_UNPAIRED else ():
-        match = next((b for b in free if same(member, b, atol, exact)), None)
+        match = next((b for b in free if same(member, b, atol, exact, rounded)), None)
         if match is None:
             return False
         free.remove(match)

@@ -22,6 +22,7 @@ from deskcheck.studies.consistency.implementations import Selection
 from deskcheck.studies.consistency.options import Options
 from deskcheck.studies.consistency.probes.choice import Balance, Drawn, draw
 from deskcheck.studies.consistency.probes.prompts import grade_probe, probe_question
+from deskcheck.studies.notation import tolerant
 from deskcheck.studies.output.prompts import output_question
 from deskcheck.studies.per_problem import only_effects, or_excluded, under_one_setup
 from deskcheck.studies.study import Context, Study
@@ -53,7 +54,7 @@ def questions(
             one = row.implementation
             details = {"source": one.source, "author": one.author}
             for style in options.styles:
-                yield from (output_question(case, style, details) for case in row.cases)
+                yield from (output_question(tolerant(c), style, details) for c in row.cases)
                 for probe in probes:
                     if probe.case.program == one.program:
                         yield probe_question(probe, style.name, details)
@@ -130,4 +131,4 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     return (grade_probe if question.task == "probe" else grade_output)(question, response, execute)
 
 
-STUDY = Study(Options, questions, grade_answer, asks=lambda options: options.authors)
+STUDY = Study(Options, questions, grade_answer, asks=lambda options: options.authors, version=2)

@@ -25,8 +25,9 @@ class Options(StyleOptions):
         "comprehension_to_loop",
         "loop_to_comprehension",
         "swap_branches",
+        "swap_operands",
     )
-    min_complexity: int = Field(default=3, ge=1)
+    min_complexity: int = Field(default=2, ge=1)
     max_similarity: float = Field(default=0.7, ge=0, le=1)
     min_implementations: int = Field(default=2, ge=1)
     inputs: int = Field(default=3, ge=1, le=100)

@@ -17,6 +17,7 @@ from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings
 from deskcheck.studies.exceptions.balance import balanced
+from deskcheck.studies.notation import tolerant
 from deskcheck.studies.output.prompts import Style, output_question
 from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
@@ -65,7 +66,7 @@ def _offers(seed: int, problem: Problem, execute: Execute) -> Sequence[_Offer | 
 def _for_program(options: Options, work: _Offer, execute: Execute) -> list[Question | Exclusion]:
     program, pairs = work
     if not pairs:
-        reason = "its exceptions' classes are full"
+        reason = "the set has enough calls like those that it offers"
         return [Exclusion(program.problem, reason, variant=program.variant)]
     made: list[Question | Exclusion] = []
     for pair in pairs:
@@ -77,7 +78,7 @@ def _for_program(options: Options, work: _Offer, execute: Execute) -> list[Quest
         details = {"matched_with": pair.raises}
         for case in cases:
             where = {"line": case.outcome.line} if case.outcome.raises else details
-            made += [output_question(case, style, where) for style in options.styles]
+            made += [output_question(tolerant(case), style, where) for style in options.styles]
     return made
 
 
@@ -98,5 +99,5 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
 
 
 STUDY = Study(
-    Options, questions, grade_answer, language=None, needs_inputs=True, version=2, judge_version=1
+    Options, questions, grade_answer, language=None, needs_inputs=True, version=3, judge_version=1
 )

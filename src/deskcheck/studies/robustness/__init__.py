@@ -4,25 +4,28 @@ with the program rewritten or its input mutated.
 The paper checks a rewrite on one input. We check it on every example and every mutated input.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from deskcheck.errors import BadInput
 from deskcheck.grading.output import grade_output
 from deskcheck.languages import language_of, outcome_text
+from deskcheck.languages.inputs.anchors import UNREACHED, Anchors
 from deskcheck.languages.python.rewrites import BUILT_IN, REWRITES
-from deskcheck.records import Case, Exclusion, Grade, Problem, Question, Response, Verdict
+from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute, Outcome
+from deskcheck.studies.notation import tolerant
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
 
 _PROOF_INPUTS = 10  # asking about fewer mutated inputs does not weaken the proof
+_PLACINGS = 4  # seeds tried, for a rewrite that chooses its place at random
 
 
 class Options(StyleOptions):
@@ -63,31 +66,60 @@ def _for_problem(
     made: list[Question | Exclusion] = [each for each in settled if isinstance(each, Exclusion)]
     if not cases:
         return made
-    # The views rely on there being one original call for each program.
-    original = min(
-        cases, key=lambda case: (bool(case.outcome.raises), case.input_kind != "regular")
-    )
+    anchors = Anchors(problem, execute)
+    original = min(anchors.widest(cases), key=lambda case: case.input_kind != "regular")
     wanted = max(options.inputs, _PROOF_INPUTS if options.rewrites else 0)
     language = language_of(problem.program)
     mutated = language.mutated_cases(problem, original, wanted, seed, execute)
     if len(mutated) < options.inputs:
         detail = f"{len(mutated)} of {options.inputs}; those found are asked"
         made.append(Exclusion(problem.program.problem, "too few mutated inputs", detail))
-    asked = [(original, {}), *((c, _lure(c, original)) for c in mutated[: options.inputs])]
+    asked: list[tuple[Case, dict[str, Any]]] = [(original, {})]
+    asked += [(case, _lure(case, original)) for case in mutated[: options.inputs]]
     # By default it makes those that the language has. One that is asked for is missed aloud.
     names = (
         language.rewrites
         if language.rewrites and options.rewrites == tuple(BUILT_IN)
         else options.rewrites
     )
-    for program in language.rewritten(problem.program, cases + mutated, names, seed, execute):
-        if isinstance(program, Exclusion):
-            made.append(program)
-        else:
+    for found in _anchored(anchors, [original, *cases, *mutated], names, seed, execute):
+        if isinstance(found, Exclusion):
+            made.append(found)
+            continue
+        program, anchor = found
+        if anchor is original:
             asked.append((replace(original, program=program), {}))
+        else:
+            # `mutated` names a perturbation, and this question's is the rewrite.
+            plain = replace(anchor, input_kind="regular") if anchor in mutated else anchor
+            if all(case.input != anchor.input for case, _ in asked):
+                asked.append((plain, {"only_anchor": True}))
+            asked.append((replace(plain, program=program), {"anchored": True}))
     for case, details in asked:
-        made += [output_question(case, style, details) for style in options.styles]
+        made += [output_question(tolerant(case), style, details) for style in options.styles]
     return made
+
+
+def _anchored(
+    anchors: Anchors, cases: Sequence[Case], names: Sequence[str], seed: int, execute: Execute
+) -> Iterator[tuple[Program, Case] | Exclusion]:
+    """Each rewrite with the case to ask it on. Of equally good cases, the earliest is taken."""
+    cases, program = list(dict.fromkeys(cases)), cases[0].program
+    rewritten = partial(language_of(program).rewritten, program, cases)
+    widest = anchors.widest(cases) if names else cases
+
+    def placed(draft: Program) -> tuple[Program, Case] | Exclusion:
+        for attempt in range(1, _PLACINGS + 1):
+            if anchor := anchors.reaching(widest, draft):
+                return draft, anchor
+            [again] = rewritten([draft.variant], seed + attempt, execute)
+            if isinstance(again, Exclusion) or again == draft:
+                break
+            draft = again
+        return Exclusion(program.problem, UNREACHED, variant=draft.variant)
+
+    for draft in rewritten(names, seed, execute):
+        yield draft if isinstance(draft, Exclusion) else placed(draft)
 
 
 def _lure(mutated: Case, original: Case) -> dict[str, str]:
@@ -110,4 +142,4 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     return grade
 
 
-STUDY = Study(Options, questions, grade_answer, language=None)
+STUDY = Study(Options, questions, grade_answer, language=None, version=2)

@@ -1,7 +1,17 @@
--- Each perturbed answer beside the same sample's answer to its program's one original call.
+-- Each perturbed answer beside the same sample's answer to its partner: the program's original call
+-- or, for a rewrite that is `anchored` on another input, the unchanged program on that input.
 -- `correct` or `original_correct` is NULL where that request failed.
 CREATE OR REPLACE VIEW _robustness_pairs AS
-WITH answers AS MATERIALIZED (FROM _answers WHERE study = 'robustness')
+WITH answers AS MATERIALIZED (
+    -- The study writes these keys only where they hold, so no JSON need be parsed.
+    SELECT *, CASE WHEN contains(question_details, '"anchored"') THEN input END AS anchor
+    FROM _answers WHERE study = 'robustness'
+), partners AS (
+    FROM answers
+    WHERE NOT perturbed AND NOT coalesce(contains(question_details, '"only_anchor"'), false)
+    UNION ALL
+    SELECT * REPLACE (input AS anchor) FROM answers WHERE variant = 'original'
+)
 SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.question_id, p.weight,
        CASE WHEN p.input_kind = 'mutated' THEN 'inputs' ELSE p.variant END AS perturbation,
        p.family, p.problem, p.sample_index, p.correct, o.correct AS original_correct,
@@ -9,5 +19,7 @@ SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.question_id, p.wei
        p.id, p.input, p.expected, p.answer, p.verdict,
        o.id AS original_id, o.answer AS original_answer
 FROM (FROM answers WHERE perturbed) p
-LEFT JOIN (FROM answers WHERE NOT perturbed) o
-USING (run, model, dataset, style, problem, sample_index);
+LEFT JOIN partners o
+    ON p.run = o.run AND p.model = o.model AND p.dataset = o.dataset AND p.style = o.style
+   AND p.problem = o.problem AND p.sample_index = o.sample_index
+   AND p.anchor IS NOT DISTINCT FROM o.anchor;

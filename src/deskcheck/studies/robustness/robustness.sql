@@ -1,7 +1,8 @@
 -- How much accuracy is lost when the same programs are rewritten, or their inputs mutated?
 --
 -- perturbation: A rewrite's name, or inputs.
--- original: Accuracy on the original calls, each counted once for every question paired with it.
+-- original: Accuracy on the partners, each counted once for every question paired with it. A mutated
+--   input's is the original call, and a rewrite's is the unchanged program on the same input.
 -- perturbed: Accuracy on the perturbed questions.
 -- delta: perturbed minus original.
 -- ci_low: Lower end of the paired 95% interval of delta, clustered by family.

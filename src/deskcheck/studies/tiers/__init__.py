@@ -15,6 +15,7 @@ from deskcheck.grading.output import grade_output
 from deskcheck.languages.inputs import Tiers
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute
+from deskcheck.studies.notation import tolerant
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem, under_one_setup
 from deskcheck.studies.study import Context, Study
@@ -52,7 +53,7 @@ def _for_problem(
         kept = choose(count)
         for case in kept.cases:
             details = {"traits": sorted(kept.traits_of[case.input])}
-            made += [output_question(case, style, details) for style in options.styles]
+            made += [output_question(tolerant(case), style, details) for style in options.styles]
         if len(kept.cases) < count:
             found = f"found {len(kept.cases)} of {count}"
             made.append(
@@ -61,4 +62,4 @@ def _for_problem(
     return [*made, *tiers.exclusions, *others]
 
 
-STUDY = Study(Options, questions, grade_output, language=None, needs_inputs=True)
+STUDY = Study(Options, questions, grade_output, language=None, needs_inputs=True, version=2)

@@ -4,17 +4,20 @@ import ast
 import textwrap
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 
 from deskcheck.languages import Unreadable
-from deskcheck.languages.drafts import MOST_STEPS, SIGNATURE_FAULTS, Draft, InputKit
-from deskcheck.languages.python.inputs.facts import compared_with, read_facts
+from deskcheck.languages.drafts import MOST_STEPS, SIGNATURE_FAULTS, Draft, InputKit, Operation
+from deskcheck.languages.python.inputs.branches import Branches
+from deskcheck.languages.python.inputs.facts import compared_with, parse_quietly, read_facts
 from deskcheck.languages.python.inputs.guesses import guessed_inputs
+from deskcheck.languages.python.inputs.operations import Operations
 from deskcheck.languages.python.inputs.slots import SlottedInput, identity, parse_call, take_apart
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 from deskcheck.records import Problem
-from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome
+from deskcheck.sandbox.protocol import SCRIPT, Arc, Execute, Outcome
 
 _CONTRACT = "_deskcheck_contract"
 _ECHO = "(lambda *given, **named: (*given, *sorted(named.items())))"
@@ -26,6 +29,9 @@ class PythonKit(InputKit):
         self._program, self._contract = problem.program, problem.contract
         self._facts = read_facts(problem.program)
         self.constants, self.quoted = self._facts.constants, write_value
+        script = problem.program.entry_point == SCRIPT
+        self._branches = Branches(parse_quietly(problem.program.code), script)
+        self.branch_count = self._branches.count
 
     def take_apart(self, arguments: str) -> Draft | None:
         return take_apart(arguments)
@@ -54,6 +60,21 @@ class PythonKit(InputKit):
         backstop = 1 + max_steps / 100_000
         request = self._program.request("", watch="arcs", max_steps=max_steps, cpu_seconds=backstop)
         return execute([replace(request, input=text) for text in inputs])
+
+    def branches(self, outcome: Outcome) -> frozenset[Arc]:
+        return self._branches.taken(outcome.arcs)
+
+    def unreached(self, outcome: Outcome) -> frozenset[int]:
+        return self._branches.unreached(outcome.arcs)
+
+    def operations(self, inputs: Sequence[str], execute: Execute) -> list[frozenset[Operation]]:
+        watched = replace(self._program, code=self._operations.code)
+        outcomes = execute([watched.request(text) for text in inputs])
+        return [self._operations.read(outcome.stdout) for outcome in outcomes]
+
+    @cached_property
+    def _operations(self) -> Operations:
+        return Operations(self._program.code)
 
     def allows(self, inputs: Sequence[str], execute: Execute) -> list[bool]:
         parameters = self._facts.parameters

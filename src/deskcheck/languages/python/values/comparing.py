@@ -1,17 +1,16 @@
 """When two values are the same: Python's `==`, with NaN equal to NaN and a tolerance."""
 
-import math
 from collections import OrderedDict, deque
 from collections.abc import ItemsView, Set, ValuesView
 from typing import Any
 
 from deskcheck.languages.python.values.building import Record
 from deskcheck.languages.python.values.objects import STANDS_FOR, as_record
+from deskcheck.languages.rounding import leeway
 from deskcheck.sandbox.protocol import MOST_ITEMS
 
 _ORDERED = (list, tuple, deque, ValuesView)
 _MAX_UNMATCHED = 1000  # members that hashing cannot pair are tried each against each
-_NOISE = 1e-12  # what rounding leaves of a zero
 
 Pairs = list[tuple[Any, Any]]
 
@@ -39,17 +38,11 @@ def same_value(
                 waiting.append((list(x), list(y)))
         elif exact and type(x) is not type(y):
             return False
-        inner = _inner_pairs(x, y, max(atol, _leeway(y)) if rounded else atol)
+        inner = _inner_pairs(x, y, max(atol, leeway(y)) if rounded else atol)
         if inner is None:
             return False
         waiting += inner
     return True
-
-
-def _leeway(truth: object) -> float:
-    if not (isinstance(truth, float) and math.isfinite(truth)) or float(f"{truth:.11g}") == truth:
-        return 0.0
-    return min(0.01, max(1e-4 * abs(truth), _NOISE if abs(truth) < _NOISE else 0))
 
 
 def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:

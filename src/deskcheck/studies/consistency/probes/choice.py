@@ -18,6 +18,8 @@ Drawn = tuple[Probe, ...]
 """One probe, or a true and a false one in random order, of which `Balance` picks one."""
 
 _TRIES_FOR_A_PROBE = 12
+_PROBES_FOR_A_CHOICE = 4  # a probe with few possible answers can be guessed, so such are kept rare
+_CHOICES = ("truth", "branch")
 # Every loop offers a count and a state. The kinds that few programs offer are favoured.
 _WEIGHTS = {"compound_condition": 8, "branch": 8, "condition": 3, "expression": 4, "edge_index": 2}
 
@@ -72,6 +74,8 @@ def draw(
             objections += against
             continue
         chosen.append(tuple(probes))
+        if sum(drawn[0].form in _CHOICES for drawn in chosen) * _PROBES_FOR_A_CHOICE >= count:
+            pool = [each for each in pool if each.first.form not in _CHOICES]
         dimension = next(wanted)
     return chosen, objections
 
