@@ -131,6 +131,10 @@ def folder(tmp_path_factory, execute):
     return folder
 
 
+EMPTY_HERE = {"traces", "exclusions", "gpu_time", "tool_use"}
+EMPTY_HERE |= {"hunts", "hunt_answers", "weaknesses", "weakness_transfer", "finds"}
+
+
 def assert_same_rows(one, other):
     exact = [f"#{place}" for place, kind in enumerate(one.types, 1) if kind != "DOUBLE"]
     ours, theirs = (relation.order(", ".join(exact)).fetchall() for relation in (one, other))
@@ -145,7 +149,7 @@ def test_superseded_and_doubled_rows_change_no_view(folder, tmp_path):
     add(tmp_path / "store", SUPERSEDED)
     add(tmp_path / "store", MERGED)
     with deskcheck.connect(folder) as before, deskcheck.connect(tmp_path / "store") as after:
-        for view in sorted(PUBLIC - {"traces", "exclusions", "gpu_time", "tool_use"}):  # empty here
+        for view in sorted(PUBLIC - EMPTY_HERE):
             assert_same_rows(before.sql(f"FROM {view}"), after.sql(f"FROM {view}"))
 
 

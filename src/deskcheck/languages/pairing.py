@@ -1,6 +1,7 @@
-"""Names a call by its values, alike in every language, so that translations can be paired."""
+"""What a call's plain values tell in any language: its translations, and an echoed argument."""
 
 from contextlib import suppress
+from typing import Any
 
 from deskcheck.identity import digest
 from deskcheck.languages import Unreadable, language_of
@@ -9,12 +10,25 @@ from deskcheck.records import Case
 _LONGEST = 2000
 
 
-def call_id(case: Case) -> str | None:
-    """None for a call that raises, or whose values are long or not plain."""
+def plain_values(case: Case) -> tuple[list[Any], Any] | None:
+    """The arguments and the result. None if the call raises, or they are long or not plain."""
     if case.outcome.value and len(case.input) + len(case.outcome.value) <= _LONGEST:
         with suppress(Unreadable):
-            return digest(repr(_common(language_of(case.program).plain_call(case))))
+            match language_of(case.program).plain_call(case):
+                case [list(arguments), result]:
+                    return arguments, result
     return None
+
+
+def call_id(values: tuple[list[Any], Any] | None) -> str | None:
+    with suppress(Unreadable):
+        return values and digest(repr(_common(values)))
+    return None
+
+
+def echoes(values: tuple[list[Any], Any] | None) -> list[int]:
+    """The positions of the arguments that equal the result."""
+    return [at for at, argument in enumerate(values[0]) if argument == values[1]] if values else []
 
 
 def _common(value: object) -> object:

@@ -9,7 +9,7 @@ from typing import Any
 
 from deskcheck.identity import digest
 from deskcheck.languages import LANGUAGES
-from deskcheck.languages.pairing import call_id
+from deskcheck.languages.pairing import call_id, echoes, plain_values
 from deskcheck.records import (
     Case,
     Completion,
@@ -73,7 +73,9 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
     files = STUDIES.file_id(study) + LANGUAGES.file_id(program.language)
     row["question_id"] = digest(dataset, study, row, question.salt, *files)
     row["language"], row["environment"] = program.language, program.environment or None
-    row["metadata"], row["call_id"] = question.metadata, call_id(case)
+    values = plain_values(case)
+    row["metadata"], row["call_id"] = question.metadata, call_id(values)
+    row["echoes"] = echoes(values) if question.task == "output" else []
     # How an interactive dialogue goes on depends on the whole question, not on its first message.
     further = row["question_id"] if question.interactive else question.follow_ups
     offered = [(t.names, t.rounds, t.native)] if (t := question.tools) else []

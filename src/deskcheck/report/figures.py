@@ -37,16 +37,26 @@ class Figure:
 
 _ACCURACY = """
     SELECT dataset, study, task, style, perturbed, model,
-           accuracy, ci_low, ci_high, n, truncated, unparsed, failed
+           accuracy, ci_low, ci_high, n, truncated, unparsed, failed,
+           best AS baseline, original AS memory_baseline
     FROM accuracy
+    LEFT JOIN (FROM baselines WHERE input_kind = 'all')
+        USING (run, dataset, study, task, style, perturbed)
     WHERE run = $run
     ORDER BY study <> 'output', dataset, study, task, style, perturbed, accuracy DESC, model"""
+_BASELINE = (
+    " A dotted line is the best score of a model that never reads the code: it always gives one "
+    "answer, or always gives one argument back."
+)
+_MEMORY = " A dashed line is the score of always giving the result of the original call."
 
 FIGURES = (
     Figure(
         "ranking",
         "Ranking",
-        "Cut-off and unreadable answers count as incorrect. Failed requests count in no rate.",
+        "Cut-off and unreadable answers count as incorrect. Failed requests count in no rate."
+        + _BASELINE
+        + _MEMORY,
         _ACCURACY,
         "ranking",
         "accuracy",
@@ -79,7 +89,9 @@ FIGURES = (
     Figure(
         "overview",
         "Accuracy in every study",
-        "Each row is its own set of questions, so compare models along a row.",
+        "Each row is its own set of questions, so compare models along a row."
+        + _BASELINE
+        + _MEMORY,
         _ACCURACY,
         "intervals",
         "accuracy",
@@ -149,10 +161,12 @@ FIGURES = (
     Figure(
         "tiers",
         "Accuracy by input kind",
-        "The same programs, on ordinary inputs, at their boundaries, and on inputs they reject.",
+        "The same programs, on ordinary inputs, at their boundaries, and on inputs they reject."
+        + _BASELINE,
         """
-        SELECT dataset, task, style, input_kind, model, accuracy, ci_low, ci_high, n
-        FROM tiers
+        SELECT dataset, task, style, input_kind, model, accuracy, ci_low, ci_high, n,
+               best AS baseline
+        FROM tiers LEFT JOIN baselines USING (run, dataset, study, task, style, input_kind)
         WHERE run = $run
         ORDER BY dataset, task, style, input_kind <> 'regular', input_kind, model""",
         "intervals",

@@ -70,6 +70,7 @@ TABLES: dict[str, pa.Schema] = {
             "environment": _TEXT,
             "metadata": _JSON,
             "call_id": _TEXT,  # the same for a call with the same values in any language
+            "echoes": pa.list_(pa.int32()),  # the positions of the arguments that equal the answer
         }
     ),
     "exclusions": pa.schema(
@@ -283,7 +284,7 @@ TABLES["settled"] = pa.schema(
         **{
             field.name: field.type
             for field in [*TABLES["questions"], *TABLES["grades"]]
-            if field.name not in ("details", "met_limits")
+            if field.name not in ("details", "met_limits", "echoes")
         },
         **dict.fromkeys(("reasoning", "response", "last_prompt", "earlier_turns", "error"), _TEXT),
         **dict.fromkeys(("finish_reason", "served_model"), _TEXT),

@@ -107,6 +107,17 @@ function bands(count, theme) {
   }));
 }
 
+/** What can be scored without reading the code. `span` gives the ends of a row's line. */
+function baselines(rows, span, theme) {
+  const lines = Object.entries({ baseline: "dot", memory_baseline: "dash" }).flatMap(([name, dash]) =>
+    rows.filter((row) => row[name] != null).map((row) => {
+      const [y0, y1] = span(row);
+      const line = { color: theme.muted, width: 1.5, dash };
+      return { type: "line", name, x0: row[name], x1: row[name], y0, y1, line };
+    }));
+  return [...new Map(lines.map((line) => [`${line.name} ${line.y0}`, line])).values()];
+}
+
 function ranking(figure, rows, theme) {
   const names = rows.map((row) => row.model);
   const tally = (row) => {
@@ -126,7 +137,8 @@ function ranking(figure, rows, theme) {
     layout: {
       height: 70 + 46 * rows.length, margin: { t: 14, r: room, b: 50, l: 10 },
       xaxis: rateAxis(figure.axis, theme), yaxis: labelAxis(names),
-      shapes: bands(rows.length, theme), annotations: rows.map(aside),
+      shapes: [...bands(rows.length, theme), ...baselines(rows, () => [-0.5, rows.length - 0.5], theme)],
+      annotations: rows.map(aside),
     },
   };
 }
@@ -139,12 +151,13 @@ function intervals(figure, rows, theme) {
     figure, rows.filter((row) => row[figure.across] === name), name,
     markerOf(name, everyName, theme),
     (row) => labels.indexOf(labelOf(figure, row)) + (i + 1) / (names.length + 1) - 0.5);
+  const span = (row) => [-0.5, 0.5].map((end) => labels.indexOf(labelOf(figure, row)) + end);
   return {
     data: names.map(series),
     layout: {
       height: 100 + labels.length * Math.max(28, 11 * (names.length + 1)), showlegend: true,
       xaxis: figure.signed ? changeAxis(figure, rows, theme) : rateAxis(figure.axis, theme),
-      yaxis: labelAxis(labels), shapes: bands(labels.length, theme),
+      yaxis: labelAxis(labels), shapes: [...bands(labels.length, theme), ...baselines(rows, span, theme)],
     },
   };
 }

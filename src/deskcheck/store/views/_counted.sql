@@ -22,7 +22,7 @@ WITH latest AS (
            END AS weight
     FROM latest
 )
-SELECT * EXCLUDE (filename, details, study), details AS question_details,
+SELECT * EXCLUDE (filename, details, study, echoes), details AS question_details,
        _perturbed(study, variant, input_kind, details) AS perturbed
 FROM weighed
 JOIN _table('questions') USING (question_id)
