@@ -3,7 +3,7 @@ EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining
+.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining bench-questions
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -92,6 +92,12 @@ bench-mining: install
 	$(UV) pip install --quiet --no-config --python .venv-mining \
 		pytest pytest-benchmark pytest-codspeed freezegun hypothesis numpy pretend tomli-w
 	$(BIN)/python -m benchmarks.mining --python .venv-mining $(MINED)
+
+CRUXEVAL := cruxeval:../shared/data/cruxeval/cruxeval.jsonl
+bench-questions: install
+	$(BIN)/python -m benchmarks.questions $(CRUXEVAL)
+	$(BIN)/python -m benchmarks.questions humanevalplus:../shared/data/humanevalplus
+	$(BIN)/python -m benchmarks.hunt $(CRUXEVAL)
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \

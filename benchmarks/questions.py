@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.inputs import Counted, cpu_seconds
+from benchmarks.inputs import Counted, cpu_seconds, tally
 from deskcheck.datasets import DatasetEntry, load
 from deskcheck.records import Question
 from deskcheck.sandbox.launch import open_sandbox
@@ -26,12 +26,13 @@ from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Context
 
 MEASURED = ("tiers", "robustness", "exceptions", "consistency")
-LONG_FLOAT = re.compile(r"\d\.\d{11}")
+LONG_FLOAT = re.compile(r"\d\.0*[1-9]\d{11}")
 
 
 def built(name, problems, execute):
     study, counted, began = STUDIES[name], Counted(execute), cpu_seconds()
-    made = study.questions(problems, study.options(styles=["direct"]), Context(0, serial(counted)))
+    options = study.options(styles=["direct"])
+    made = list(study.questions(problems, options, Context(0, serial(counted))))
     rows = [
         {
             **{key: getattr(q.case.program, key) for key in ("problem", "variant", "code")},
@@ -47,6 +48,7 @@ def built(name, problems, execute):
         for q in made
         if isinstance(q, Question)
     ]
+    tally(f"{name} left out", (one.reason for one in made if not isinstance(one, Question)))
     return {"rows": rows, "cpu_seconds": cpu_seconds() - began, "executions": counted.executions}
 
 
@@ -130,7 +132,10 @@ class Measures:
         alike = [name for name in several if two[name][0]["raises"] == two[name][1]["raises"]]
         print(f"  kinds: {dict(Counter(row['kind'] for row in rows))}")
         print(f"  programs with two invalid inputs: {len(two)}")
-        print(f"  one class, where any question shows more: {share(len(alike), len(several))}")
+        print(
+            f"  one class, where any question shows more: {share(len(alike), len(several))}",
+            *alike[:12],
+        )
         print(f"  commonest invalid answer: {commonest(invalid)}")
         print(f"  before the body: {share(sum(r['line'] is None for r in invalid), len(invalid))}")
         return set(two)
@@ -139,19 +144,25 @@ class Measures:
         plain = [row for row in rows if row["variant"] == "original"]
         self.coverage(plain)
         rewrites = [row for row in rows if row["variant"] != "original"]
-        inputs, faults = by_problem(plain), Counter()
+        tally("  rewrites", (row["variant"] for row in rewrites))
+        inputs, faults = by_problem(plain), defaultdict(list)
         for row in rewrites:
             own = inputs[row["problem"]]
             examples = self.problems[row["problem"]].examples
             own = own + [{**own[0], "input": example.input} for example in examples]
             widest = max(len(self.branches(other)) for other in own)
-            faults["empty"] += any(v in ("", [], (), {}) for v in arguments(row["input"]) or ())
-            faults["narrower than another"] += (
-                len(self.branches({**own[0], "input": row["input"]})) < widest
+            found = {
+                "empty": any(value in ("", [], (), {}) for value in arguments(row["input"]) or ()),
+                "narrower": len(self.branches({**own[0], "input": row["input"]})) < widest,
+                "short of the change": not self.reaches(own[0]["code"], row),
+            }
+            for fault, holds in found.items():
+                faults[fault] += [row["problem"]] * holds
+        for fault, names in faults.items():
+            some = " ".join(list(dict.fromkeys(names))[:12])
+            print(
+                f"  rewrites on an input that is {fault}: {share(len(names), len(rewrites))} {some}"
             )
-            faults["short of the change"] += not self.reaches(own[0]["code"], row)
-        for fault, count in faults.items():
-            print(f"  rewrites on an input that is {fault}: {share(count, len(rewrites))}")
 
     def reaches(self, original, row):
         lines, changed = row["code"].splitlines(), set()

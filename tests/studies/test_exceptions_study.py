@@ -1,4 +1,6 @@
+import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -129,3 +131,19 @@ def test_a_script_that_prints_the_word_raises_is_no_false_alarm(execute):
     question = output_question(case, Style(name="plain"))
     grade = STUDY.judge(question, Response((Turn("", "", tag("raises all")),)), execute)
     assert (grade.verdict, grade.details) == ("correct", {})
+
+
+def test_wrongly_typed_calls_make_up_a_quarter_at_most():
+    obvious = replace(offer("TypeError", 9), mistyped=True)
+    offers = [[obvious]] * 50 + [[offer(name)] for name in ("KeyError", "ValueError") * 15]
+    chosen = [pair for pairs in balanced(offers, None, 2, 0) for pair in pairs]
+    assert Counter(pair.mistyped for pair in chosen) == {False: 30, True: 10}
+
+
+def test_a_type_error_from_a_value_beats_one_from_a_wrong_type_and_has_a_look_alike(context):
+    code = "def f(d, key):\n    total = 1\n    return total + d.get(key)"
+    options = Options(styles=["plain"], per_program=1)
+    raising, returning = STUDY.questions([problem("p", code, "{'a': 1}, 'a'")], options, context)
+    assert (raising.expected, returning.case.outcome.raises) == ("raises TypeError", None)
+    for question in raising, returning:
+        assert re.fullmatch(r"\{('\w*': -?\d+,? ?)+\}, '\w*'", question.case.input)

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -65,3 +66,25 @@ def test_the_views_split_accuracy_by_tier_and_trait(tmp_path, execute, context):
     traits = Counter(trait for question in asked for trait in question.details["traits"])
     found = rows(db, "FROM tier_traits WHERE model = 'oracle'")
     assert {row["trait"]: row["n"] for row in found} == traits
+
+
+def test_a_long_float_has_a_stated_tolerance_and_a_short_one_none(tmp_path, execute):
+    problems = [
+        problem("root", "def f(x):\n    return [x**0.5]", "56.7767", "6.25"),
+        problem("text", "def f(x):\n    return str(x**0.5)", "56.7767", "6.25"),
+    ]
+
+    def rounds(asked):
+        return tag(
+            re.sub(r"(\.\d{5})\d+", r"\1", asked.question.expected).replace("2.5", "2.50001")
+        )
+
+    options = {"regular": 2, "edge": 0, "invalid": 0}
+    db = run_study(tmp_path, execute, "tiers", problems, {"m": rounds}, options)
+    found = "SELECT problem, input, correct, contains(prompt, 'rounded') FROM results ORDER BY ALL"
+    assert db.sql(found).fetchall() == [
+        ("root", "56.7767", True, True),
+        ("root", "6.25", False, False),
+        ("text", "56.7767", False, False),
+        ("text", "6.25", False, False),
+    ]

@@ -10,6 +10,7 @@ from deskcheck.pipeline.demand import Role
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.prices import CHARACTERS_IN_A_TOKEN
 from deskcheck.pipeline.rows import read_question
+from deskcheck.pipeline.work import Part
 from deskcheck.records import Message, Response
 from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
@@ -21,6 +22,7 @@ from deskcheck.workers.preflight import LoadedSweep
 from deskcheck.workers.runtime import Runtime, start_runtime
 from deskcheck.workers.scheduler import need_of, sharing
 
+_AROUND_A_PROGRAM = 300  # characters of a prompt, about
 _DOES = {
     Role.AUTHOR: "writes programs",
     Role.ANSWERER: "answers",
@@ -66,8 +68,13 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
                     scratch, plan, part.make(Context(loaded.sweep.seed, runtime.pool.map, _unasked))
                 )
         sizes = [
-            [plan.dataset, plan.study, plan.size(scratch), plan.size(scratch, "exclusions")]
-            for plan in plans
+            [
+                plan.dataset,
+                plan.study,
+                part.most_hunted or plan.size(scratch),
+                plan.size(scratch, "exclusions"),
+            ]
+            for plan, part in zip(plans, runtime.parts, strict=True)
         ]
         if loaded.sweep.repair or (loaded.sweep.diagnose and loaded.sweep.diagnose.judge):
             log("what repair and a judge would ask about the wrong answers is not counted")
@@ -84,6 +91,8 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
 def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
     rows: list[list[object]] = []
     costs = []
+    hunted = sum(part.most_hunted for part in runtime.parts)
+    hunted_characters = sum(map(_hunted_characters, runtime.parts))
     for name, model in runtime.run_models.items():
         [size] = fetch(
             real,
@@ -92,22 +101,35 @@ def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
             model=model.id,
             samples=model.samples,
         )
-        to_ask = size["requests"] - size["cached"]
-        prompt_tokens = round(size["characters"] / CHARACTERS_IN_A_TOKEN)
+        requests = size["requests"] + hunted
+        to_ask = requests - size["cached"]
+        prompt_tokens = round((size["characters"] + hunted_characters) / CHARACTERS_IN_A_TOKEN)
         entry = runtime.models[name].model
         most = to_ask * entry.max_tokens
-        rows.append([name, size["requests"], size["cached"], to_ask, prompt_tokens, most])
+        rows.append([name, requests, size["cached"], to_ask, prompt_tokens, most])
         least, dearest = (model.prices.most(prompt_tokens, n, entry.batch) for n in (0, most))
         free = not (entry.base_url or model.prices.listing)
         unknown = "" if free else "no price is known"
         costs.append(f"{dollars(least)} to {dollars(dearest)}" if model.prices.known else unknown)
     names = ["requests", "cached", "to ask", "prompt tokens, about", "completion tokens, at most"]
     note = "Questions with the same prompt share a request. Tokens are for a dialogue's first turn."
+    if hunted:
+        note += (
+            "\nA hunt is counted at its whole budget, even if the store has some of its answers. "
+            "Each find also costs every other model up to 7 requests."
+        )
     if any(model.prices.known or model.prices.listing for model in runtime.run_models.values()):
         names.append("cost")
         rows = [[*row, cost] for row, cost in zip(rows, costs, strict=True)]
         note += "\nThe cost runs from the prompts alone to every answer as long as max_tokens."
     return f"{terminal.table(['model', *names], rows)}\n\n{note}"
+
+
+def _hunted_characters(part: Part) -> float:
+    if not part.most_hunted:
+        return 0
+    code = sum(len(problem.program.code) for problem in part.problems) / part.programs
+    return part.most_hunted * (code + _AROUND_A_PROGRAM)
 
 
 def _order(loaded: LoadedSweep, runtime: Runtime) -> str:

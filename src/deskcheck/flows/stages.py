@@ -1,5 +1,6 @@
 """A sweep's stages, wired to the models' queues. They all start at once, and none is a barrier."""
 
+import itertools
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,7 @@ from deskcheck.pipeline.asking import ask
 from deskcheck.pipeline.batches import Batches
 from deskcheck.pipeline.consulting import Consultant
 from deskcheck.pipeline.control import Control
+from deskcheck.pipeline.hunting import HUNT, TRANSFER, Hunts
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.queues import Known, ModelQueue, Priority, Producer
@@ -39,7 +41,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Who gets a sandbox first. The plans come after further turns and grading, in the sweep's order.
-_ASKING, _PLANS, _DIAGNOSING, _MEASURING = 0, 1, 1_000_000, 1_000_001
+_ASKING, _PLANS = 0, 1
+_HUNTING, _DIAGNOSING, _MEASURING = 1_000_000, 1_000_001, 1_000_002
 
 
 class Stages:
@@ -51,6 +54,8 @@ class Stages:
             name: ModelQueue(run, model, self._map(_ASKING), control, self._known(name))
             for name, model in runtime.run_models.items()
         }
+        # Set once the batches that an earlier attempt left open are in the store.
+        self._collected = {name: threading.Event() for name in self._queues}
 
     def run(self, bars: bool) -> list[str]:
         """Gives the faults that it met."""
@@ -61,6 +66,11 @@ class Stages:
                 name: Review(queues[name], self._follow_ups(name), scratch) for name in queues
             }
             consultants = [Consultant(queues, part.helpers) for part in self._plans.values()]
+            hunts = {
+                future: Hunts(part, queues, scratch)
+                for future, part in self._plans.items()
+                if part.most_hunted
+            }
             for queue in queues.values():
                 for part in self._plans.values():
                     queue.expect(_source(part))
@@ -70,6 +80,7 @@ class Stages:
             with Progress(self._run, reviews, scheduler, self._plans, bars), scheduler:
                 self._start_plans(consultants)
                 self._start_models(reviews, scheduler)
+                self._start_hunts(hunts)
                 self._tasks.start("measure", self._measure)
                 self._tasks.join()
         return self._tasks.faults + [fault for name in queues for fault in self._hopeless(name)]
@@ -98,7 +109,7 @@ class Stages:
         ends: dict[str, list[threading.Event]] = {}
         batches = self._batches()
         for name, review in reviews.items():
-            queue, collected = review.queue, threading.Event()
+            queue, collected = review.queue, self._collected[name]
             before, repaired = ends.get(queue.model.id, []), threading.Event()
             ends[queue.model.id] = [review.all_graded, repaired]
             asking = partial(self._ask, name, scheduler, batches.get(name), collected)
@@ -120,6 +131,14 @@ class Stages:
                 start(f"{verb} {name}", partial(review.follow_up, follow_up), end)
             if not self._sweep.repair:
                 repaired.set()
+
+    def _start_hunts(self, hunts: dict[Future[Plan | None], Hunts]) -> None:
+        for (future, each), name in itertools.product(hunts.items(), self._queues):
+            where = f"{name} on {self._plans[future].recipe.dataset}"
+            hunt = partial(each.hunt, name, future, self._collected[name], self._map(_HUNTING))
+            self._tasks.start(f"hunt {where}", hunt, partial(each.end, HUNT, name))
+            transfer = partial(each.transfer, name)
+            self._tasks.start(f"transfer {where}", transfer, partial(each.end, TRANSFER, name))
 
     def _batches(self) -> dict[str, Batches]:
         """Before any model is asked, so that the budget knows of every open batch."""
@@ -162,7 +181,8 @@ class Stages:
             write_plan(store, plan, made)
         self._run.list_plan(plan)
         excluded = plan.size(store, "exclusions")
-        log(f"{part.label}: {plan.size(store):,} questions, {excluded:,} excluded")
+        size = f"up to {part.most_hunted:,}" if part.most_hunted else f"{plan.size(store):,}"
+        log(f"{part.label}: {size} questions, {excluded:,} excluded")
         future.set_result(plan)
         if fault := plan.fault(store):
             raise BrokeOff(fault)
@@ -174,7 +194,8 @@ class Stages:
             self._add(queue, future)
         for future in as_completed(self._plans.keys() - ready):
             self._add(queue, future)
-        if not any(feed.wanted for feed in queue.feeds()):
+        feeds = queue.feeds(Priority.FIRST_ANSWERS)
+        if any(feed.missing.answered for feed in feeds) and not any(f.wanted for f in feeds):
             self._control.log(f"{queue.model.name}: the store has all its first answers")
 
     def _add(self, queue: ModelQueue, future: Future[Plan | None]) -> None:

@@ -10,6 +10,7 @@ class Role(IntEnum):
     AUTHOR = 0  # a plan that every model needs is waiting for what it writes
     ANSWERER = 1
     JUDGE = 2  # it labels the other models' mistakes
+    LAST = 3  # all that it has left is to be asked what the other models' hunts find
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from deskcheck.identity import digest
 from deskcheck.pipeline.rows import question_row
-from deskcheck.records import Exclusion, Fault, Question
+from deskcheck.records import Exclusion, Fault, Question, Row
 from deskcheck.sandbox.protocol import Environment, Limits
 from deskcheck.settings import Settings
 from deskcheck.store.files import EMPTY, Store, to_arrow
@@ -45,12 +45,24 @@ class Plan:
         with store.parquet(store.name_of(table, self.id)) as file:
             return int(file.metadata.num_rows)
 
+    def faults(self, store: Store) -> list[Row]:
+        if not (store.exists(name := store.name_of("faults", self.id)) and self.exists(store)):
+            return []
+        with store.parquet(name) as file:
+            return list(file.read().to_pylist())
+
+    def unless_faulty(self, store: Store) -> "Plan":
+        """A plan that met a fault is passed over, so that it is made again."""
+        plan = self
+        while plan.faults(store):
+            plan = replace(plan, id=digest(plan.id))
+        return plan
+
     def fault(self, store: Store) -> str | None:
         """What to tell the user, if faults cost it some of its questions."""
-        if not (store.exists(name := store.name_of("faults", self.id)) and self.exists(store)):
+        if not (faults := self.faults(store)):
             return None
-        with store.parquet(name) as file:
-            first, *others = file.read().to_pylist()
+        first, *others = faults
         return (
             f"a fault in deskcheck or a plugin cost the questions of {first['problem']}"
             f"{f' and {len(others):,} more' * bool(others)}, and the next run tries again: "
@@ -95,12 +107,8 @@ class Recipe:
         )
 
     def plan(self, environment: Environment, store: Store) -> Plan:
-        """A plan that met a fault is passed over, so that it is made again."""
         name = digest(self.id, (TRUTH_VERSION, *environment.fingerprint), *self.surroundings)
-        plan = Plan(name, self.dataset, self.study)
-        while plan.fault(store):
-            plan = replace(plan, id=digest(plan.id))
-        return plan
+        return Plan(name, self.dataset, self.study).unless_faulty(store)
 
 
 class _Seen:

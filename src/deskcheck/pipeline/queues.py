@@ -1,4 +1,4 @@
-"""A model's one queue, which authoring, the plans, repairs and judging all feed."""
+"""A model's one queue, which authoring, the plans, hunts, repairs and judging all feed."""
 
 import itertools
 import threading
@@ -23,9 +23,11 @@ _READ_AHEAD = 2048  # requests of each priority
 
 class Priority(IntEnum):
     AUTHORING = 0
-    FIRST_ANSWERS = 1
+    # Each round of a hunt waits for the last, so they go early and first answers fill the gaps.
+    ROUNDS = 1
+    FIRST_ANSWERS = 2
     # Last, so that they keep the model busy while its last first answers are diagnosed.
-    FOLLOW_UPS = 2
+    FOLLOW_UPS = 3
 
 
 @dataclass(eq=False)
@@ -50,6 +52,7 @@ class Producer:
     name: str
     priority: Priority
     about: str | None = None  # the model whose first answers it follows up
+    waits_for_all: bool = False  # it has nothing until every other model has had its turn
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class ModelQueue:
         model = self.model if first else replace(self.model, samples=1)
         with self._adding:
             if plan.id not in self._feeds:
-                earlier = [feed.plan for feed in self.feeds(priority)]
+                earlier = [feed.plan for feed in self._sharing(priority)]
                 missing = Missing(self.run, model, plan, earlier, self.known.lasting_errors)
                 feed = Feed(plan, priority, missing, len(missing))
                 feed.exhausted = not (missing or (first and model.reading.restate))
@@ -113,9 +116,12 @@ class ModelQueue:
 
     def is_through(self, feed: Feed) -> bool:
         """Whether all is stored that will be. Earlier plans may hold prompts that it shares."""
-        feeds = self.feeds(feed.priority)
-        ahead = feeds[: feeds.index(feed) + 1]
+        ahead = [*itertools.takewhile(lambda f: f is not feed, self._sharing(feed.priority)), feed]
         return self.abandoned or all(f.exhausted and f.stored == f.wanted for f in ahead)
+
+    def _sharing(self, priority: Priority) -> list[Feed]:
+        """Those whose prompts a plan of this priority may hold too. A round's are all its own."""
+        return [] if priority is Priority.ROUNDS else self.feeds(priority)
 
     def has_every_plan(self) -> bool:
         with self._changed:
@@ -139,17 +145,21 @@ class ModelQueue:
                 return Demand(0, over=True)
             of_others = [s for s in self._sources if s.about not in (None, self.model.name)]
             role = Role.JUDGE if of_others else Role.ANSWERER
+            if self._sources and not waiting and all(s.waits_for_all for s in self._sources):
+                role = Role.LAST
             if any(needed() for needed in self.authoring):
                 role = Role.AUTHOR
             unmade = self.estimate_first_answers() - sum(feed.wanted for feed in first)
             # Its own mistakes are no reason to wait while it has first answers to give.
             stuck = any(feed.answered < feed.wanted for feed in first)
+            in_rounds = any(s.priority is Priority.ROUNDS for s in self._sources)
             return Demand(
                 waiting,
                 unmade + sum(requests or 0 for requests in self._sources.values()),
                 role,
                 certain=not self.known.has_answers and not self.has_every_plan(),
-                gathering=any(s.about != self.model.name or not stuck for s in self._sources),
+                gathering=not in_rounds
+                and any(s.about != self.model.name or not stuck for s in self._sources),
             )
 
     # For the stage that asks

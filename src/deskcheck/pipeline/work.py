@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from deskcheck import datasets
@@ -14,8 +15,9 @@ from deskcheck.pipeline.runs import RunModel
 from deskcheck.records import Exclusion, Problem, Question
 from deskcheck.sandbox.protocol import Execute, SandboxError
 from deskcheck.studies import STUDIES
+from deskcheck.studies.hunt.options import Options as HuntOptions
 from deskcheck.studies.study import Context, Study
-from deskcheck.studies.tools.styles import own_options, questions_of
+from deskcheck.studies.tools.styles import own_options, questions_of, tool_styles
 from deskcheck.sweep import Sweep
 
 _NO_TRACE = "the study is for Python, the one language that has a trace"
@@ -48,6 +50,28 @@ class Part:
         """The models that are asked while its questions are made."""
         return tuple(STUDIES[self.recipe.study].asks(own_options(self.recipe.options)))
 
+    @property
+    def problems(self) -> Iterable[Problem]:
+        """Those that its study takes."""
+        study = STUDIES[self.recipe.study]
+        if not self.data:
+            return ()
+        whole = all(map(study.takes, self.data.languages))
+        return self.data.problems if whole else _Taken(self.data.problems, study)
+
+    @cached_property
+    def programs(self) -> int:
+        return sum(1 for _ in self.problems)
+
+    @property
+    def most_hunted(self) -> int:
+        """The questions that it may ask each model in rounds: 0 for any study but the hunt."""
+        options = own_options(self.recipe.options)
+        if not isinstance(options, HuntOptions):
+            return 0
+        styles = sum(len(tool_styles(self.recipe.options, s.name)) or 1 for s in options.styles)
+        return self.programs * styles * options.budget
+
     def with_models(self, run_models: Mapping[str, RunModel]) -> "Part":
         model_ids = tuple(run_models[name].id for name in self.helpers)
         return replace(self, recipe=replace(self.recipe, model_ids=model_ids))
@@ -77,21 +101,18 @@ class Part:
 
     def make(self, context: Context) -> Iterator[Question | Exclusion]:
         study = STUDIES[self.recipe.study]
-        problems: Iterable[Problem]
-        problems, unusable = (self.data.problems, self.data.exclusions) if self.data else ((), ())
         context = replace(context, limit=self.recipe.limit)
-        yield from unusable
+        yield from self.data.exclusions if self.data else ()
         if self.data and not all(map(study.takes, self.data.languages)):
-            programs = (problem.program for problem in problems)
+            programs = (problem.program for problem in self.data.problems)
             reason = _NO_TRACE if study.language == "python" else "the study takes no such language"
             yield from (
                 Exclusion(p.problem, reason, p.language)
                 for p in programs
                 if not study.takes(p.language)
             )
-            problems = _Taken(problems, study)
         metadata = self.data and self.data.metadata
-        for made in questions_of(study, problems, self.recipe.options, context):
+        for made in questions_of(study, self.problems, self.recipe.options, context):
             if metadata and isinstance(made, Question):
                 made = replace(made, metadata=metadata.of(made.case))
             yield made

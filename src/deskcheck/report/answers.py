@@ -13,10 +13,11 @@ from deskcheck.sandbox.protocol import SCRIPT, Request
 
 T = TypeVar("T")
 
-_ANSWERS = """
+_EVERY = "(FROM _answers UNION ALL BY NAME FROM _hunted)"
+_ANSWERS = f"""
 SELECT a.* EXCLUDE (question_details), question_details AS details,
        r.reasoning, r.response, r.last_prompt, r.earlier_turns, r.finish, r.error
-FROM _responses r RIGHT JOIN (FROM _answers WHERE run = $run AND id IN (SELECT unnest($ids))) a
+FROM _responses r RIGHT JOIN (FROM {_EVERY} WHERE run = $run AND id IN (SELECT unnest($ids))) a
 USING (serial, prompt_id)
 """
 _DIAGNOSES = """
@@ -24,7 +25,7 @@ SELECT id, category, subcategory, line, statement_kind, evidence, method, confid
        span_start, span_end, step - 1 AS step, file, file_line
 FROM diagnoses WHERE run = $run AND id IN (SELECT unnest($ids))
 """
-_NAMED = "SELECT id, run FROM _answers WHERE starts_with(id, $prefix) LIMIT 2"
+_NAMED = f"SELECT id, run FROM {_EVERY} WHERE starts_with(id, $prefix) LIMIT 2"
 _NAMES = ("id", "run", "model", "dataset", "study", "task", "style", "problem", "verdict")
 
 

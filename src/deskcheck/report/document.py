@@ -17,6 +17,7 @@ from deskcheck.report.failures import sample
 from deskcheck.report.figures import FIGURES, Figure
 from deskcheck.report.findings import cautions, findings
 from deskcheck.report.reader import Reader, only_match
+from deskcheck.report.weaknesses import hunted
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.store.database import despite_compaction
 from deskcheck.store.location import Location
@@ -75,7 +76,9 @@ def _report(reader: Reader, run: str, other_runs: int, execute: Execute | None) 
     cited = {name: finding.row for name, finding in found.items()}
     figures = [asdict(f) | {"rows": tables[f.name], "cited": cited.get(f.name)} for f in drawn]
     library = _plotly() if drawn else ""
+    hunts, weaknesses = hunted(reader, run) if ":hunt" in parts else ([], [])
     room = MOST_BYTES - _FRAME_BYTES - len(library.encode()) - len(embedded(figures))
+    room -= 6 * len(repr(weaknesses))  # at most what escaping makes of a character
     failures = despite_compaction(lambda: sample(reader, run, execute, room))
     return _page(
         library,
@@ -87,6 +90,8 @@ def _report(reader: Reader, run: str, other_runs: int, execute: Execute | None) 
         findings=found,
         cautions=warnings,
         figures=[(figure, figure.query(run)) for figure in drawn],
+        hunts=hunts,
+        weaknesses=weaknesses,
         sample=failures,
         costs={row["model"]: row for row in reader.rows(_COSTS, run=run)},
         exclusions=reader.rows(_EXCLUSIONS, run=run),

@@ -33,6 +33,12 @@ SELECT 1 FROM _table('questions') JOIN _run_plans USING (plan)
 WHERE run = $run AND contains(dialogue, '"tools"') LIMIT 1
 """
 _TOOL_USE = "FROM tool_use WHERE run = $run ORDER BY dataset, study, task, style, perturbed, model"
+_HUNTED = "SELECT 1 FROM _run_plans WHERE run = $run AND study = ':hunt' LIMIT 1"
+_HUNTS = """
+SELECT model, dataset, style, programs, weak_programs AS "with a find", unfinished, weaknesses,
+       n AS questions, unparsed, truncated
+FROM hunts WHERE run = $run ORDER BY dataset, style, model
+"""
 _PRICED = """
 SELECT count(*) > 0 AS priced FROM _run_models
 WHERE run = $run AND (coalesce(prompt_price, completion_price) IS NOT NULL OR engine LIKE '%-api')
@@ -83,7 +89,7 @@ def summary(location: Location, run: str) -> str:
 
 def _accuracy(rows: list[dict[str, Any]], run: str) -> str:
     if not rows:
-        return f"Run {run} has no answers."
+        return f"Run {run} has no answers that count in an accuracy."
     labels = ["model", *_SLICE]
     if any(row["perturbed"] for row in rows):
         labels.append("perturbed")
@@ -187,6 +193,14 @@ def _tool_use(location: Location, run: str) -> str:
     return terminal.table([*labels, *shares], cells) if rows else ""
 
 
+def _hunts(location: Location, run: str) -> str:
+    rows = fetch(location, _HUNTS, run=run) if fetch(location, _HUNTED, run=run) else []
+    if not rows:
+        return ""
+    table = terminal.table(list(rows[0]), [list(row.values()) for row in rows])
+    return f"The hunt's finds are in the `weaknesses` view.\n\n{table}"
+
+
 def _departures(location: Location, run: str) -> str:
     """Where a model was asked otherwise than the sweep's defaults say."""
     lines = [
@@ -196,4 +210,4 @@ def _departures(location: Location, run: str) -> str:
     return terminal.printable("\n".join(lines))
 
 
-_NOTES = (_tool_use, _costs, _departures, _unknown_endings, _exclusions)
+_NOTES = (_hunts, _tool_use, _costs, _departures, _unknown_endings, _exclusions)

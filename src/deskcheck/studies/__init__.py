@@ -17,6 +17,7 @@ STUDIES: Registry[Study[Any]] = Registry(
         "robustness": "deskcheck.studies.robustness:STUDY",
         "exceptions": "deskcheck.studies.exceptions:STUDY",
         "consistency": "deskcheck.studies.consistency:STUDY",
+        "hunt": "deskcheck.studies.hunt:STUDY",
         "vm": "deskcheck.studies.vm:STUDY",
     },
     Study,
@@ -29,6 +30,8 @@ _STAGES: Registry[Study[Any]] = Registry(
     "STAGE",
     {
         ":consult": "deskcheck.pipeline.consulting:STAGE",
+        ":hunt": "deskcheck.studies.hunt:STAGE",
+        ":transfer": "deskcheck.studies.hunt:STAGE",
         ":judge": "deskcheck.diagnosis.judge:STAGE",
         ":repair": "deskcheck.diagnosis.repair:STAGE",
     },

@@ -163,7 +163,7 @@ class Scheduler:
         demands = [one.demand for one in clients if not one.ended and self._closed_at is None]
         waiting = sum(one.waiting for one in demands)
         # The engine must stay for its last role, unless it is needed as an author now.
-        roles = {one.role for one in demands} or {Role.JUDGE}
+        roles = {one.role for one in demands} - {Role.LAST} or {Role.LAST}
         need = need_of(replicas.entries, Role.AUTHOR if Role.AUTHOR in roles else max(roles))
         pace, load = self._pace(served), self._load_seconds(served)
 

@@ -21,6 +21,8 @@ loaded = datasets.load_dataset(sys.argv[1])
 print(json.dumps({split: part.to_list() for split, part in loaded.items()}))
 """
 
+PLANNED = [name for name in STUDIES.names() if name != "hunt"]  # which asks as it goes
+
 
 @pytest.fixture(scope="module")
 def views(every_study):
@@ -70,7 +72,7 @@ def test_a_row_holds_the_whole_conversation(questions):
     assert {row["task"] for row in questions if row["interactive"]} == {"vm_rollout"}
 
 
-@pytest.mark.parametrize("study", STUDIES.names())
+@pytest.mark.parametrize("study", PLANNED)
 def test_expected_is_a_correct_answer_to_every_question(questions, study):
     graded = [deskcheck.grade(tag(q["expected"]), q) for q in questions if q["study"] == study]
     assert {(one.verdict, one.exact) for one in graded} == {("correct", True)}
@@ -94,7 +96,7 @@ def test_answers_made_elsewhere_score_back_in(command, every_study, tmp_path):
     with deskcheck.connect(store) as views:
         query = "SELECT sample_index, verdict, question_id FROM results WHERE model = 'away'"
         scored = views.sql(query).fetchall()
-    assert {row["study"] for row in questions} == set(STUDIES.names())
+    assert {row["study"] for row in questions} == set(PLANNED)
     assert sorted(scored) == sorted(
         (*sample, row["question_id"])
         for row in questions

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from deskcheck.errors import BadInput
+from deskcheck.languages.inputs.anchors import UNREACHED
 from deskcheck.records import Case, Program, Question
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.settings import parse
@@ -150,3 +151,43 @@ def test_the_interval_is_students_paired_one(tmp_path, execute):
 def test_bad_options_are_refused(given, message):
     with pytest.raises(BadInput, match=message):
         parse(Options, given, "robustness")
+
+
+EVENS = """\
+def f(xs):
+    if len(xs) < 3:
+        return None
+    kept = []
+    for x in xs:
+        kept.append(x * 2)
+    return kept
+"""
+
+
+def test_the_original_is_the_widest_example_that_is_not_empty(context):
+    given = problem("p", EVENS, "[]", "[1]", "[1, 2, 3]", "[4, 5, 6]")
+    made = questions([given], Options(inputs=0, rewrites=("misleading_names", "mix")), context)
+    assert [(q.case.input, q.details) for q in made] == [("[1, 2, 3]", {})] * 3
+
+
+@pytest.mark.parametrize("inputs", [0, 10])
+def test_a_rewrite_is_asked_where_it_runs_and_is_paired_on_that_input(tmp_path, execute, inputs):
+    def knows_only_the_example(asked):
+        return oracle(asked) if asked.question.case.input == "[7]" else tag("'lost'")
+
+    options = {"inputs": inputs, "rewrites": ["for_to_while"]}
+    models = {"m": knows_only_the_example}
+    db = run_study(tmp_path, execute, "robustness", [problem("p", EVENS, "[7]")], models, options)
+    [rewritten] = rows(db, "FROM results WHERE variant = 'for_to_while'")
+    assert rewritten["expected"] != "None"
+    table = db.sql("SELECT perturbation, original, delta, n FROM robustness ORDER BY ALL")
+    # The rewrite costs nothing: the model fails that input in the unchanged program too.
+    assert table.fetchall() == [("for_to_while", 0, 0, 1), *[("inputs", 1, -1, 10)] * bool(inputs)]
+
+
+def test_a_rewrite_of_code_that_no_input_runs_is_excluded(context):
+    code = "def unused(xs):\n    for x in xs:\n        print(x)\n\ndef f(n):\n    return n"
+    made = questions(
+        [problem("p", code, "3")], Options(inputs=0, rewrites=("for_to_while",)), context
+    )
+    assert [one.reason for one in made if not isinstance(one, Question)] == [UNREACHED]

@@ -34,14 +34,16 @@ def run(arguments: argparse.Namespace) -> int:
     print(result.summary, flush=True)
     result.check()
     starter = arguments.sweep is None and not overrides.name_the_work
-    terminal.say(_next_steps(arguments.store, result.run, starter))
+    terminal.say(_next_steps(arguments.store, result.run, starter, "hunt" in loaded.sweep.studies))
     return 0
 
 
-def _next_steps(store: str, run: str, starter: bool) -> str:
+def _next_steps(store: str, run: str, starter: bool, hunted: bool) -> str:
     where = "" if store == "results" else f" --store {shlex.quote(store)}"
     command = terminal.as_typed("deskcheck")
     wrong = f"SELECT id, problem, expected, answer FROM results WHERE run = '{run}' AND NOT correct"
+    if hunted:
+        wrong = f"SELECT id, problem, failing_input, answer FROM weaknesses WHERE run = '{run}'"
     steps = [f'{command} sql "{wrong} LIMIT 10"{where}', f"{command} show ID{where}"]
     if starter:
         steps.append(f"{command} run YOUR-SWEEP.yaml   (docs/sweeps.md has one to copy)")

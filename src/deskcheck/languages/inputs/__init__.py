@@ -1,14 +1,13 @@
 """Makes inputs for a program in any language, seeded and with no model."""
 
-from deskcheck.languages.inputs.anchors import Anchors
 from deskcheck.languages.inputs.mutated import mutated_cases
-from deskcheck.languages.inputs.raising import Pair, raising_pairs
+from deskcheck.languages.inputs.raising import Pair, best_match, raising_pairs
 from deskcheck.languages.inputs.tiers import Tiers, edge_cases, regular_cases
 
 __all__ = [
-    "Anchors",
     "Pair",
     "Tiers",
+    "best_match",
     "edge_cases",
     "mutated_cases",
     "raising_pairs",

@@ -23,7 +23,7 @@ class Anchors:
     def widest(self, cases: Sequence[Case]) -> list[Case]:
         """Those that take the most branches, in their order.
 
-        A call that raises, or has an empty argument, counts only if all do.
+        A call with an empty argument counts only if all have one, and one that raises loses a tie.
         """
         if self._kit and len(cases) > 1:
             self._measure(self._kit, cases)
@@ -46,11 +46,11 @@ class Anchors:
         if new := [case.input for case in cases if case.input not in self._runs]:
             self._runs.update(zip(new, kit.try_out(new, MOST_STEPS, self._execute), strict=True))
 
-    def _merit(self, case: Case) -> tuple[bool, bool, int]:
+    def _merit(self, case: Case) -> tuple[bool, int, bool]:
         kit, run = self._kit, self._runs.get(case.input)
         if not (kit and run):
-            return not case.outcome.raises, True, 0
-        return not case.outcome.raises, not has_empty(kit, case.input), len(kit.branches(run))
+            return True, 0, not case.outcome.raises
+        return not has_empty(kit, case.input), len(kit.branches(run)), not case.outcome.raises
 
 
 def has_empty(kit: InputKit, arguments: str) -> bool:

@@ -1,16 +1,17 @@
 """Seeks the branches that no input has taken yet, as a coverage-guided fuzzer does."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 
 from deskcheck.languages.drafts import Draft, InputKit
-from deskcheck.languages.inputs.leaps import leap
+from deskcheck.languages.inputs.faults import is_mistyped
+from deskcheck.languages.inputs.leaps import leap, stretched
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.space import drafts_of
 from deskcheck.languages.inputs.structure import Structure, shared_structure
-from deskcheck.languages.inputs.trials import Bench, Origin, Trial
+from deskcheck.languages.inputs.trials import Bench, Pedigree, Trial
 from deskcheck.records import Example, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Arc
 
@@ -21,34 +22,55 @@ _ATTEMPTS = 8  # for each input wanted; these cost no execution
 _MOST_EXAMPLES = 20
 
 
-def starting_point(
-    problem: Problem, kit: InputKit, arguments: str
-) -> tuple[Draft | None, Structure]:
-    """An input taken apart, and the structure that it shares with the problem's examples."""
-    others = [e.input for e in problem.examples if e.kind == "regular" and e.input != arguments]
-    drafts = drafts_of(problem, kit, [arguments, *others[:_MOST_EXAMPLES]])
-    if (original := drafts.get(arguments)) is None:
-        return None, Structure()
-    alike = [draft.values for draft in drafts.values() if draft.form == original.form]
-    # One call cannot tell structure from coincidence, but a script's counts are rarely chance.
-    known = len(alike) > 1 or problem.program.entry_point == SCRIPT
-    return original, shared_structure(alike) if known else Structure()
+@dataclass(frozen=True)
+class Start:
+    """An input taken apart, with what it shares with the problem's examples."""
+
+    draft: Draft
+    structure: Structure
+    models: tuple[Draft, ...]  # itself, and the examples in its form
+
+    @classmethod
+    def at(cls, problem: Problem, kit: InputKit, arguments: str) -> "Start | None":
+        """None where there is nothing to vary."""
+        others = [e.input for e in problem.examples if e.kind == "regular" and e.input != arguments]
+        drafts = drafts_of(problem, kit, [arguments, *others[:_MOST_EXAMPLES]])
+        if (draft := drafts.get(arguments)) is None or not draft.values:
+            return None
+        alike = {text: other for text, other in drafts.items() if other.form == draft.form}
+        # One call cannot tell structure from coincidence, but a script's counts are rarely chance.
+        given = alike.keys() & {example.input for example in problem.examples}
+        known = len(given) > 1 or problem.program.entry_point == SCRIPT
+        structure = shared_structure([m.values for m in alike.values()]) if known else Structure()
+        return cls(draft, structure, tuple(alike.values()))
+
+    def slot(self, rng: Random) -> int:
+        slots = range(len(self.draft.values))
+        return rng.choice([slot for slot in slots if slot not in self.structure.counts])
+
+    def mended(self, draft: Draft, edited: int, lax: bool = False) -> Draft | None:
+        """An emptied collection may be filled with anything, so the types are checked first."""
+        if is_mistyped(draft, self.models):
+            return None
+        return draft if lax else self.structure.mend(draft, edited)
 
 
 def leaps_from(
     problem: Problem, kit: InputKit, leads: Sequence[str], attempts: int, rng: Random
 ) -> Iterator[str]:
     """Inputs that are a few edits from one of `leads`, some small and some large."""
-    starts = [starting_point(problem, kit, lead) for lead in leads]
+    starts = list(filter(None, (Start.at(problem, kit, lead) for lead in leads)))
+    for start in starts[:1]:
+        longer = (start.mended(one, 0) for one in stretched(start.draft, kit.constants))
+        yield from (one.text for one in longer if one)
     for _ in range(attempts if starts else 0):
-        draft, structure = rng.choice(starts)
-        slots = [s for s in range(len(draft.values) if draft else 0) if s not in structure.counts]
+        start = rng.choice(starts)
+        draft: Draft | None = start.draft
         # A contract knows better than the examples what is valid.
-        lax = problem.contract and rng.random() < 0.5
-        for _ in range(rng.choice((1, 1, 2, 3)) if slots else 0):
-            slot, edit = rng.choice(slots), rng.choice((leap, leap, neighbour))
-            draft = draft and edit(draft, slot, kit.constants, rng)
-            draft = draft if lax else draft and structure.mend(draft, slot)
+        lax = bool(problem.contract) and rng.random() < 0.5
+        for _ in range(rng.choice((1, 1, 2, 3))):
+            slot, edit = start.slot(rng), rng.choice((leap, leap, neighbour))
+            draft = draft and start.mended(edit(draft, slot, kit.constants, rng), slot, lax)
         if draft:
             yield draft.text
 
@@ -87,7 +109,7 @@ def explored(
         texts = leaps_from(problem, kit, leads[-1 if gained else -4 :], _BATCH * _ATTEMPTS, rng)
         new = (text for text in texts if len(text) <= most_input and bench.is_new(text))
         trials = run(bench.allowed([Example(text) for text in islice(new, _BATCH)]))
-        found += [replace(trial, origin=Origin.LEAP) for trial in trials]
+        found += [replace(trial, pedigree=Pedigree.LEAP) for trial in trials]
         gained = follow(trials)
         dry += not gained
     return found

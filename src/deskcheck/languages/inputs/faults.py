@@ -28,6 +28,7 @@ def is_mistyped(draft: Draft | None, examples: Sequence[Draft]) -> bool:
         return bool(examples)
     for slot, value in enumerate(draft.values):
         known = {found for example in alike for found in _types(example.values[slot])}
+        known |= {(depth, int) for depth, kind in known if kind is float}
         depths = {depth for depth, _ in known}
         if any(depth in depths for depth, _ in set(_types(value)) - known):
             return True
@@ -35,7 +36,7 @@ def is_mistyped(draft: Draft | None, examples: Sequence[Draft]) -> bool:
 
 
 def _types(value: Any, depth: int = 0) -> Iterator[tuple[int, type]]:
-    yield depth, float if is_number(value) else type(value)
+    yield depth, type(value)
     for member in members(value):
         yield from _types(member, depth + 1)
 
@@ -59,16 +60,16 @@ def _wrong_type(value: Any, rng: Random) -> list[Any]:
         case bool() | None:
             return ["yes", []]
         case int():
-            return [str(value), [value], value % 1000 + 0.5]
+            return [str(value), [value], value % 1000 + 0.5, rng.choice((math.inf, math.nan))]
         case float() | complex():
             return [str(value), [value]]
         case str():
-            return [rng.randint(2, 99), list(value[:4]), value.encode("ascii", "replace"), {"a": 1}]
+            keyed = dict.fromkeys(value[:12], 1)
+            return [rng.randint(2, 99), list(value[:4]), value.encode("ascii", "replace"), keyed]
         case dict():
             return [list(value), len(value)]
         case list():
-            keyed = {f"k{at}": item for at, item in enumerate(value[:3])}
-            return [rng.randint(2, 99), "abc", tuple(value), keyed]
+            return [rng.randint(2, 99), "abc", tuple(value), dict(enumerate(value[:4], 1))]
     return [rng.randint(2, 99), "abc"]
 
 
@@ -91,8 +92,8 @@ def _anywhere(spoil: Spoil) -> Spoil:
 def _out_of_range(value: Any, rng: Random) -> list[Any]:
     if is_number(value):
         far = rng.randint(20, 99)
-        beyond = (math.inf, math.nan, 1e308)
-        return [*(type(value)(number) for number in (0, -1, far, -far)), *beyond]
+        beyond = (10**4, 10**20) if type(value) is int else (math.inf, math.nan, 1e308)
+        return [type(value)(number) for number in (0, -1, far, -far, *beyond)]
     return [type(value)()] if isinstance(value, SIZED) else []
 
 

@@ -1,6 +1,7 @@
 """Large edits to a value that keep its type, aimed at what guards commonly test."""
 
 import string
+from collections.abc import Iterator
 from random import Random
 from typing import Any
 
@@ -16,6 +17,7 @@ from deskcheck.languages.drafts import (
 from deskcheck.languages.inputs.structure import resized
 
 _LONGEST = 40  # items
+_MOST_LENGTHS = 2
 _SEQUENCES = (str, list, tuple)
 _ODD_CHARACTERS = "  \n\t.,-_:/0A\xe9"
 
@@ -26,14 +28,17 @@ def leap(draft: Draft, slot: int, constants: Constants, rng: Random) -> Draft:
     leaper, roll = _Leaper(others, constants, rng), rng.random()
     if roll < 0.1 and (alike := [other for other in others if type(other) is type(value)]):
         return draft.having(slot, rng.choice(alike))
-    if roll < 0.25 and type(value) in _SEQUENCES:
-        # A guard often tests the lengths of several arguments at once.
-        length, every = leaper.length(), rng.random() < 0.5
-        for index, other in enumerate(draft.values):
-            if index == slot or (every and type(other) is type(value)):
-                draft = draft.having(index, resized(other, length))
-        return draft
+    if roll < 0.2 and type(value) in _SEQUENCES:
+        return draft.having(slot, resized(value, leaper.length()))
     return draft.having(slot, leaper.edit(value))
+
+
+def stretched(draft: Draft, constants: Constants) -> Iterator[Draft]:
+    """With all its sequences as long as one of the program's numbers, which a guard may demand."""
+    for number in sorted(n for n in constants.numbers if 2 < n < _LONGEST)[-_MOST_LENGTHS:]:
+        for length in number, number + 1:
+            values = (resized(v, length) if type(v) in _SEQUENCES else v for v in draft.values)
+            yield Draft(draft.form, tuple(values))
 
 
 class _Leaper:
@@ -64,7 +69,8 @@ class _Leaper:
         rng = self._rng
         near = rng.choice(self._numbers or [1])
         multiple = near * rng.choice((1, 2, 3, *self._numbers[:3]))
-        return rng.choice((0, -value, -rng.randint(1, 9), near - 1, near, near + 1, multiple))
+        small = 0, 1, -1, -2, -rng.randint(3, 9)
+        return rng.choice((*small, -value, near - 1, near, near + 1, multiple))
 
     def _text(self, text: str) -> str:
         rng = self._rng
@@ -85,7 +91,7 @@ class _Leaper:
         sortable = all(map(is_number, items)) or all(isinstance(item, str) for item in items)
         ordered = sorted(items, reverse=rng.random() < 0.3) if sortable else items[::-1]
         edited = [*items[:at], one, *items[at + 1 :]]
-        shapes = ([], [one], [one] * len(items), half + half[::-1], ordered)
+        shapes: tuple[list[Any], ...] = ([], [one], [one] * len(items), half + half[::-1], ordered)
         return rng.choice((edited, edited, edited, list(map(self.edit, items)), *shapes))
 
     def _mapping(self, value: dict[Any, Any]) -> dict[Any, Any]:

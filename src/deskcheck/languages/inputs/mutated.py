@@ -7,7 +7,7 @@ from itertools import islice
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import outcome_text
 from deskcheck.languages.drafts import MOST_STEPS, Draft
-from deskcheck.languages.inputs.exploring import explored, starting_point
+from deskcheck.languages.inputs.exploring import Start, explored
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.trials import Bench, KeptCases, Trial
 from deskcheck.records import Case, Example, Problem
@@ -86,15 +86,13 @@ class Mutator:
 
     def _neighbours(self, attempts: int) -> Iterator[str]:
         kit, rng = self._bench.kit, self._rng
-        original, structure = starting_point(self._problem, kit, self._input)
-        if original is None or not original.values:
+        if not (start := Start.at(self._problem, kit, self._input)):
             return
-        size = len(original.text)
-        slots = [slot for slot in range(len(original.values)) if slot not in structure.counts]
+        size = len(start.draft.text)
         for attempt in range(attempts):
-            draft: Draft | None = original
+            draft: Draft | None = start.draft
             for _ in range(rng.randint(1, 3 + 8 * attempt // attempts)):
-                slot = rng.choice(slots)
-                draft = draft and structure.mend(neighbour(draft, slot, kit.constants, rng), slot)
+                slot = start.slot(rng)
+                draft = draft and start.mended(neighbour(draft, slot, kit.constants, rng), slot)
             if draft and abs(len(text := draft.text) - size) <= max(8, size // 2):
                 yield text

@@ -3,24 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import chain, islice
 from random import Random
 
 from deskcheck.identity import rng as seeded
 from deskcheck.languages.drafts import InputKit
 from deskcheck.languages.inputs.anchors import has_empty
-from deskcheck.languages.inputs.exploring import starting_point
+from deskcheck.languages.inputs.exploring import Start
 from deskcheck.languages.inputs.mutated import Mutator
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.tiers import Tiers
 from deskcheck.languages.inputs.trials import Bench, Trial
-from deskcheck.records import Example, Problem
+from deskcheck.records import Example, Problem, Program
 from deskcheck.sandbox.protocol import Execute
 
 _NEIGHBOURS = 16
 _SPOILED = 32
-_LOOK_ALIKES = 8
-_MOST_STEPS = 2000
+_LOOK_ALIKES = 10
+_MOST_STEPS, _MOST_OUTPUT = 1000, 300
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Pair:
     raising: Example
     returning: Example
     mistyped: bool = False  # the raising call announces itself, with an argument of a wrong type
+    closer: tuple[str, ...] = ()  # inputs more like it than `returning`, which have not been run
 
 
 def raising_pairs(problem: Problem, seed: int, execute: Execute) -> list[Pair]:
@@ -57,32 +59,41 @@ def raising_pairs(problem: Problem, seed: int, execute: Execute) -> list[Pair]:
     for trial in sorted(raising, key=subtlety, reverse=True):
         best.setdefault(trial.outcome.raises or "", trial)
 
-    rng, pairs, used = seeded("raising", seed, problem.program.problem), [], set()
-    for raises, trial in best.items():
-        if not (mistyped := tiers.is_mistyped(trial)):
-            texts = filter(bench.is_new, _look_alikes(problem, bench.kit, trial.example.input, rng))
-            made += bench.run([Example(text) for text in islice(texts, _LOOK_ALIKES)], _MOST_STEPS)
-        # A wrongly typed call that returns is the fair match of one that raises, and of no other.
-        returning = [
-            Example(other.example.input, kind="mutated")
-            for other in made
-            if not other.outcome.raises and (mistyped or not tiers.is_mistyped(other))
-        ]
-        # A model may have learnt the data set's own call by heart, so that one is the last resort.
-        returning = returning or [Example(start.input, kind=start.input_kind)]
-        if free := [example for example in returning if example not in used]:
-            used.add(match := _most_like(trial.example, free))
-            pairs.append(Pair(raises, trial.depth, trial.example, match, mistyped))
+    # A model may have learnt the data set's own call by heart, so that one is the last resort.
+    returning = [t for t in made if not t.outcome.raises and not tiers.is_mistyped(t)]
+    free = [replace(trial.example, kind="mutated") for trial in returning]
+    free = free or [Example(start.input, kind=start.input_kind)]
+    own = [trial.example for trial in (*tiers.own("regular"), *tiers.own("edge"))]
+    for example in own:
+        bench.is_new(example.input)
+    rng, pairs = seeded("raising", seed, problem.program.problem), []
+    for raises, trial in islice(best.items(), len(free)):
+        alike, mistyped = partial(_likeness, trial.example.input), tiers.is_mistyped(trial)
+        free.remove(match := max(free, key=lambda example: alike(example.input)))
+        starts = [max((example.input for example in own), key=alike, default=start.input)]
+        starts += [] if mistyped else [trial.example.input]
+        edits = (text for one in starts for text in _edits(problem, bench.kit, one, rng))
+        closer = [t for t in dict.fromkeys(edits) if alike(t) > alike(match.input)]
+        closer = list(islice(filter(bench.is_new, sorted(closer, key=alike)[::-1]), _LOOK_ALIKES))
+        pairs.append(Pair(raises, trial.depth, trial.example, match, mistyped, tuple(closer)))
     return pairs
 
 
-def _look_alikes(problem: Problem, kit: InputKit, arguments: str, rng: Random) -> Iterator[str]:
-    draft, _ = starting_point(replace(problem, examples=()), kit, arguments)
-    if draft and draft.values:
-        for _ in range(4 * _LOOK_ALIKES):
-            yield neighbour(draft, rng.randrange(len(draft.values)), kit.constants, rng).text
+def best_match(program: Program, pair: Pair, execute: Execute) -> Example:
+    """For a pair that is to be asked: the input most like the raising one that returns."""
+    examples = [Example(text, kind="mutated") for text in pair.closer]
+    trials = Bench(Problem(program, ()), execute).run(examples, _MOST_STEPS) if examples else []
+    short = (t for t in trials if 0 < len(t.outcome.value or "") <= _MOST_OUTPUT)
+    return next((trial.example for trial in short), pair.returning)
 
 
-def _most_like(example: Example, others: list[Example]) -> Example:
-    text = example.input[:200]
-    return max(others, key=lambda other: SequenceMatcher(None, other.input[:200], text).ratio())
+def _edits(problem: Problem, kit: InputKit, arguments: str, rng: Random) -> Iterator[str]:
+    if start := Start.at(problem, kit, arguments):
+        for _ in range(_LOOK_ALIKES):
+            slot = start.slot(rng)
+            if edited := start.mended(neighbour(start.draft, slot, kit.constants, rng), slot, True):
+                yield edited.text
+
+
+def _likeness(arguments: str, other: str) -> float:
+    return SequenceMatcher(None, other[:200], arguments[:200]).ratio()

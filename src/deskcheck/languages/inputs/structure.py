@@ -122,9 +122,13 @@ def _counts(slot: int, sequences: list[int], columns: list[Values]) -> Iterator[
         yield partial(_count, slot, other, len)
     for other in sequences:
         if all(map(_is_table, columns[other])) and len(set(columns[slot])) > 1:
-            yield partial(_count, slot, other, lambda table: len(table[0]) if table else 0)
+            yield partial(_count, slot, other, _width)
     for other in sequences if len(set(columns[slot])) > 1 else ():
         yield partial(_count, slot, other, lambda items: len(items) + 1)
+
+
+def _width(table: Any) -> int:
+    return len(table[0]) if table and _is_table(table) else 0
 
 
 def _count(slot: int, other: int, size: Callable[[Any], int], values: list[Any]) -> None:

@@ -15,7 +15,7 @@ from deskcheck.languages.inputs.exploring import explored
 from deskcheck.languages.inputs.faults import is_mistyped, spoiled
 from deskcheck.languages.inputs.space import Candidate, Space
 from deskcheck.languages.inputs.stdin import GUESSES
-from deskcheck.languages.inputs.trials import Bench, KeptCases, Origin, Rank, Trial
+from deskcheck.languages.inputs.trials import Bench, KeptCases, Pedigree, Rank, Trial
 from deskcheck.languages.rounding import spells_long_float
 from deskcheck.records import Case, Example, Exclusion, InputKind, Problem
 from deskcheck.sandbox.protocol import SCRIPT, Execute
@@ -28,6 +28,7 @@ _STEPS = 1000
 _MOST_EXAMPLES = 100
 _ALIKE_SPARES = 2  # or a data set rich in huge numbers would leave no room for other edges
 _COMMONEST = "TypeError"  # nearly any call can be made to raise it
+_BREACHES = 4
 _ROUNDS = 10
 _ATTEMPTS = 150  # for each input wanted; these cost no execution
 
@@ -56,6 +57,7 @@ class Tiers:
         self._most_steps = min(MOST_STEPS, self._allowance(_STEPS, lambda t: t.outcome.steps))
         self._arcs = {arc for trial in self.own("regular") for arc in trial.outcome.arcs}
         self._raised: list[Trial] = []  # made as valid inputs, and so raising by their values
+        self._breaches: list[str] = []  # made as valid inputs, and refused by the contract
         self._leaps: list[Trial] | None = None
 
     @property
@@ -95,9 +97,9 @@ class Tiers:
             subtle = trial.depth > 0, raises != _COMMONEST, not mistyped(trial)
             # Each problem has its own order of faults, so that a data set gets all of them.
             order = -kept.traits[fault], trial.depth, self._rng(fault).random()
-            return trial.origin is Origin.OWN, new_class, *subtle, *order
+            return trial.pedigree is Pedigree.OWN, new_class, *subtle, *order
 
-        batches = self.spoiled_trials(max(16, 4 * count))
+        batches = self.spoiled_trials(max(20, 4 * count))
         self._bench.keep_from(
             ([trial for trial in batch if trial.outcome.raises] for batch in batches),
             count,
@@ -105,7 +107,6 @@ class Tiers:
             rank,
             given=[*self.own("invalid"), *self._raised],
             worth=lambda trial: trial.outcome.raises if trial.depth else None,
-            patience=2,
         )
         return kept
 
@@ -124,7 +125,10 @@ class Tiers:
         rng.shuffle(starts)
         starts.sort(key=lambda text: bool(self._traits(text)))
         faults = chain.from_iterable(spoiled(self._kit, text, self._script, rng) for text in starts)
-        return self._batches("invalid", ((text, frozenset([f])) for f, text in faults), size)
+        new = ((fault, text) for fault, text in faults if self._bench.is_new(text))
+        breaches = [("out of range", text) for text in sorted(self._breaches, key=len)[:_BREACHES]]
+        both = ((text, frozenset([fault])) for fault, text in chain(breaches, new))
+        return self._batches("invalid", both, size)
 
     def starting_case(self) -> Case | None:
         """A call that returns, for mutation to start from."""
@@ -139,7 +143,7 @@ class Tiers:
 
     def _precedence(self, trial: Trial, kept: KeptCases) -> tuple[bool, ...]:
         """Only a new branch puts a made input before the data set's own, and no labelled one."""
-        own = trial.origin is Origin.OWN
+        own = trial.pedigree is Pedigree.OWN
         return own and self._labelled, kept.widens(trial), own
 
     def _fill(
@@ -151,13 +155,13 @@ class Tiers:
         attempt: Callable[[Space, Random], Iterator[Candidate]],
     ) -> None:
         own = [trial for trial in self.own(kind) if kind != "edge" or self._is_small(trial)]
-        rng, size = self._rng(kind), 6 + 3 * max(1, count - len(own))
+        rng, size = self._rng(kind), 4 + 2 * max(1, count - len(own))
         attempts = range(count * _ATTEMPTS if self._spaces else 0)
         made = chain.from_iterable(attempt(rng.choice(self._spaces), rng) for _ in attempts)
-        sources = (self._spares(kind, rng), Origin.SPARE), (made, Origin.MADE)
+        sources = (self._spares(kind, rng), Pedigree.SPARE), (made, Pedigree.MADE)
         batches = (
-            self._valid(batch, origin)
-            for candidates, origin in sources
+            self._valid(batch, pedigree)
+            for candidates, pedigree in sources
             for batch in self._batches(kind, candidates, size)
         )
 
@@ -171,14 +175,14 @@ class Tiers:
 
         self._bench.keep_from(batches, count, kept, rank, given=own, worth=worth, further=further)
 
-    def _valid(self, trials: list[Trial], origin: Origin) -> list[Trial]:
+    def _valid(self, trials: list[Trial], pedigree: Pedigree) -> list[Trial]:
         """Those that raise are put by for the invalid tier."""
         for trial in trials:
             if trial.outcome.raises:
                 fault = frozenset(["out of range" if trial.traits else "malformed"])
                 invalid = replace(trial.example, kind="invalid")
                 self._raised.append(Trial(invalid, trial.outcome, fault))
-        return [replace(trial, origin=origin) for trial in trials if not trial.outcome.raises]
+        return [replace(trial, pedigree=pedigree) for trial in trials if not trial.outcome.raises]
 
     def _explored(self, known: list[Trial]) -> list[Trial]:
         """Inputs of either valid tier, for the branches still missed. They are made once."""
@@ -187,7 +191,7 @@ class Tiers:
             found = explored(
                 self._problem, self._bench, known, self._most_input, self._run, self._rng("leaps")
             )
-            self._leaps = self._valid(list(map(self._by_traits, found)), Origin.LEAP)
+            self._leaps = self._valid(list(map(self._by_traits, found)), Pedigree.LEAP)
         return self._leaps
 
     def _by_traits(self, trial: Trial) -> Trial:
@@ -212,13 +216,16 @@ class Tiers:
         self, kind: InputKind, candidates: Iterable[Candidate], size: int
     ) -> Iterator[list[Trial]]:
         small = (c for c in candidates if len(c[0]) <= self._most_input + 20 * (kind == "invalid"))
-        new = (candidate for candidate in small if self._bench.is_new(candidate[0]))
+        new = small if kind == "invalid" else (c for c in small if self._bench.is_new(c[0]))
         for _ in range(_ROUNDS):
             traits = dict(islice(new, size))
             if not traits:
                 return
             examples = [Example(text, kind=kind) for text in traits]
-            examples = examples if kind == "invalid" else self._bench.allowed(examples)
+            if kind != "invalid":
+                allowed = self._bench.allowed(examples)
+                self._breaches += [e.input for e in examples if e not in allowed]
+                examples = allowed
             yield [replace(t, traits=traits[t.example.input]) for t in self._run(examples)]
 
     def _run(self, examples: list[Example]) -> list[Trial]:
@@ -258,7 +265,7 @@ class Tiers:
 
     def _placed(self, trial: Trial) -> Trial | None:
         """One of the data set's examples, in the tier that it really belongs to."""
-        example, trial = trial.example, replace(trial, origin=Origin.OWN)
+        example, trial = trial.example, replace(trial, pedigree=Pedigree.OWN)
         if trial.outcome.raises:
             return replace(trial, example=replace(example, kind="invalid"))
         if example.kind == "invalid":

@@ -20,7 +20,7 @@ _DEEP_STEPS = 8  # later than this is no better, or a set would be all long runs
 _OF_THE_MACHINE = ("MemoryError", "RecursionError")  # these say more of a limit than of the code
 
 
-class Origin(IntEnum):
+class Pedigree(IntEnum):
     """Where an input comes from. The greater, the more it looks like the data set's own."""
 
     LEAP = 0
@@ -34,7 +34,7 @@ class Trial:
     example: Example
     outcome: Outcome
     traits: frozenset[str] = frozenset()  # which boundaries it is at, or what is wrong with it
-    origin: Origin = Origin.MADE
+    pedigree: Pedigree = Pedigree.MADE
 
     @property
     def behaviour(self) -> Hashable:
@@ -73,7 +73,7 @@ class KeptCases:
         """Greatest for short floats, the outcome seen least, and then the path seen least."""
         text = outcome_text(trial.outcome)
         short = not spells_long_float(text)
-        return short, -self.outcomes[text], trial.origin, -self.paths[trial.outcome.arcs]
+        return short, -self.outcomes[text], trial.pedigree, -self.paths[trial.outcome.arcs]
 
 
 Rank = Callable[[Trial], tuple[object, ...]]
@@ -87,13 +87,15 @@ class Bench:
         self.own_refused: list[Exclusion] = []  # the data set's examples that do not settle
         self._program = problem.program
         self._execute = execute
+        self._texts = {UNFIT}
         self._seen: set[Hashable] = set()
         self._runaways = 0
 
     def is_new(self, arguments: str) -> bool:
         """True only the first time that it is asked about an input, or about an equal one."""
-        if arguments == UNFIT:
+        if arguments in self._texts:
             return False
+        self._texts.add(arguments)
         for key in self.kit.identities(arguments, self._execute):
             if key in self._seen:
                 return False
@@ -143,7 +145,7 @@ class Bench:
         waiting, batches, runaways, added = list(given), iter(batches), self._runaways, False
         while (missing := count - len(kept.cases)) > 0 and len(kept.refused) <= 3 * count:
             shown = [each for each in map(worth, waiting) if each is not None]
-            own = sum(trial.origin is Origin.OWN for trial in waiting)
+            own = sum(trial.pedigree is Pedigree.OWN for trial in waiting)
             enough = len(shown) >= missing
             ready = max(own, len(set(shown))) >= missing or (enough and patience <= 0)
             spent = self._runaways - runaways >= _MOST_RUNAWAYS
@@ -174,6 +176,6 @@ class Bench:
                     kept.traits_of[settled.input] = trial.traits
                 else:
                     kept.refused.append(settled)
-                    if trial.origin is Origin.OWN:
+                    if trial.pedigree is Pedigree.OWN:
                         self.own_refused.append(settled)
         return rest

@@ -12,7 +12,7 @@ from typing import Annotated
 from pydantic import Field
 
 from deskcheck.grading.output import grade_output
-from deskcheck.languages.inputs import Pair, raising_pairs
+from deskcheck.languages.inputs import Pair, best_match, raising_pairs
 from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
 from deskcheck.settings import Settings
@@ -70,7 +70,7 @@ def _for_program(options: Options, work: _Offer, execute: Execute) -> list[Quest
         return [Exclusion(program.problem, reason, variant=program.variant)]
     made: list[Question | Exclusion] = []
     for pair in pairs:
-        settled = settle(program, (pair.raising, pair.returning), execute)
+        settled = settle(program, (pair.raising, best_match(program, pair, execute)), execute)
         cases = [case for case in settled if isinstance(case, Case)]
         if len(cases) < len(settled):  # half a pair would unbalance the two sides
             made += [exclusion for exclusion in settled if isinstance(exclusion, Exclusion)]

@@ -9,18 +9,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from deskcheck.errors import BadInput
 from deskcheck.grading.output import grade_output
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.inputs.anchors import UNREACHED, Anchors
-from deskcheck.languages.python.rewrites import BUILT_IN, REWRITES
+from deskcheck.languages.python.rewrites import BUILT_IN
 from deskcheck.records import Case, Exclusion, Grade, Problem, Program, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute, Outcome
 from deskcheck.studies.notation import tolerant
 from deskcheck.studies.output.prompts import StyleOptions, output_question
 from deskcheck.studies.per_problem import per_problem, under_one_setup
+from deskcheck.studies.rewrite_names import RewriteNames
 from deskcheck.studies.study import Context, Study
 from deskcheck.truth import own_cases
 
@@ -30,19 +30,7 @@ _PLACINGS = 4  # seeds tried, for a rewrite that chooses its place at random
 
 class Options(StyleOptions):
     inputs: int = Field(default=10, ge=0, le=1000)
-    rewrites: tuple[str, ...] = tuple(BUILT_IN)
-
-    @field_validator("rewrites")
-    @classmethod
-    def _known_and_distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            try:
-                REWRITES[name]
-            except BadInput as error:
-                raise ValueError(str(error)) from None
-            if names.count(name) > 1:
-                raise ValueError(f'"{name}" is listed twice')
-        return names
+    rewrites: RewriteNames = tuple(BUILT_IN)
 
     @model_validator(mode="after")
     def _perturbs_something(self) -> Self:
@@ -67,7 +55,8 @@ def _for_problem(
     if not cases:
         return made
     anchors = Anchors(problem, execute)
-    original = min(anchors.widest(cases), key=lambda case: case.input_kind != "regular")
+    returning = [case for case in cases if not case.outcome.raises] or cases
+    original = min(anchors.widest(returning), key=lambda case: case.input_kind != "regular")
     wanted = max(options.inputs, _PROOF_INPUTS if options.rewrites else 0)
     language = language_of(problem.program)
     mutated = language.mutated_cases(problem, original, wanted, seed, execute)
@@ -106,7 +95,8 @@ def _anchored(
     """Each rewrite with the case to ask it on. Of equally good cases, the earliest is taken."""
     cases, program = list(dict.fromkeys(cases)), cases[0].program
     rewritten = partial(language_of(program).rewritten, program, cases)
-    widest = anchors.widest(cases) if names else cases
+    valid = [case for case in cases if case.input_kind != "invalid"] or cases
+    widest = anchors.widest(valid) if names else valid
 
     def placed(draft: Program) -> tuple[Program, Case] | Exclusion:
         for attempt in range(1, _PLACINGS + 1):

@@ -75,18 +75,22 @@ def own_options(options: Settings) -> Settings:
     return options.options if isinstance(options, WithTools) else options
 
 
+def tool_styles(options: Settings, style: str) -> list[ToolStyle]:
+    """The ways in which the sweep asks one of the study's styles, if any style has tools."""
+    return [s for s in options.styles if s.name == style] if isinstance(options, WithTools) else []
+
+
 def questions_of(
     study: Study[Any], problems: Iterable[Problem], options: Settings, context: Context
 ) -> Iterator[Question | Exclusion]:
-    styles = options.styles if isinstance(options, WithTools) else ()
     for made in study.questions(problems, own_options(options), context):
-        if isinstance(made, Question) and (ours := [s for s in styles if s.name == made.style]):
-            yield from (_in_style(made, style) for style in ours)
+        if isinstance(made, Question) and (ours := tool_styles(options, made.style)):
+            yield from (in_style(made, style) for style in ours)
         else:
             yield made
 
 
-def _in_style(question: Question, style: ToolStyle) -> Question:
+def in_style(question: Question, style: ToolStyle) -> Question:
     if not style.tools:
         return question
     tools = Tools(style.tools, style.rounds, style.native, style.name)

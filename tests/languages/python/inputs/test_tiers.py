@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from deskcheck.languages.inputs import Tiers, edge_cases, regular_cases
+from deskcheck.languages.inputs import Tiers, edge_cases, mutated_cases, regular_cases
+from deskcheck.languages.python.inputs import PythonKit
 from deskcheck.languages.python.values import read_value
 from deskcheck.records import Example
 from deskcheck.sandbox.protocol import SCRIPT
@@ -71,8 +72,10 @@ def test_invalid_inputs_raise_in_the_call_for_unlike_reasons(execute):
     code = "def f(items, i):\n    return int(items[i].strip()) // i"
     kept = Tiers(problem("p", code, "['4', '15', '6'], 2"), 0, execute).invalid(6)
     assert all(case.outcome.raises and case.outcome.phase == "call" for case in kept.cases)
-    assert len(set(kept.traits_of.values())) == 6
-    assert len({case.outcome.raises for case in kept.cases}) >= 3
+    assert len({case.outcome.raises for case in kept.cases}) >= 5
+    assert {case.outcome.line for case in kept.cases} == {2}
+    by_values = {"ZeroDivisionError", "IndexError", "ValueError"}
+    assert {case.outcome.raises for case in kept.cases[:3]} == by_values
 
 
 @pytest.mark.parametrize(
@@ -108,3 +111,56 @@ def test_an_awkward_example_stops_nothing(execute, text):
     tiers = Tiers(problem("p", "def f(x, y=0):\n    return 1", text), 0, execute)
     tiers.regular(1), tiers.edge(1)
     assert [case.outcome.raises for case in tiers.invalid(1).cases] == ["TypeError"]
+
+
+GUARDED = """\
+def f(first, second):
+    if len(first) < 10 or len(second) < 10: return 'short'
+    for i in range(5):
+        if first[i] != second[i]: return i
+    return first[-1]
+"""
+
+
+def test_inputs_get_past_a_guard_that_the_example_stops_at(execute):
+    given = problem("p", GUARDED, "[1, 2, 1], [1, 1, 2]")
+    regular = regular_cases(given, 5, 0, execute)
+    mutated = mutated_cases(given, Tiers(given, 0, execute).starting_case(), 10, 0, execute)
+    assert "[1, 2, 1], [1, 1, 2]" in [case.input for case in regular]
+    for cases in regular, mutated:
+        assert sum(case.outcome.value != "'short'" for case in cases) >= 3
+
+
+def test_edges_under_a_strict_contract_differ_in_their_results(execute):
+    code = "def f(s):\n    return [len(group) for group in s.split()]"
+    contract = "assert set(s) <= set('() ')\nassert s.count('(') == s.count(')')"
+    given = problem("p", code, "'(()) () (()())'", "'() ((()))'", contract=contract)
+    assert len({case.outcome.value for case in edge_cases(given, 5, 0, execute)}) >= 3
+
+
+def test_what_the_contract_refuses_is_tried_as_an_invalid_input(execute):
+    given = problem("p", "def f(xs):\n    return sum(xs) / len(xs)", "[4, 2]", contract="assert xs")
+    tiers = Tiers(given, 0, execute)
+    tiers.edge(5)
+    first, second = tiers.invalid(2).cases
+    assert (first.input, first.outcome.raises) == ("[]", "ZeroDivisionError")
+    assert second.outcome.line == 2
+
+
+def test_a_body_on_its_headers_line_is_a_branch_like_any_other(execute):
+    code = "def f(s):\n  n = 0\n  if 'é' in s: n += 1 // len(s[1:])\n  else: n -= 1\n  return n"
+    kit = PythonKit(problem("p", code))
+    inside, past, raising = kit.try_out(["'éa'", "'b'", "'é'"], 100, execute)
+    assert (inside.value, past.value, raising.line) == ("1", "-1", 3)
+    assert len(kit.branches(inside) | kit.branches(past)) == kit.branch_count == 2
+    assert (kit.unreached(inside), kit.unreached(past)) == ({4}, set())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_for_a_branch_keeps_the_examples_types(execute, seed):
+    code = "def f(w, rows):\n    if any(type(r) is not list for r in rows):\n        return 'odd'"
+    given = problem("p", code, "2, [[1, 2], [3, 4]]", "3, [[5, 6, 7], [8, 9, 1]]")
+    tiers = Tiers(given, seed, execute)
+    cases = tiers.regular(3).cases + tiers.edge(3).cases
+    cases += mutated_cases(given, tiers.starting_case(), 3, seed, execute)
+    assert [case.outcome.value for case in cases] == ["None"] * 9

@@ -10,10 +10,16 @@ from random import Random
 from deskcheck.languages import Unreadable
 from deskcheck.languages.drafts import MOST_STEPS, SIGNATURE_FAULTS, Draft, InputKit, Operation
 from deskcheck.languages.python.inputs.branches import Branches
-from deskcheck.languages.python.inputs.facts import compared_with, parse_quietly, read_facts
+from deskcheck.languages.python.inputs.facts import compared_with, read_facts
 from deskcheck.languages.python.inputs.guesses import guessed_inputs
 from deskcheck.languages.python.inputs.operations import Operations
-from deskcheck.languages.python.inputs.slots import SlottedInput, identity, parse_call, take_apart
+from deskcheck.languages.python.inputs.slots import (
+    EXPRESSION,
+    SlottedInput,
+    identity,
+    parse_call,
+    take_apart,
+)
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 from deskcheck.records import Problem
@@ -30,7 +36,7 @@ class PythonKit(InputKit):
         self._facts = read_facts(problem.program)
         self.constants, self.quoted = self._facts.constants, write_value
         script = problem.program.entry_point == SCRIPT
-        self._branches = Branches(parse_quietly(problem.program.code), script)
+        self._branches = Branches(problem.program.code, script)
         self.branch_count = self._branches.count
 
     def take_apart(self, arguments: str) -> Draft | None:
@@ -38,7 +44,8 @@ class PythonKit(InputKit):
 
     def identities(self, arguments: str, execute: Execute) -> Iterator[Hashable]:
         yield (written := identity(arguments))
-        draft = None if self._program.entry_point == SCRIPT else take_apart(arguments)
+        computed = self._program.entry_point != SCRIPT and EXPRESSION in repr(written)
+        draft = take_apart(arguments) if computed else None
         if draft and isinstance(draft.form, SlottedInput) and not draft.form.literal:
             # Two expressions can give one value, as `'a'.upper()` and `'A'.upper()` do.
             echo = replace(self._program, entry_point=_ECHO)
@@ -59,7 +66,8 @@ class PythonKit(InputKit):
     def try_out(self, inputs: Sequence[str], max_steps: int, execute: Execute) -> list[Outcome]:
         backstop = 1 + max_steps / 100_000
         request = self._program.request("", watch="arcs", max_steps=max_steps, cpu_seconds=backstop)
-        return execute([replace(request, input=text) for text in inputs])
+        outcomes = execute([replace(request, code=self._branches.code, input=i) for i in inputs])
+        return [replace(o, line=self._branches.original(o.line)) if o.line else o for o in outcomes]
 
     def branches(self, outcome: Outcome) -> frozenset[Arc]:
         return self._branches.taken(outcome.arcs)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from deskcheck.languages.python.inputs.facts import parse_quietly
 from deskcheck.languages.python.syntax import Function
 from deskcheck.sandbox.protocol import Arc
 
@@ -19,24 +20,30 @@ class _Decision:
 
 
 class Branches:
-    """Those of a program's `if`, `for` and `while` statements."""
+    """Those of a program's `if`, `for` and `while` statements.
 
-    def __init__(self, tree: ast.Module, script: bool) -> None:
-        self._tree, self._script = tree, script
-        decisions = list(_decisions(tree))
+    The jumps are those of `code`, in which no such statement has its body on its header's line.
+    """
+
+    def __init__(self, code: str, script: bool) -> None:
+        self.code, self._lines = _spread(code)
+        self._tree, self._script = parse_quietly(self.code), script
+        decisions = list(_decisions(self._tree))
         self._by_line = {line: one for one in decisions for line in one.header}
         self.count = sum(one.ways for one in decisions)
 
+    def original(self, line: int) -> int:
+        return self._lines[line - 1] if 0 < line <= len(self._lines) else line
+
     def taken(self, arcs: Iterable[Arc]) -> frozenset[Arc]:
         """Each is a decision's line, and 1 for the way into its body or 0 for the way past it."""
-        found = set()
-        for start, end in arcs:
-            one = self._by_line.get(start)
-            if one and end not in one.header and (end or not one.nests):
-                # With the body on the header's line, only where the run goes next tells them apart.
-                inline = one.body[0] in one.header
-                found.add((one.header[0], end if inline else int(end in one.body)))
-        return frozenset(found)
+        return frozenset(
+            (one.header[0], int(end in one.body))
+            for start, end in arcs
+            if (one := self._by_line.get(start))
+            and end not in one.header
+            and (end or not one.nests)
+        )
 
     def unreached(self, arcs: Iterable[Arc]) -> frozenset[int]:
         ran = {line for arc in arcs for line in arc}
@@ -53,7 +60,23 @@ class Branches:
                 if not isinstance(child, ast.expr):
                     yield from missed(child, watched)
 
-        return frozenset(missed(self._tree, self._script))
+        lines = frozenset(map(self.original, missed(self._tree, self._script)))
+        return lines.difference(map(self.original, ran))
+
+
+def _spread(code: str) -> tuple[str, list[int]]:
+    """With each `if x: y` on two lines, and for each of its lines the original one."""
+    lines = [line.encode(errors="surrogatepass") for line in code.split("\n")]
+    spread = [[line] for line in lines]
+    for node in ast.walk(parse_quietly(code)):
+        if isinstance(node, ast.If | ast.While | ast.For):
+            row, column = node.body[0].lineno - 1, node.body[0].col_offset
+            if row < len(lines) and lines[row][:column].strip():
+                header = lines[node.lineno - 1]
+                indent = header[: len(header) - len(header.lstrip())] + b" "
+                spread[row] = [lines[row][:column], indent + lines[row][column:]]
+    text = b"\n".join(part for parts in spread for part in parts).decode(errors="surrogatepass")
+    return text, [number for number, parts in enumerate(spread, 1) for _ in parts]
 
 
 def _decisions(tree: ast.Module) -> Iterator[_Decision]:

@@ -11,6 +11,7 @@ from deskcheck.languages.python.parsing import parse_expression
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 
+EXPRESSION = "expression"  # in an identity, it marks an argument that is no literal
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CONSTRUCTORS = ("float", "complex", "list", "tuple", "set", "frozenset", "dict")
 _MOST_GROWTH = 40  # characters
@@ -108,4 +109,4 @@ def _identity(node: ast.expr) -> Hashable:
     try:
         return frozen(_value_of(node))
     except Unreadable:
-        return ("expression", ast.dump(node))
+        return (EXPRESSION, ast.dump(node))
