@@ -27,10 +27,10 @@ OPTIONS = {"output": {"styles": list(Style.built_in)}, "vm": {"per_tier": 1}}
 PINNED = {
     ("output", 1): (7, "6de2d51179d6"),
     ("input", 1): (1, "db579e17aeda"),
-    ("tiers", 1): (12, "65bad315124d"),
-    ("robustness", 1): (19, "1a7a5f5d219b"),
-    ("exceptions", 2): (12, "86bc9013f5f0"),
-    ("consistency", 1): (13, "d9761e1ab3f2"),
+    ("tiers", 2): (12, "44292036f572"),
+    ("robustness", 2): (19, "a2de8d281aec"),
+    ("exceptions", 3): (12, "93e513cb70eb"),
+    ("consistency", 2): (16, "4a5687a58aaf"),
     ("vm", 1): (32, "724938672d65"),
 }
 
