@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 
 from deskcheck.sandbox import transport
 from deskcheck.sandbox.protocol import Limits, Request
@@ -17,8 +18,9 @@ _TIME_FACTORS = {"trace": 4, "outside": 10}  # for how much watching slows a pro
 
 def destination(request: Request) -> tuple[int, int]:
     """Which interpreter runs it: its number and its role."""
-    imports = "import" in request.code or "import" in request.setup
-    role = "preloaded" if request.watch == "trace" or imports or request.state else "lean"
+    imports = request.prelude or "import" in request.code or "import" in request.setup
+    observed = request.watch == "trace" or request.state or request.probe
+    role = "preloaded" if observed or imports else "lean"
     return request.interpreter, wire.ROLES.index("watching" if request.watch == "outside" else role)
 
 
@@ -57,8 +59,9 @@ class RunnerClient:
         bunch: list[tuple[Request, bytes]] = []
         size = 0
         for request in requests:
-            call = request.code, request.setup, request.entry_point, request.input
-            body = transport.pack((*call, request.watch, request.max_steps, request.state))
+            call = request.prelude, request.code, request.setup, request.entry_point, request.input
+            probe = request.probe and astuple(request.probe)
+            body = transport.pack((*call, request.watch, request.max_steps, request.state, probe))
             if bunch and size + len(body) > _BUNCH_BYTES:
                 yield len(bunch), self._framed(bunch)
                 bunch, size = [], 0

@@ -79,6 +79,57 @@ class Toolchain:
 
 
 @dataclass(frozen=True)
+class Watch:
+    """An expression, to be evaluated in the frames of a run. With no moments it is evaluated once.
+
+    Visits count from 1. A `def` is visited when it is called, and a `for` for each item it takes.
+    """
+
+    expression: str
+    moments: tuple[tuple[int, int, int], ...] = ()  # a line, with its first and last visit
+    when: str = ""  # a condition that picks among those visits
+
+
+@dataclass(frozen=True)
+class Change:
+    """`new` is evaluated in place of the expression `old`, as `ast.unparse` spells it.
+
+    With no `old`, `new` is a statement that runs after the line. With neither, the statement is
+    left out, or of a `for` the iteration.
+    """
+
+    line: int
+    visit: int  # 0 for all of them
+    old: str = ""
+    new: str = ""
+
+
+@dataclass(frozen=True)
+class Probe:
+    watches: tuple[Watch, ...] = ()
+    change: Change | None = None
+    # A watch with no moments then also gets each place that computes its value. The text of such a
+    # sighting is the expression there.
+    seeks: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A watch's value: around a statement, or as the statement itself computes the expression."""
+
+    line: int
+    visit: int
+    side: Literal["before", "computed", "after"]
+    text: str  # its `repr`
+
+
+@dataclass(frozen=True)
+class Watched:
+    sightings: tuple[Sighting, ...]
+    complete: bool  # false if there were too many to keep
+
+
+@dataclass(frozen=True)
 class Request:
     """Load `code` as a module, run `setup`, then evaluate `entry_point(input)` after it."""
 
@@ -97,6 +148,8 @@ class Request:
     # With one, `code` is a whole program and `input` its standard input. The outcome's `value` is
     # the text of the file `result` that it leaves, and its `message` the standard error.
     toolchain: Toolchain | None = None
+    prelude: str = ""  # imports that `code` lacks. They run before it, and move none of its lines
+    probe: Probe | None = None  # only with `watch="nothing"`
 
 
 @dataclass(frozen=True)
@@ -144,6 +197,8 @@ class Outcome:
     forms: tuple[str, ...] = ()  # what it holds that is no literal: object, iterator, time, ...
     repr: str = ""  # the value with each object as its own repr, where that differs
     status: int = 0  # how a toolchain's program exited; negative for a signal
+    watched: tuple[Watched, ...] = ()  # for each of a probe's watches
+    visits: tuple[tuple[int, int], ...] = ()  # each probed line, with how often it was visited
 
 
 class SandboxError(Exception):

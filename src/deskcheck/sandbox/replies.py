@@ -4,7 +4,16 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from deskcheck.sandbox.protocol import NO_RESULT, SCRIPT, Outcome, Request, Step, Trace
+from deskcheck.sandbox.protocol import (
+    NO_RESULT,
+    SCRIPT,
+    Outcome,
+    Request,
+    Sighting,
+    Step,
+    Trace,
+    Watched,
+)
 from deskcheck.sandbox.runner import wire
 from deskcheck.sandbox.runner.encoding import UNSTABLE, holds_address
 
@@ -78,7 +87,18 @@ def _reported(report: dict[str, Any], stdout: str) -> Outcome:
         depth=int(report.get("depth", 0)),
         forms=tuple(map(_text, report.get("forms", ()))),
         repr=_text(report.get("repr", "")),
+        watched=tuple(_watched(*one) for one in report.get("watched", ())),
+        visits=tuple((int(line), int(count)) for line, count in report.get("visits", ())),
     )
+
+
+def _watched(readings: list[Any], complete: bool) -> Watched:
+    """An empty text stands for the one before it."""
+    sightings: list[Sighting] = []
+    for line, visit, side, text in readings:
+        text = _text(text or (sightings[-1].text if sightings else ""))
+        sightings.append(Sighting(int(line), int(visit), side, text))
+    return Watched(tuple(sightings), bool(complete))
 
 
 def _text(text: str) -> str:

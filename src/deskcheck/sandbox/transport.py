@@ -21,7 +21,7 @@ _TRACE_CHARACTERS = 4 << 20
 _STEP_BYTES = 256
 _CONFINING = ["wire", "kernel", "syscalls", "scratch", "confinement"]
 _CORE = [*_CONFINING, "objects", "encoding", "results", "listing", "refusals", "counting"]
-_TRACING = ["instrumentation", "variables", "tracing"]
+_TRACING = ["instrumentation", "variables", "tracing", "probe_points", "probing"]
 _ROLES = {  # the modules of each kind of process, in the order that they load
     "supervisor": ["wire", "kernel", "supervisor"],
     "lean": [*_CORE, "execution", "interpreter"],

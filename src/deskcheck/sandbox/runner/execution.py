@@ -32,6 +32,7 @@ _EXEC_FRAMES = 2 if sys.version_info < (3, 12) else 1
 _OUT_OF_MEMORY = sized(b'{"excluded":"memory limit"}')
 _json: Any = make_encoder(None, str, encode_basestring_ascii, None, ":", ",", False, False, True)
 _tracing = modules.get("_runner.tracing")  # loaded only where a trace may be asked for
+_probing = modules.get("_runner.probing")
 _outside = modules.get("_runner.outside")
 
 
@@ -39,8 +40,8 @@ class ForkedCall:
     def __init__(
         self, request: bytes, report: mmap, settings: dict[str, Any], cpu_seconds: float
     ) -> None:
-        self.code, self.setup, self.entry_point, self.input, *how = loads(request)
-        self.watch, self.max_steps, self.state = how
+        self.prelude, self.code, self.setup, self.entry_point, self.input, *how = loads(request)
+        self.watch, self.max_steps, self.state, self.probe = how
         self.report = report
         self.settings = settings
         self.cpu_seconds = cpu_seconds
@@ -124,7 +125,7 @@ class ForkedCall:
         if module:
             __import__(module)
             return dict(vars(modules[module]))  # a copy, as for a script beside the files
-        namespace = _module(MODULE, self.code)
+        namespace = _module(MODULE, self.prelude, self.code)
         exec(code, namespace)  # noqa: S102
         return namespace
 
@@ -147,7 +148,7 @@ class ForkedCall:
         code, _ = self._compiled()
         self.phase = "arguments"
         _feed_standard_input(self.input)
-        namespace = _module(SCRIPT, self.code)
+        namespace = _module(SCRIPT, self.prelude, self.code)
         setrecursionlimit(_RECURSION_LIMIT + _EXEC_FRAMES)
         thread_errors: list[BaseException] = []
         if "threading" in self.code:
@@ -175,9 +176,12 @@ class ForkedCall:
         """The code of the last file and, if that is one of a listing, its module's name."""
         if "stack_size" in self.code:
             _cap_thread_stacks(self.settings["memory_mb"] << 18)
+        seconds = 0.8 * self.cpu_seconds  # so that what a slow run has shown is saved in time
         if self.watch == "trace" and _tracing:
-            seconds = 0.8 * self.cpu_seconds  # so that a slow trace is saved before the run ends
             self.tracer = _tracing.Tracer(self.settings, seconds, self._keep_cut_trace)
+        elif self.probe and _probing:
+            room = self.settings["trace_characters"]
+            self.tracer = _probing.Prober(self.probe, room, seconds, self._give_up)
         if not (files := sections(self.code)):
             return self._compile(self.code), ""
         compiled = {path: self._compile("\n" * line + text) for path, line, text in files}
@@ -195,7 +199,7 @@ class ForkedCall:
         self.phase = "call"
         if self.tracer:
             self.tracer.start()
-        elif self.watch == "arcs" or self.max_steps is not None:
+        if self.watch == "arcs" or (self.max_steps is not None and self.watch != "trace"):
             self.counter = LineCounter(self.max_steps, self.watch == "arcs", self._give_up)
             settrace(self.counter.on_call)
 
@@ -237,14 +241,16 @@ class ForkedCall:
 def rehearse(settings: dict[str, Any]) -> None:
     """Runs a call of our own, so that no fork pays for what Python sets up on first use."""
     code = "def f(x):\n    return [x, {'a': (1.5,)}]"
-    request = dumps((code, "", "f", "int(1)", "nothing", None, None))
+    request = dumps(("", code, "", "f", "int(1)", "nothing", None, None, None))
     for _ in range(16):
         _json(ForkedCall(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
 
 
-def _module(name: str, code: str) -> dict[str, Any]:
+def _module(name: str, prelude: str, code: str) -> dict[str, Any]:
     module = modules[name] = type(sys)(name)
     vars(module)["__builtins__"] = builtins
+    if prelude:
+        exec(prelude, vars(module))  # noqa: S102
     if "__file__" in code:
         module.__file__ = f"{getcwd().rstrip('/')}/{sys.argv[0]}"
         if getcwd().startswith(FOLDERS):
