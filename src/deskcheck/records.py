@@ -112,7 +112,7 @@ class ToolCall(TypedDict):
 
 
 class Message(TypedDict):
-    """Only a dialogue with native tool calls has more than `role` and `content`."""
+    """Most have only `role` and `content`."""
 
     role: Literal["system", "user", "assistant", "tool"]
     content: str
@@ -120,6 +120,7 @@ class Message(TypedDict):
     calls: NotRequired[list[ToolCall]]
     native: NotRequired[Any]  # JSON that the vendor wants back as it was, such as signed thinking
     call: NotRequired[ToolCall]  # the one whose result this is
+    schema: NotRequired[dict[str, Any]]  # a JSON Schema for the reply, where an engine can hold it
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ def question_row(question: Question, dataset: str, study: str) -> dict[str, Any]
         "follow_ups": question.follow_ups,
         "interactive": question.interactive,
         "tools": question.tools and asdict(question.tools),
+        "schema": last.get("schema") and json.dumps(last["schema"]),  # whose order counts
     }
     row: dict[str, Any] = {
         "task": question.task,
@@ -103,12 +104,14 @@ def read_question(row: Row) -> Question:
     program = replace(read_program(row), rounded=details.get("rounded") is True)
     outcome = Outcome(value=row["value"], raises=row["raises"], parents=tuple(row["parents"]))
     dialogue = json.loads(row["dialogue"] or "{}")
-    tools = dialogue.get("tools")
+    tools, last = dialogue.get("tools"), Message(role="user", content=row["prompt"])
+    if "schema" in dialogue:
+        last["schema"] = json.loads(dialogue["schema"])
     return Question(
         Case(program, row["input"], outcome, row["input_kind"]),
         row["task"],
         row["style"],
-        (*dialogue.get("history", ()), Message(role="user", content=row["prompt"])),
+        (*dialogue.get("history", ()), last),
         row["expected"],
         details,
         tuple(dialogue.get("follow_ups", ())),

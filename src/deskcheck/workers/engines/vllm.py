@@ -92,6 +92,9 @@ class Vllm(LocalEngine):
 
     async def complete(self, messages: Sequence[Message], seed: int) -> Completion:
         prompt = self._prompter(messages)
+        thinks = self.model.thinking or prompt.opens_thinking  # a grammar would leave it no room
+        if (schema := messages[-1].get("schema")) and not thinks:
+            return await self._generate(prompt, seed, [], self._read, schema)
         if self._stop:
             completion = await self._generate(prompt, seed, self._stop, self._read)
             if not stopped_while_thinking(completion):
@@ -214,10 +217,11 @@ class Vllm(LocalEngine):
         seed: int,
         stop: list[str],
         read: Callable[[Prompt, Sequence[int], Finish], Completion],
+        schema: dict[str, Any] | None = None,
     ) -> Completion:
         from vllm.exceptions import VLLMClientError
         from vllm.inputs import tokens_input
-        from vllm.sampling_params import RequestOutputKind, SamplingParams
+        from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
         model = self.model
         sampling = SamplingParams(
@@ -227,6 +231,7 @@ class Vllm(LocalEngine):
             stop=stop,
             output_kind=RequestOutputKind.FINAL_ONLY,
             detokenize=bool(stop),  # token by token, which only stop strings need
+            structured_outputs=StructuredOutputsParams(json=schema) if schema else None,
         )
         try:
             async for result in self._llm.generate(

@@ -42,6 +42,9 @@ class Anthropic(Batching):
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
             for t in one.tools
         ]
+        output: dict[str, Any] = {"effort": effort} if (effort := model.reasoning_effort) else {}
+        if schema := one.schema():
+            output["format"] = {"type": "json_schema", "schema": schema}
         return self._with_arguments(
             {
                 "model": model.model,
@@ -50,7 +53,7 @@ class Anthropic(Batching):
                 "messages": _turns([said for said in one.messages if said["role"] != "system"]),
                 "tools": tools or None,
                 "thinking": self._thinking(one, most),
-                "output_config": model.reasoning_effort and {"effort": model.reasoning_effort},
+                "output_config": output or None,
                 **one.sampling(),
             }
         )

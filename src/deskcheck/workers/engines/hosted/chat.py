@@ -106,7 +106,12 @@ class Chat(Lean):
             text = "\n\n".join(message["content"] for message in one.messages)
             return {"prompt": text, "stop": self._stop or None}
         messages = [in_chat_form(said) | said.get("native", {}) for said in one.messages]
-        return {"messages": messages, "tools": tools_in_chat_form(one.tools)}
+        form = one.schema() and {"name": "reply", "strict": True, "schema": one.schema()}
+        return {
+            "messages": messages,
+            "tools": tools_in_chat_form(one.tools),
+            "response_format": form and {"type": "json_schema", "json_schema": form},
+        }
 
     def _dialect(self, one: Try) -> dict[str, Any]:
         """The settings, as this kind of server spells them."""

@@ -60,6 +60,8 @@ class Google(Sdk):
             "max_output_tokens": one.max_tokens(),
             "seed": one.seed if one.sends("seed", r"\bseed\b") else None,
             "thinking_config": thinking or None,
+            "response_json_schema": one.schema(),
+            "response_mime_type": one.schema() and "application/json",
             "tools": [{"function_declarations": functions}] if functions else None,
             "automatic_function_calling": {"disable": True},
             "automatic_continuation": False,  # or the SDK would pay for more than `max_tokens`

@@ -59,6 +59,7 @@ class Ollama(Lean):
                 "model": model.model,
                 "messages": list(map(_message, one.messages)),
                 "tools": tools_in_chat_form(one.tools),
+                "format": one.schema(),
                 "think": model.reasoning_effort or model.thinking,
                 "options": options | {"num_ctx": await self._context_for(one)},
                 "truncate": False,

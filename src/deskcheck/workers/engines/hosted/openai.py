@@ -44,9 +44,11 @@ class OpenAI(Batching):
         if effort != "none" and one.sends("summary", complaint):
             reasoning["summary"] = "auto"
         sealed = one.tools and effort != "none" and one.sends("sealed", "encrypted content is not")
+        form = one.schema() and {"name": "reply", "strict": True, "schema": one.schema()}
         return self._with_arguments(
             {
                 "model": model.model,
+                "text": form and {"format": {"type": "json_schema", **form}},
                 "input": [item for message in one.messages for item in _items(message)],
                 "max_output_tokens": one.max_tokens(),
                 "reasoning": reasoning or None,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from deskcheck.pipeline.replies import Reply
 from deskcheck.records import Message, ToolSpec
@@ -10,6 +11,7 @@ from deskcheck.sweep.models import SAMPLING, Model
 from deskcheck.workers.engines.hosted.rejections import Rejection
 
 MAX_TOKENS = r"max_?(output_?|completion_)?tokens"  # as a server's complaint names it
+_NO_SCHEMAS = r"schema|format\b|structured|grammar|json.?mode|mime.?type|requested parameters"
 _SMALLER = (4096, 2048)  # for a model that refuses our `max_tokens`
 _LIMITS = ("max_tokens", "fewer tokens")
 
@@ -40,6 +42,11 @@ class Try:
         if ours and not self.sends("temperature", "temperature"):
             del given["temperature"]
         return given
+
+    def schema(self) -> dict[str, Any] | None:
+        """What the reply is to be held to. The prompt asks for the same form in words."""
+        wanted = self.messages[-1].get("schema") if self.messages else None
+        return wanted if wanted and self.sends("schema", _NO_SCHEMAS) else None
 
     def max_tokens(self) -> int:
         most = self.model.max_tokens
