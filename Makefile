@@ -3,7 +3,7 @@ EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-gpu bench-mining bench-questions
+.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-diagnosis bench-gpu bench-mining bench-questions
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -98,6 +98,12 @@ bench-questions: install
 	$(BIN)/python -m benchmarks.questions $(CRUXEVAL)
 	$(BIN)/python -m benchmarks.questions humanevalplus:../shared/data/humanevalplus
 	$(BIN)/python -m benchmarks.hunt $(CRUXEVAL)
+
+bench-diagnosis: install
+	$(BIN)/python -m benchmarks.diagnosis_agreement lines
+	$(BIN)/python -m benchmarks.diagnosis_agreement lines --held-out
+	$(BIN)/python -m benchmarks.diagnosis_agreement right-answers
+	$(BIN)/python -m benchmarks.diagnosis_planted --seed 2
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \

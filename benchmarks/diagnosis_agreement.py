@@ -1,238 +1,162 @@
-"""Agreement with the labels of "Demystifying the Reasoning Errors of LLMs".
+"""How often diagnosis names the labelled line in real traces, and finds a fault in right ones.
 
-    python -m benchmarks.diagnosis_agreement fit       cross-validate, and write weights.json
-    python -m benchmarks.diagnosis_agreement held-out  time `deskcheck diagnose`, and score it
+    python -m benchmarks.diagnosis_agreement lines [--held-out]   with no model, and with a reader
+    python -m benchmarks.diagnosis_agreement right-answers        print every finding, to be read
+    python -m benchmarks.diagnosis_agreement live MODEL [--limit N] [--set KEY=VALUE]
 
-A third of the problems is held out, by a hash of the called function's name. `fit` never sees it.
+`lines` replays the reader's replies from `diagnosis_replies.jsonl`. `live` has a model read the
+shortest traces.
 """
 
 import argparse
 import gzip
-import hashlib
 import json
-import re
-import resource
-import subprocess
-import sys
-import tempfile
-import time
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
 from random import Random
-from statistics import mean
+from statistics import mean, quantiles
 
-import numpy as np
-
-from deskcheck.diagnosis.python import weighing
-from deskcheck.diagnosis.python.evidence.inquiry import Inquiry
-from deskcheck.diagnosis.python.scripts import examine_script
-from deskcheck.diagnosis.python.weighing.features import CUES, cues_of, features
-from deskcheck.diagnosis.python.weighing.inference import BIAS, Features, Weights, probabilities
-from deskcheck.diagnosis.python.weighing.verdict import without_weights
+from benchmarks.diagnosis_traces import DATA, replies, traces
+from deskcheck.cli.reader import reader_from
+from deskcheck.diagnosis import diagnose_script
+from deskcheck.diagnosis.python.diagnoser import Inquiry, Subject
+from deskcheck.diagnosis.python.scripts import script_subject
+from deskcheck.diagnosis.reader.prompt import request, windows
+from deskcheck.diagnosis.reader.replies import claims_in, entries_in
+from deskcheck.records import Program
 from deskcheck.sandbox.launch import open_sandbox
-from deskcheck.sandbox.protocol import Execute
-
-TRACES = Path(__file__).resolve().parents[2] / "shared/data/reasoning-errors/labelled_dev.jsonl.gz"
-CATEGORIES = tuple(CUES)
-_EVIDENCE = ("first_finding_", "finding_", "counterfactual_")
 
 
-@dataclass(frozen=True)
-class Example:
-    problem: str
-    label: str
-    features: Features  # empty where there was nothing to examine
-    settled: str | None  # the category, where no weights are consulted
+def kappa(pairs):
+    theirs, ours = (Counter(side) for side in zip(*pairs, strict=True))
+    chance = sum(theirs[category] * ours[category] for category in theirs) / len(pairs) ** 2
+    return (mean(a == b for a, b in pairs) - chance) / (1 - chance)
 
 
-@dataclass(frozen=True)
-class Fitting:
-    ridge: float = 0.03
-    first_finding: float = 1.5  # where its weight starts, and is drawn back to
-    other_evidence: float = 0.375  # likewise for later findings and counterfactuals
-    trait: float = 1.0
-    rare_categories: float = 0.6  # 0 weighs each trace alike, and 1 each category
-    rare_problems: float = 0.5  # likewise, so that a problem with 59 traces does not rule
-    any_cue: bool = False  # lets each cue count for any category, which undoes our pairing them
+def with_interval(measure, rows, form):
+    """`rows` are (problem, item). Traces of one problem are alike, so problems are drawn again."""
+    groups, random = defaultdict(list), Random(0)
+    for problem, item in rows:
+        groups[problem].append(item)
+    draws = (random.choices(list(groups.values()), k=len(groups)) for _ in range(2000))
+    low, *_, high = quantiles([measure([*chain(*draw)]) for draw in draws], n=40)
+    return f"{measure([item for _, item in rows]):{form}} ({low:{form}} to {high:{form}})"
 
 
-def problem_of(row: dict[str, str]) -> str:
-    return str(re.findall(r"print\s*\(\s*([\w.]+)", row["code"])[-1])
+def rate(title, rows):
+    right = sum(item for _, item in rows)
+    print(f"  {title}: {right} of {len(rows)}, {with_interval(mean, rows, '.1%')}")
 
 
-def split() -> tuple[list[dict[str, str]], list[dict[str, str]]]:
-    """The working rows and the held-out rows."""
-    with gzip.open(TRACES, "rt") as file:
-        rows = [json.loads(line) for line in file]
-    problems = sorted({*map(problem_of, rows)}, key=lambda p: hashlib.sha256(p.encode()).digest())
-    held = set(problems[: round(len(problems) / 3)])
-    return [r for r in rows if problem_of(r) not in held], [
-        r for r in rows if problem_of(r) in held
+def report(title, found):
+    print(title)
+    lined = [(t, d) for t, d in found if t.label["line"]]
+    named = [(t, d) for t, d in found if d.line]
+    for words, some in ("right line", lined), ("right, of lines named", named):
+        rate(words, [(t.problem, d.line == t.label["line"]) for t, d in some])
+    arguable = [(t.problem, d.line in (t.label["line"], *t.label["also"])) for t, d in named]
+    rate("right or arguable, of lines named", arguable)
+    for words, wanted in ("explains", True), ("does not", False), ("untried", None):
+        some = [d.line == t.label["line"] for t, d in named if d.explains is wanted]
+        print(f"  right, where the slip {words}: {sum(some)} of {len(some)}")
+    print("  by method:", dict(Counter(d.method for _, d in found)))
+    print("  unknown:", sum(d.category == "unknown" for _, d in found))
+    pairs = [(t.problem, (t.category, d.category)) for t, d in found]
+    print(f"  kappa with the paper's categories: {with_interval(kappa, pairs, '.2f')}")
+
+
+def misplaced(trace, claims, execute):
+    """By the label, all that stands before the first error is true. So a claim there that is false
+    at its visit, and true at another, was tied to the wrong one."""
+    inquiry = Inquiry.into(*script_subject(trace.code, trace.text, execute))
+    if not (isinstance(inquiry, Inquiry) and trace.label["span"]):
+        return []
+    early = [c for c in claims if c.line and c.visit and c.end <= trace.label["span"][0]]
+    looped = [c for c in early if len(inquiry.run.visits[c.line]) > 1 and c.kind == "value"]
+    return [(trace.problem, one.elsewhere) for one in inquiry.checks(looped) if one.names]
+
+
+def lines(held_out, execute):
+    some, kept = [t for t in traces() if t.label and t.held_out == held_out], replies()
+    print(f"{len(some)} traces of {len({t.problem for t in some})} problems")
+    report("With no model", [(t, diagnose_script(t.code, t.text, execute)) for t in some])
+    read = [
+        (t, claims_in([(w, t.reply(kept[name])) for name, (w, _) in t.prompts().items()], t.text))
+        for t in some
     ]
+    report("With the reader", [(t, diagnose_script(t.code, t.text, execute, c)) for t, c in read])
+    visits = [row for trace, claims in read for row in misplaced(trace, claims, execute)]
+    rate("true claims in a loop that it tied to the wrong visit", visits)
 
 
-def example(row: dict[str, str], execute: Execute) -> Example:
-    examined = examine_script(row["code"], row["trace"], execute)
-    if not isinstance(examined, Inquiry):
-        return Example(problem_of(row), row["category"], {}, "unknown")
-    settled = without_weights(examined)
-    return Example(
-        problem_of(row), row["category"], features(examined), settled and settled.category
-    )
+def live(model, settings, limit, execute):
+    some = sorted((t for t in traces() if t.label), key=lambda t: len(t.text + t.code))[:limit]
+    counts = Counter()
+    with reader_from(model, None, settings) as reader, ThreadPoolExecutor(reader.slots) as threads:
+
+        def read(trace):
+            asked = {w: request(trace.code, "", trace.text, w) for w in windows(trace.text)}
+            return [(w, reader.complete([message], 0).text) for w, message in asked.items()]
+
+        for trace, given in zip(some, threads.map(read, some), strict=True):
+            claims = claims_in(given, trace.text)
+            found = diagnose_script(trace.code, trace.text, execute, claims)
+            own = found.method == "reader"
+            counts.update(traces=1, kept=len(claims), findings=own)
+            counts["entries"] += sum(len([*entries_in(reply)]) for _, reply in given)
+            counts["right"] += own and found.line == trace.label["line"]
+            print(trace.row, found.evidence if own else "", dict(counts), flush=True)
 
 
-def fit(examples: Sequence[Example], how: Fitting) -> Weights:
-    """Multinomial logistic regression. A cue counts only for its own categories."""
-    examples = [one for one in examples if one.features]
-    names = sorted({cue for category in CATEGORIES for cue in cues_of(category)})
-    allowed = np.array([[name in cues_of(category) for category in CATEGORIES] for name in names])
-    prior = allowed * np.array([[_prior(name, how)] for name in names])
-    if how.any_cue:
-        prior *= [[name.startswith(_EVIDENCE)] for name in names]
-        allowed = np.ones_like(allowed)
-    x = np.array([[one.features.get(name, 0) for name in names] for one in examples])
-    y = np.array([[one.label == category for category in CATEGORIES] for one in examples])
-    labels, problems = Counter(e.label for e in examples), Counter(e.problem for e in examples)
-    share = np.array([labels[e.label] ** -how.rare_categories for e in examples])
-    share *= [problems[e.problem] ** -how.rare_problems for e in examples]
-    share /= share.sum()
-    centre = share @ x
-    x -= centre
-    weights, biases = prior, np.zeros(len(CATEGORIES))
-    for _ in range(150):
-        chances = np.exp(x @ weights + biases)
-        errors = (chances / chances.sum(axis=1, keepdims=True) - y) * share[:, None]
-        slope = x.T @ errors + how.ridge * (weights - prior)
-        weights = np.maximum(weights - 4 * slope, 0) * allowed
-        biases -= 3 * errors.sum(axis=0)
-    biases -= centre @ weights
-    return {
-        category: {BIAS: round(float(biases[k]), 2)}
-        | {cue: round(float(weights[n, k]), 2) for n, cue in enumerate(names) if allowed[n, k]}
-        for k, category in enumerate(CATEGORIES)
-    }
+def right_answers():
+    """CodeMind's, with the final answer left off, so that every claim is checked."""
+    rows = map(json.loads, (DATA / "cruxeval/cruxeval.jsonl").read_text().splitlines())
+    problems = {row["id"]: row for row in rows}
+    with gzip.open(DATA / "codemind/responses.jsonl.gz", "rt") as file:
+        for row in map(json.loads, file):
+            if row["published_correct"]:
+                said = row["response"].rpartition("@@ Response")[2].partition("<<<Output>>>")[0]
+                problem, name = problems[row["id"]], f"{row['model']} {row['id']}"
+                yield Program(name, problem["code"], "f", name), problem["input"], said
 
 
-def _prior(cue: str, how: Fitting) -> float:
-    if cue.startswith("first_finding_"):
-        return how.first_finding
-    return how.other_evidence if cue.startswith(_EVIDENCE) else how.trait
+def findings(execute):
+    counts = Counter()
+    for program, arguments, said in right_answers():
+        # Many also state their answer in passing, which would end the inquiry before it began.
+        inquiry = Inquiry.into(Subject(program, arguments, said, answer="?"), execute)
+        found = replace(inquiry, answer=None).diagnosis()
+        counts["traces"] += 1
+        if found.method != "none":
+            counts["findings"] += 1
+            start, end = found.span or (len(said), len(said))
+            around = f"{said[max(0, start - 200) : start]}>>{said[start:end]}<<{said[end:][:100]}"
+            print(
+                f"=== {program.problem}: {found.category}, line {found.line}",
+                program.code,
+                sep="\n",
+            )
+            print(arguments, around, found.evidence, sep="\n--\n")
+    print(dict(counts))
 
 
-def predict(one: Example, weights: Weights) -> str:
-    chances = probabilities(one.features, weights)
-    return one.settled or max(chances, key=chances.__getitem__)
-
-
-def cross_validated(examples: Sequence[Example], how: Fitting, seed: int) -> list[str]:
-    """Each trace's category, from weights that were fitted to other problems."""
-    problems = sorted({one.problem for one in examples})
-    fold = {
-        problem: n % 10 for n, problem in enumerate(Random(seed).sample(problems, len(problems)))
-    }
-    fitted = [fit([one for one in examples if fold[one.problem] != n], how) for n in range(10)]
-    return [predict(one, fitted[fold[one.problem]]) for one in examples]
-
-
-def kappa(labels: Sequence[str], found: Sequence[str]) -> float:
-    agreed = mean(a == b for a, b in zip(labels, found, strict=True))
-    theirs, ours = Counter(labels), Counter(found)
-    chance = sum(theirs[category] * ours[category] for category in theirs) / len(labels) ** 2
-    return (agreed - chance) / (1 - chance)
-
-
-def macro_f1(labels: Sequence[str], found: Sequence[str]) -> float:
-    """Over all nine categories: one that is neither labelled nor found scores 0."""
-    pairs, uses = Counter(zip(labels, found, strict=True)), Counter([*labels, *found])
-    return mean(2 * pairs[c, c] / max(uses[c], 1) for c in CATEGORIES)
-
-
-def report_spread(problems: Sequence[str], labels: Sequence[str], found: Sequence[str]) -> None:
-    """Traces of one problem are alike, so it is the problems that are drawn again."""
-    random, distinct = Random(0), sorted({*problems})
-    rows = {name: [n for n, one in enumerate(problems) if one == name] for name in distinct}
-    draws = [
-        [n for name in random.choices(distinct, k=len(distinct)) for n in rows[name]]
-        for _ in range(1000)
-    ]
-    for measure in (kappa, macro_f1):
-        figures = [measure([labels[n] for n in one], [found[n] for n in one]) for one in draws]
-        low, high = np.percentile(figures, [2.5, 97.5])
-        print(f"95% interval of {measure.__name__}: {low:.2f} to {high:.2f}")
-
-
-def report(title: str, labels: Sequence[str], found: Sequence[str]) -> None:
-    figures = f"kappa {kappa(labels, found):.3f}, macro-F1 {macro_f1(labels, found):.3f}"
-    print(f"{title}: {len(labels)} traces, {figures}")
-    pairs, columns = Counter(zip(labels, found, strict=True)), (*CATEGORIES, "unknown")
-    print("| label, and as found | " + " | ".join(column[:5] for column in columns) + " |")
-    for label in CATEGORIES:
-        print(f"| `{label}` | " + " | ".join(str(pairs[label, c]) for c in columns) + " |")
-
-
-def fit_and_write(examples: Sequence[Example]) -> None:
-    labels = [one.label for one in examples]
-    for title, how in (("our pairing", Fitting()), ("any cue", Fitting(any_cue=True))):
-        runs = [cross_validated(examples, how, seed) for seed in range(5)]
-        report(f"Cross-validated, {title}, first shuffle", labels, runs[0])
-        kappas, f1s = ([measure(labels, run) for run in runs] for measure in (kappa, macro_f1))
-        print(f"Mean of 5 shuffles: kappa {mean(kappas):.3f}, macro-F1 {mean(f1s):.3f}")
-    path = Path(weighing.__file__).with_name("weights.json")
-    path.write_text(json.dumps(fit(examples, Fitting()), indent=1) + "\n")
-
-
-def held_out() -> None:
-    working, held = split()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "traces.jsonl")
-        rows = (
-            {"id": n, "code": r["code"], "trace": r["trace"]} for n, r in enumerate(held + working)
-        )
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        command = [
-            Path(sys.executable).with_name("deskcheck"),
-            "diagnose",
-            path,
-            "--sandbox",
-            "local",
-        ]
-        began = time.monotonic()
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    found = [json.loads(line) for line in output.splitlines()]
-    seconds = time.monotonic() - began
-    print(f"{len(found)} traces in {seconds:.0f} s, {used.ru_utime + used.ru_stime:.0f} CPU-s")
-    labels, categories = [r["category"] for r in held + working], [one["category"] for one in found]
-    report("Held out", labels[: len(held)], categories[: len(held)])
-    report_spread([*map(problem_of, held)], labels, categories)
-    reasons = (one["evidence"][:60] for one in found[: len(held)] if one["method"] == "none")
-    print("Held out, unknown:", dict(Counter(reasons)))
-    report("All, of which the working part was fitted to", labels, categories)
-    for method in ("alignment", "claim", "counterfactual", "inferred", "none"):
-        own = [
-            (one, label)
-            for one, label in zip(found, labels[: len(held)], strict=False)
-            if one["method"] == method
-        ]
-        agreed, placed = (
-            sum(o["category"] == label for o, label in own),
-            sum(bool(o["line"]) for o, _ in own),
-        )
-        print(
-            f"Held out, by {method}: {len(own)} traces, {agreed} as labelled, {placed} with a line"
-        )
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["fit", "held-out"])
-    if parser.parse_args().action == "held-out":
-        held_out()
-        return
+    parser.add_argument("action", choices=["lines", "right-answers", "live"])
+    parser.add_argument("model", nargs="?")
+    parser.add_argument("--limit", type=int, default=40)
+    parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--held-out", action="store_true")
+    given = parser.parse_args()
     with open_sandbox("local") as sandbox:
-        fit_and_write([example(row, sandbox.execute) for row in split()[0]])
+        if given.action == "lines":
+            lines(given.held_out, sandbox.execute)
+        elif given.action == "live":
+            live(given.model, given.set, given.limit, sandbox.execute)
+        else:
+            findings(sandbox.execute)
 
 
 if __name__ == "__main__":

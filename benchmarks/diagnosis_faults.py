@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.diagnosis_manners import Event, Story
-from deskcheck.diagnosis.python.checking.run import Execution
 from deskcheck.diagnosis.python.likeness import value_of
 from deskcheck.diagnosis.python.outline import Outline, Statement
+from deskcheck.diagnosis.python.run import Execution
 from deskcheck.languages.python.values import write_value
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import Execute, Outcome, Request
@@ -66,7 +66,7 @@ class TracedCase:
         run = Execution(self.run.source, self.run.input, outcome) if outcome else self.run
         events, state = [], dict(run.inputs)
         for index, step in enumerate(run.steps):
-            statement = run.statement(index)
+            statement = run.at(index)
             if step.event != "line" or statement is None or statement.kind != step.kind:
                 continue
             after = state | step.changed
@@ -74,7 +74,7 @@ class TracedCase:
             changed = {
                 name: text for name, text in after.items() if name in step.changed or name in shown
             }
-            returned = run.calls[0].value if isinstance(statement.node, ast.Return) else None
+            returned = run.outcome.value if isinstance(statement.node, ast.Return) else None
             events.append(
                 Event(statement, state, after, changed, step.branch, step.iteration, returned)
             )
@@ -94,8 +94,8 @@ class TracedCase:
         """The executed statements in random order, each with a test that is true only then."""
         steps = [index for index, step in enumerate(self.run.steps) if step.event == "line"]
         for step in random.sample(steps, len(steps)):
-            if statement := self.run.statement(step):
-                yield step, statement, _NOW.format(self.run.visit_number(step))
+            if statement := self.run.at(step):
+                yield step, statement, _NOW.format(self.run.visit_at(step))
 
     def swapped(self, statement: Statement, node: ast.expr, text: str, now: str) -> Fault | None:
         source = self.run.source

@@ -111,6 +111,10 @@ def test_a_false_claim_in_prose_is_found(check, reasoning, answer, category, lin
         "The number of set bits in three is 2 (binary 11), and 2^5 is 100000.",
         "So 3^4 = 9 * 9 % 7, and bits 0-9 = 0.",
         "The input is [4] followed by two more.",
+        "Step 1 - 4 * 3 = 12. Indices 0-2 = 3 items. Then 9 + 8 = 7 (carry 1).",
+        "So total = 3 hours * 16 = 48.",
+        "It goes on as long as total is greater than 100. Neither x nor total is greater than 99.",
+        "The larger of these two numbers is kept, and 31 * 3.3219 = 103.",
     ],
 )
 def test_reasoning_with_no_standing_fault_gives_no_finding(check, reasoning):
@@ -176,15 +180,87 @@ def test_a_bare_answer_that_nothing_reproduces_is_unknown(check):
     assert check("[ANSWER]9731[/ANSWER]").category == "unknown"
 
 
+def test_a_bare_answer_that_any_slip_could_give_is_unknown(check):
+    code = "def f(n):\n    if n <= 1:\n        return 0\n    return n // 2\n"
+    assert check("[ANSWER]0[/ANSWER]", "0", code, "2").category == "unknown"
+
+
 def test_a_right_answer_has_no_fault(check):
     assert "answer is right" in check(RIGHT.replace("= 12\n", "= 11\n"), "48").evidence
 
 
-def test_a_category_that_no_finding_verifies_is_marked_inferred(check):
+def test_reasoning_with_nothing_to_check_is_unknown(check):
     reasoning = "The function walks over xs and adds to total when the item suits. " * 5
     found = check(reasoning, "9731")
-    assert (found.method, found.line, found.span) == ("inferred", None, None)
-    assert found.confidence <= 0.5 and "not verified" in found.evidence
+    assert (found.category, found.method, found.line, found.span) == ("unknown", "none", None, None)
+
+
+def test_a_false_sum_that_the_program_never_makes_has_no_line(check):
+    code = "def f(s):\n    t = s.upper()\n    return t[::-1]\n"
+    found = check("Recall that 3 + 4 = 8, so we get 'ab'.", "'ab'", code, "'abc'")
+    assert (found.category, found.line, found.true_value) == ("computation", None, "7")
+
+
+def test_a_false_value_far_from_the_last_step_told_has_no_line(check):
+    code = "def f(a):\n" + "".join(f"    a = a * 3 + {n}\n" for n in range(8))
+    found = check(
+        "In the end b = 77, it seems to me.", "78", code + "    b = a % 91\n    return b", "5"
+    )
+    assert (found.category, found.line, found.method) == ("unknown", None, "claim")
+    assert '"b = 77", which is false' in found.evidence
+
+
+@pytest.mark.parametrize(("answer", "explains"), [("50", True), ("51", False)])
+def test_a_slip_explains_the_answer_only_if_the_run_goes_on_to_it(check, answer, explains):
+    found = check("For x = 4, total = 14. The rest is plain.", answer)
+    assert (found.line, found.explains) == (5, explains)
+
+
+def test_a_slip_that_only_looks_like_the_answer_does_not_explain_it(check):
+    code = "def f(n):\n    odd = n % 2 == 1\n    return n > 10\n"
+    found = check("First odd = True. Then we compare with ten.", "True", code, "4")
+    assert (found.line, found.explains) == (2, False)
+
+
+def test_a_loop_told_in_words_that_we_cannot_read_is_not_called_abandoned(check):
+    totals = " → ".join(str(6 * n) for n in range(1, 21))
+    found = check(f"The running totals are {totals}, and that is all.", "121", input="[2] * 20")
+    assert found.category != "lack_of_verification"
+
+
+def test_a_sum_is_not_pinned_on_a_line_that_shares_one_digit(check):
+    found = check("As a warm-up, 3 + 3 = 5. It triples the evens.", "50")
+    assert (found.category, found.line) == ("computation", None)
+
+
+def test_a_wrong_result_of_the_programs_own_function_is_no_fault_of_an_api(check):
+    code = "def sq(n):\n    return n * n\ndef f(a):\n    r = sq(a)\n    return r + 1\n"
+    assert check("We get r = 1379, and add one.", "1380", code, "37").category == "computation"
+
+
+def test_counting_up_to_the_right_length_is_no_miscount(check):
+    code = "def f(xs):\n    n = len(xs)\n    return n * 113\n"
+    text = "In tens: 30 elements, 40 elements, and 7 more, so n = 47. Then 47 * 113 = 5411."
+    assert check(text, "5411", code, str([1] * 47)).line == 3
+
+
+def test_a_loop_left_for_an_assertion_is_blamed(check):
+    reasoning = "For x = 4, total = 12. The pattern is clear, so in the end total must be 60."
+    found = check(reasoning, "60")
+    assert (found.category, found.line) == ("lack_of_verification", 3)
+
+
+def test_a_wrong_space_inside_a_string_is_no_misreporting(check):
+    code = "def f(s):\n    t = s.split()\n    return '  '.join(t)\n"
+    found = check("We split the text, and join the words again.", "'a b'", code, "'a b'")
+    assert found.category != "misreporting"
+
+
+def test_a_line_of_a_later_file_counts_in_the_whole_listing(check):
+    code = "# ---- file: sums.py ----\ndef g(n):\n    m = n * 13\n    return m\n"
+    code += "# ---- file: main.py ----\nfrom sums import g\ndef f(a):\n    return g(a) + 1\n"
+    found = check("Inside g, m = 17 * 13 = 231, and so we get 232.", "232", code, "17")
+    assert (found.category, found.line, found.explains) == ("computation", 3, True)
 
 
 def test_a_statement_may_be_told_after_the_call_that_it_makes(check):

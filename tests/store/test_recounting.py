@@ -47,14 +47,18 @@ SUPERSEDED = {
         UNION ALL SELECT * REPLACE (serial + unnest([-2, 2]) AS serial, 'failed' AS verdict)
         {ANSWERED} AND {SOME} = 1""",
     "diagnoses": """
-        SELECT * REPLACE (diagnoser - 1 AS diagnoser, 'stale' AS category) FROM _diagnoses
-        UNION ALL SELECT * REPLACE (serial - 1 AS serial, 'stale' AS category) FROM _diagnoses
-        UNION ALL SELECT * REPLACE ('else' AS answer, 'stale' AS category) FROM _diagnoses""",
+        WITH made AS (SELECT DISTINCT * EXCLUDE (run, model) FROM _diagnoses)
+        SELECT * REPLACE (diagnoser - 1 AS diagnoser, 'stale' AS category) FROM made
+        UNION ALL SELECT * REPLACE (serial - 1 AS serial, 'stale' AS category) FROM made
+        UNION ALL SELECT * REPLACE ('else' AS answer, 'stale' AS category) FROM made""",
 }
+REVIEWS = f"""SELECT model_id, question_id, sample_index, serial, 'someone' AS reviewer,
+                     to_timestamp(0) AS time, 'indexing' AS category,
+                     true AS placed, 2 AS line FROM _table('diagnoses') WHERE {SOME} = 0"""
 # A compaction that has merged half the rows, and not yet removed their files.
 MERGED = {
     table: f"FROM _table('{table}') QUALIFY row_number() OVER () % 2 = 0"
-    for table in ("responses", "grades", "diagnoses", "runs", "run_models", "run_plans")
+    for table in ("responses", "grades", "diagnoses", "reviews", "runs", "run_models", "run_plans")
 }
 
 
@@ -127,6 +131,7 @@ def regrade(folder):
 def folder(tmp_path_factory, execute):
     folder = tmp_path_factory.mktemp("recounting")
     sweep(folder, execute)
+    add(folder, {"reviews": REVIEWS})
     regrade(folder)
     return folder
 

@@ -79,7 +79,23 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("diagnose", "find where reasoning made elsewhere went wrong", store=False)
     sub.add_argument("traces", type=Path, help="JSON Lines of id, code (a script) and trace")
+    sub.add_argument("--reader", metavar="MODEL", help="reads out the claims; as `run --model`")
+    sub.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
+    key = "a key of the reader, as in max_tokens=4096; may be repeated"
+    sub.add_argument(
+        "--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=key
+    )
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+
+    sub = command("review", "draw diagnoses for a person to check, or take their word back")
+    sub.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a sample, filled in")
+    sub.add_argument("--reviewer", metavar="NAME", help="who filled it in")
+    sub.add_argument("--encoding", metavar="NAME", help="of that file; default: detected")
+    sub.add_argument("--out", type=Path, metavar="FILE", help="the CSV file to draw a sample into")
+    sub.add_argument("--size", type=positive, metavar="N", help="for each model; default: 50")
+    sub.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    sub.add_argument("--run", metavar="ID", help="default: the last that has diagnoses")
+    sub.add_argument("--model", metavar="NAME", help="default: every model of the run")
 
     sub = command("sql", "query the store")
     sub.add_argument("query", help='such as "FROM accuracy"; "SHOW TABLES" lists the views')

@@ -26,7 +26,7 @@ _AROUND_A_PROGRAM = 300  # characters of a prompt, about
 _DOES = {
     Role.AUTHOR: "writes programs",
     Role.ANSWERER: "answers",
-    Role.JUDGE: "answers, and labels mistakes",
+    Role.JUDGE: "answers, and reads mistakes",
 }
 _SIZES = """
 WITH prompts AS (
@@ -76,8 +76,8 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
             ]
             for plan, part in zip(plans, runtime.parts, strict=True)
         ]
-        if loaded.sweep.repair or (loaded.sweep.diagnose and loaded.sweep.diagnose.judge):
-            log("what repair and a judge would ask about the wrong answers is not counted")
+        if loaded.sweep.repair or any(name for _, name in loaded.sweep.diagnose or ()):
+            log("what repair, a reader and a judge ask about the wrong answers is not counted")
         return "\n\n".join(
             [
                 terminal.table(["dataset", "study", "questions", "excluded"], sizes),
@@ -134,12 +134,12 @@ def _hunted_characters(part: Part) -> float:
 
 def _order(loaded: LoadedSweep, runtime: Runtime) -> str:
     authors = {name for part in runtime.parts for name in part.helpers}
-    judge = loaded.sweep.diagnose and loaded.sweep.diagnose.judge
+    judges = {name for _, name in loaded.sweep.diagnose or ()}
     turns: list[Need] = []
     for entries in sharing(runtime.models.values()):
         names = {entry.model.name for entry in entries}
         turns += [need_of(entries, Role.AUTHOR)] if names & authors else []
-        turns.append(need_of(entries, Role.JUDGE if judge in names else Role.ANSWERER))
+        turns.append(need_of(entries, Role.JUDGE if judges & names else Role.ANSWERER))
     rows = [
         [
             place,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskcheck.diagnosis.records import Mistake, written
+from deskcheck.diagnosis.records import Mistake, excerpt, written
 from deskcheck.grading.reader import tagged
 from deskcheck.records import Grade, Message, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
@@ -23,7 +23,6 @@ _MEANINGS = {
     "lack_of_verification": "a plausible shortcut or pattern that was never checked",
     "unknown": "the text does not show what went wrong",
 }
-_LONGEST_REASONING = 24_000
 
 
 def questions(judge: str, mistake: Mistake) -> Iterator[Question]:
@@ -35,7 +34,7 @@ def questions(judge: str, mistake: Mistake) -> Iterator[Question]:
             *([fenced(case.program.setup)] if case.program.setup else []),
             f"Someone was asked for the result of `{case.program.entry_point}({case.input})`. "
             f"The true answer is: {mistake.question.expected}\nThey got it wrong, and wrote:",
-            fenced(_shortened(written(mistake.response), mistake.diagnosis.span), ""),
+            fenced(excerpt(written(mistake.response), mistake.diagnosis.span), ""),
             f"A check against the real run noted: {mistake.diagnosis.evidence}",
             "What kind of mistake first led them astray?\n"
             + "\n".join(f"- {name}: {meaning}" for name, meaning in _MEANINGS.items()),
@@ -45,16 +44,6 @@ def questions(judge: str, mistake: Mistake) -> Iterator[Question]:
     messages = (Message(role="user", content=prompt),)
     details = {**mistake.source, "judge": judge}
     yield Question(case, "label", "direct", messages, mistake.diagnosis.category, details)
-
-
-def _shortened(text: str, span: tuple[int, int] | None) -> str:
-    """Of a long text, the part around the claim that we found, and the end."""
-    if len(text) <= _LONGEST_REASONING:
-        return text
-    tail = _LONGEST_REASONING // 4
-    room = _LONGEST_REASONING - tail
-    start = min(max(0, (span[0] if span else 0) - room // 2), len(text) - _LONGEST_REASONING)
-    return f"{'[...]' if start else ''}{text[start : start + room]}\n[...]\n{text[-tail:]}"
 
 
 def _label(question: Question, response: Response, execute: Execute) -> Grade:

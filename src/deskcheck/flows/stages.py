@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from deskcheck.diagnosis import judge, repair
+from deskcheck.diagnosis import judge, reader, repair
 from deskcheck.errors import BrokeOff
 from deskcheck.flows.progress import Progress
 from deskcheck.flows.tasks import Tasks
@@ -30,7 +30,7 @@ from deskcheck.pipeline.work import Part
 from deskcheck.sandbox.protocol import Execute, Map
 from deskcheck.store.files import Store
 from deskcheck.studies.study import Context
-from deskcheck.sweep import Sweep
+from deskcheck.sweep import Diagnose, Sweep
 from deskcheck.workers import engines
 from deskcheck.workers.engines.engine import still_too_long
 from deskcheck.workers.engines.hosted.batching import BatchClient
@@ -43,6 +43,7 @@ R = TypeVar("R")
 # Who gets a sandbox first. The plans come after further turns and grading, in the sweep's order.
 _ASKING, _PLANS = 0, 1
 _HUNTING, _DIAGNOSING, _MEASURING = 1_000_000, 1_000_001, 1_000_002
+_VERBS = {":read": "read", ":repair": "repair", ":judge": "label"}
 
 
 class Stages:
@@ -120,15 +121,13 @@ class Stages:
             if self._sweep.diagnose or self._sweep.repair:
                 diagnose = partial(review.diagnose, self._map(_DIAGNOSING))
                 start(f"diagnose {name}", diagnose, review.all_diagnosed.set)
+            ended = {":repair": repaired, ":read": review.all_read}
             for follow_up in review.follow_ups:
-
-                def end(follow_up: FollowUp = follow_up, done: threading.Event = repaired) -> None:
-                    follow_up.queue.release(follow_up.source)
-                    if follow_up.stage == ":repair":
-                        done.set()
-
-                verb = "repair" if follow_up.stage == ":repair" else "label"
-                start(f"{verb} {name}", partial(review.follow_up, follow_up), end)
+                work = partial(review.follow_up, follow_up)
+                if follow_up.stage == ":read":
+                    work = partial(review.read, follow_up, self._map(_DIAGNOSING))
+                end = partial(_end, follow_up, ended.get(follow_up.stage))
+                start(f"{_VERBS[follow_up.stage]} {name}", work, end)
             if not self._sweep.repair:
                 repaired.set()
 
@@ -218,12 +217,17 @@ class Stages:
                     trace_plan(store, plan, map, part.recipe.limits)
 
     def _follow_ups(self, name: str) -> list[FollowUp]:
-        sweep, found = self._sweep, []
-        if sweep.repair:
-            found.append(FollowUp(":repair", name, self._queues[name], repair.attempts))
-        if labeller := sweep.diagnose and sweep.diagnose.judge:
-            questions = partial(judge.questions, labeller)
-            found.append(FollowUp(":judge", name, self._queues[labeller], questions, (labeller,)))
+        queues, diagnose = self._queues, self._sweep.diagnose or Diagnose()
+        found: list[FollowUp] = []
+        reading = None
+        if asked := diagnose.reader:
+            questions = partial(reader.questions, asked)
+            found.append(reading := FollowUp(":read", name, queues[asked], questions, (asked,)))
+        if self._sweep.repair:
+            found.append(FollowUp(":repair", name, queues[name], repair.attempts, (), reading))
+        if asked := diagnose.judge:
+            questions = partial(judge.questions, asked)
+            found.append(FollowUp(":judge", name, queues[asked], questions, (asked,), reading))
         return found
 
     def _known(self, name: str) -> Known:
@@ -258,6 +262,12 @@ class Stages:
                 yield result
 
         return map
+
+
+def _end(follow_up: FollowUp, done: threading.Event | None) -> None:
+    follow_up.queue.release(follow_up.source)
+    if done:
+        done.set()
 
 
 def _source(part: Part) -> Producer:

@@ -9,8 +9,8 @@ class Role(IntEnum):
 
     AUTHOR = 0  # a plan that every model needs is waiting for what it writes
     ANSWERER = 1
-    JUDGE = 2  # it labels the other models' mistakes
-    LAST = 3  # all that it has left is to be asked what the other models' hunts find
+    JUDGE = 2  # it reads or labels the other models' mistakes
+    LAST = 3  # all that it has left waits for the other models' hunts, or for a reader
 
 
 @dataclass(frozen=True)

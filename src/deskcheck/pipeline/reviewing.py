@@ -9,7 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from deskcheck.diagnosis.records import Mistake
-from deskcheck.pipeline.diagnosing import DiagnoserFault, diagnose_rows, plan_about, undiagnosed
+from deskcheck.pipeline.diagnosing import (
+    DiagnoserFault,
+    diagnose_read,
+    diagnose_rows,
+    plan_about,
+    reader_shortfall,
+    undiagnosed,
+)
 from deskcheck.pipeline.grading import GraderFault, grade_stored
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority, Producer
@@ -31,10 +38,12 @@ class FollowUp:
     queue: ModelQueue
     questions: Callable[[Mistake], Iterable[Question]]
     options: tuple[object, ...] = ()
+    after: "FollowUp | None" = None  # the reading that its diagnoses wait for
 
     @property
     def source(self) -> Producer:
-        return Producer(f"{self.stage} {self.about}", Priority.FOLLOW_UPS, self.about)
+        waits = self.after is not None and self.after.queue is not self.queue
+        return Producer(f"{self.stage} {self.about}", Priority.FOLLOW_UPS, self.about, waits)
 
 
 class Review:
@@ -44,11 +53,12 @@ class Review:
         self.queue, self.follow_ups = queue, follow_ups
         self.diagnosed = 0
         self.all_graded, self.all_diagnosed = threading.Event(), threading.Event()
+        self.all_read = threading.Event()
         self._run, self._control, self._scratch = queue.run, queue.control, scratch
         self._current: list[Plan] = []  # whose stored answers have today's grades
         self._held: list[Mistake] = []
         self._drafts, self._drafted_at = 0, 0.0
-        self._made = dict.fromkeys(follow_ups, 0)
+        self._made = {one: 0 for one in follow_ups if not one.after}  # drafted as mistakes come
         for follow_up in follow_ups:
             follow_up.queue.expect(follow_up.source)
 
@@ -100,7 +110,7 @@ class Review:
     def follow_up(self, follow_up: FollowUp) -> None:
         """The whole plan, which the views show. Most of it has been asked already."""
         queue, store = follow_up.queue, self._run.store
-        self._control.wait_until(self.all_diagnosed.is_set)
+        self._control.wait_until((self.all_read if follow_up.after else self.all_diagnosed).is_set)
         plan = plan_about(
             store,
             self._run.id,
@@ -114,6 +124,12 @@ class Review:
         queue.release(follow_up.source)
         self._control.wait_until(lambda: queue.is_through(feed))
         _grade(queue, plan, samples=1)
+
+    def read(self, reading: FollowUp, map: Map) -> None:
+        self.follow_up(reading)
+        diagnose_read(self._run, reading.about, map)
+        if warning := reader_shortfall(self._run, reading.about):
+            self._control.log(f"{reading.about}: {warning}")
 
     def _stored(self) -> int:
         """Grows whenever there may be new mistakes."""
@@ -147,7 +163,7 @@ class Review:
             or time.monotonic() - self._drafted_at >= self._drafts * _SHORTEST_PAUSE_SECONDS / 2
         ):
             return
-        for follow_up in self.follow_ups:
+        for follow_up in self._made:
             draft = Plan(uuid.uuid4().hex, "", follow_up.stage, follow_up.about, self._scratch)
             questions = (made for one in self._held for made in follow_up.questions(one))
             write_plan(self._scratch, draft, questions)

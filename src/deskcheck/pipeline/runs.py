@@ -47,6 +47,7 @@ class RunModel:
     revision: str | None = None
     prices: Prices = Prices()  # noqa: RUF009  # frozen
     reading: Reading = USUAL
+    reader_id: str | None = None  # of the model that reads its mistakes; see the table
 
     @property
     def id(self) -> str:
@@ -136,4 +137,5 @@ def _model_row(model: RunModel) -> dict[str, Any]:
         "completion_price": model.prices.completion,
         "cached_price": model.prices.cached,
         "reading": model.reading.id,
+        "reader_id": model.reader_id,
     }

@@ -22,7 +22,8 @@ USING (serial, prompt_id)
 """
 _DIAGNOSES = """
 SELECT id, category, subcategory, line, statement_kind, evidence, method, confidence,
-       span_start, span_end, step - 1 AS step, file, file_line
+       span_start, span_end, step - 1 AS step, file, file_line,
+       explains, mended, reader, reviewer
 FROM diagnoses WHERE run = $run AND id IN (SELECT unnest($ids))
 """
 _NAMED = f"SELECT id, run FROM {_EVERY} WHERE starts_with(id, $prefix) LIMIT 2"
@@ -97,6 +98,23 @@ class ShownAnswer:
             ]
         cut_off = self.response.finish == "length"
         facts.append(("Cut off" if cut_off else "Request failed", self.response.error))
+        return [(label, text) for label, text in facts if text]
+
+    def findings(self) -> list[tuple[str, str]]:
+        """The diagnosis, as labelled lines."""
+        if not (found := self.diagnosis):
+            return []
+        said = {True: "yes", False: "no", None: None}
+        facts = [
+            ("Category", ", ".join(filter(None, [found["category"], found["subcategory"]]))),
+            ("Place", found["file"] and f"{found['file']}, line {found['file_line']}"),
+            ("Evidence", found["evidence"]),
+            ("Method", found["method"]),
+            ("Explains the answer", said[found["explains"]]),
+            ("Mended when told", said[found["mended"]]),
+            ("Reader", found["reader"]),
+            ("Reviewer", found["reviewer"]),
+        ]
         return [(label, text) for label, text in facts if text]
 
     def passages(self) -> list[ShownPassage]:

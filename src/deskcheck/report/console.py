@@ -23,12 +23,7 @@ def shown(answer: ShownAnswer, traced: Outcome | str, full: bool) -> Iterator[Te
     yield _text(", ".join(f"{k} {names[k]}" for k in ("dataset", "study", "task", "style", "run")))
     yield from _section("Code", _code(answer, found.get("line")))
     yield from _section("Answer", _labelled(answer.facts()))
-    if found:
-        kind = ", ".join(filter(None, [found["category"], found["subcategory"]]))
-        facts = [("Category", kind), ("Evidence", found["evidence"]), ("Method", found["method"])]
-        if found["file"]:
-            facts.insert(1, ("Place", f"{found['file']}, line {found['file_line']}"))
-        yield from _section("Diagnosis", _labelled(facts))
+    yield from _section("Diagnosis", _labelled(answer.findings()))
     # Only the prompt says what a probe or a plugin's study asks.
     evident = answer.on_vm or names["task"] in ("output", "input")
     for passage in answer.passages():

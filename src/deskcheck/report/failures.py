@@ -170,6 +170,7 @@ def _entry(answer: ShownAnswer, keys: Row) -> dict[str, Any]:
         "code": _highlighted(answer.question.case.program.code, answer.lexer),
         "passages": [{"role": each.role, "parts": _parts(each)} for each in passages],
         "diagnosis": answer.diagnosis,
+        "findings": answer.findings(),
         "vm": _both_traces(answer) if answer.on_vm else None,
     }
 

@@ -286,7 +286,8 @@ FIGURES = (
         "The first fault in each wrong output prediction, found by checking the model's "
         "reasoning against the real execution.",
         """
-        SELECT dataset, study, task, style, category, model, share, ci_low, ci_high, mistakes, n
+        SELECT dataset, study, task, style, category, model,
+               share, ci_low, ci_high, mistakes, n, unknown_share
         FROM error_categories
         WHERE run = $run
         ORDER BY study <> 'output', dataset, study, task, style,

@@ -153,7 +153,8 @@ def _categories(rows: Rows) -> Headline:
     return Headline(
         f"The first fault is “{row['category']}” in {row['mistakes']:,} of {row['model']}'s "
         f"{_counted(row['n'], 'wrong answer')}.",
-        f"That is {_rate(row, 'share')}, in {_where(row)}. No named kind has a higher count.",
+        f"That is {_rate(row, 'share')}, in {_where(row)}. No named kind has a higher count, "
+        f"and {row['unknown_share']:.0%} are “unknown”.",
         row,
     )
 

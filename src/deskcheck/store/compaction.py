@@ -19,7 +19,7 @@ from deskcheck.store import settling
 from deskcheck.store.files import GRACE_SECONDS, Store, row_groups
 
 _TABLES = (
-    *("responses", "turns", "grades", "diagnoses"),
+    *("responses", "turns", "grades", "diagnoses", "reviews"),
     *("runs", "run_models", "run_plans", "progress", "batches", "spending"),
 )
 _MANY = 64  # files of one generation

@@ -36,6 +36,8 @@ COLUMNS = {
     "exact": "Correct, and of the same types too; NULL where the request failed.",
     "earlier_turns": "For a dialogue, a JSON array of the turns before the last.",
     "category": "The kind of fault, or unknown; docs/diagnosis.md lists them.",
+    "unknown_share": "The share of the slice's diagnosed mistakes whose category is unknown.",
+    "reviewer": "The name under which a person's review was stored.",
     "statement_kind": "Of the first wrong statement: basic, for, while, if or print.",
     "arm": "retry (nothing added), tool (a calculator) or continue (told the true value).",
     "n": "Answers counted. Failed requests are not.",

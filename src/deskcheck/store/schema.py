@@ -171,6 +171,25 @@ TABLES: dict[str, pa.Schema] = {
             "correction": _TEXT,
             "true_value": _TEXT,
             "met_limits": _TEXT,  # as in `grades`
+            "explains": pa.bool_(),
+            "reader_id": _TEXT,  # the model whose claims were checked; NULL for our rules alone
+            "reader_serial": pa.int64(),  # of the latest of its replies
+        }
+    ),
+    # What a person says of a wrong answer. Of the category and of the line, the last word counts.
+    "reviews": pa.schema(
+        {
+            "model_id": _TEXT,
+            "question_id": _TEXT,
+            "sample_index": pa.int32(),
+            "serial": pa.int64(),
+            "reviewer": _TEXT,
+            "time": _TIME,
+            "category": _TEXT,  # NULL if they gave no word on it
+            "placed": pa.bool_(),  # whether they gave one on the line, if only `none`
+            "line": pa.int32(),
+            "statement_kind": _TEXT,
+            "note": _TEXT,
         }
     ),
     # A row for each step. Like responses, traces belong to no run.
@@ -236,6 +255,7 @@ TABLES: dict[str, pa.Schema] = {
             "completion_price": pa.float64(),
             "cached_price": pa.float64(),
             "reading": _TEXT,  # the run counts only the grades of this reading
+            "reader_id": _TEXT,  # of its diagnoses: empty for none, NULL if the attempt made none
         }
     ),
     "run_plans": pa.schema(

@@ -33,6 +33,7 @@ _STAGES: Registry[Study[Any]] = Registry(
         ":hunt": "deskcheck.studies.hunt:STAGE",
         ":transfer": "deskcheck.studies.hunt:STAGE",
         ":judge": "deskcheck.diagnosis.judge:STAGE",
+        ":read": "deskcheck.diagnosis.reader:STAGE",
         ":repair": "deskcheck.diagnosis.repair:STAGE",
     },
 )

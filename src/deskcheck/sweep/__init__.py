@@ -36,6 +36,7 @@ class LimitSettings(Settings):
 
 
 class Diagnose(Settings):
+    reader: str | None = None
     judge: str | None = None
 
 
@@ -105,7 +106,7 @@ class Sweep(Settings):
             raise ValueError("models: name at least one")
         if twice := [name for name, count in names.items() if count > 1]:
             raise ValueError(f'models: two are named "{twice[0]}"; give each its own `name`')
-        wanted = [("diagnose", self.diagnose.judge)] if self.diagnose else []
+        wanted = [(f"diagnose: {role}", name) for role, name in self.diagnose or ()]
         for study, options in self.studies.items():
             asked = STUDIES[study].asks(own_options(options))
             wanted += [(f"studies: {study}", name) for name in asked]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.runs import RunModel
@@ -35,6 +35,10 @@ def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[R
         gpus = placement.capacity().gpus
         models = {model.name: engines.resolve(model, gpus) for model in sweep.models}
         run_models = {name: _run_model(resolved, sweep.seed) for name, resolved in models.items()}
+        if sweep.diagnose or sweep.repair:
+            reader = sweep.diagnose and sweep.diagnose.reader
+            reader_id = run_models[reader].id if reader else ""
+            run_models = {k: replace(one, reader_id=reader_id) for k, one in run_models.items()}
         try:
             environment = pool.environment()
         except SandboxError as error:

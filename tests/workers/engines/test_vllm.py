@@ -1,6 +1,7 @@
 """Through real vLLM: `make test-vllm`."""
 
 import asyncio
+import json
 import re
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import TooLong, resolve
+from deskcheck.workers.engines.in_process import InProcess
 from deskcheck.workers.engines.vllm import Vllm
 from tests.command import (
     alive,
@@ -145,3 +147,11 @@ def test_a_failed_start_gives_its_cause_and_its_log(tmp_path):
     assert "root cause" not in told
     log = re.search(r"Its log is (\S+)", told)[1]
     assert "KV cache is needed" in Path(log).read_text()
+
+
+def test_a_reply_is_held_to_its_schema():
+    schema = {"type": "object", "properties": {"city": {"enum": ["Oslo", "Lima"]}}}
+    schema |= {"required": ["city"], "additionalProperties": False}
+    asked = [{"role": "user", "content": "What is the capital of France?", "schema": schema}]
+    with InProcess(Model(**SMALL | {"max_tokens": 60}), gpus=0) as model:
+        assert json.loads(model.complete(asked, 0).text)["city"] in ("Oslo", "Lima")

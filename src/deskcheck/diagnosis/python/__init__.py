@@ -1,4 +1,5 @@
 """The diagnoser of Python programs.
 
-`diagnoser.py` takes a text through `reading`, `checking`, `evidence` and `weighing`, in that order.
+`reading` or a model gives the claims, `checker.py` finds the first false one, `blame.py` ties it to
+a statement, and `diagnoser.py` puts these together.
 """

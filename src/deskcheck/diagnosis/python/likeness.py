@@ -6,7 +6,7 @@ Reasoning is looser than an answer: it rounds, drops quotes, and writes a deque 
 import math
 import re
 from collections import deque
-from collections.abc import Sequence, Set, Sized
+from collections.abc import Set, Sized
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -16,7 +16,6 @@ from deskcheck.languages.python.values import read_value, same_value
 NO_VALUE: Any = object()
 _ROWS = (list, tuple, deque)
 _LIKENESS_CHARS = 400
-_LONGEST_PATTERN = 30
 
 
 def value_of(text: str) -> object:
@@ -106,9 +105,3 @@ def likeness(a: object, b: object) -> float:
         return 0.0
     sizes = (min(len(a), len(b)) + 1) / (max(len(a), len(b)) + 1)
     return sizes * SequenceMatcher(None, x, y, autojunk=False).quick_ratio()
-
-
-def period(items: Sequence[object]) -> int | None:
-    """The length of the pattern that the items repeat, if they do so three times or more."""
-    sizes = range(1, min(len(items) // 3, _LONGEST_PATTERN) + 1)
-    return next((size for size in sizes if items[size:] == items[:-size]), None)

@@ -1,4 +1,4 @@
--- What mends each kind of fault? Repairs change no other view.
+-- What mends each kind of fault? Repairs change no accuracy.
 --
 -- fixed: The share of wrong answers that came right in this arm.
 -- gain: `fixed` less that of the retry arm, on the same wrong answers. NULL for retry itself.
@@ -22,12 +22,17 @@ WITH attempts AS (
            count(*) FILTER (verdict = 'failed') AS failed
     FROM attempts
     GROUP BY ALL
+), slices AS (
+    SELECT run, model, dataset, study, task, style,
+           _mean(weight * (category = 'unknown')::INT, weight) AS unknown_share
+    FROM _mistakes GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, category, arm, _mean(mended, tried) AS fixed,
        _rate_low(mended, tried) AS ci_low, _rate_high(mended, tried) AS ci_high,
        sum(answers)::BIGINT AS n, _mean(gained, pairs) AS gain,
        _delta_low(gained, pairs) AS gain_ci_low, _delta_high(gained, pairs) AS gain_ci_high,
        sum(given_away)::BIGINT AS given_away, sum(unparsed)::BIGINT AS unparsed,
-       sum(truncated)::BIGINT AS truncated, sum(failed)::BIGINT AS failed
-FROM by_family
+       sum(truncated)::BIGINT AS truncated, sum(failed)::BIGINT AS failed,
+       any_value(unknown_share) AS unknown_share
+FROM by_family JOIN slices USING (run, model, dataset, study, task, style)
 GROUP BY run, model, dataset, study, task, style, category, arm;

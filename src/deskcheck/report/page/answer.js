@@ -36,19 +36,12 @@ function openAnswer(failures, place) {
   dialog.querySelector("mark")?.scrollIntoView({ block: "center" });
 }
 
-function whatWasSaid({ keys, facts: stated, diagnosis, passages }) {
+function whatWasSaid({ keys, facts: stated, findings, passages }) {
   const nodes = [];
   if (stated.length) {
     nodes.push(el("h3", {}, "Answer"), facts(stated.map(([name, text]) => [name, el("pre", {}, text)])));
   }
-  if (diagnosis) {
-    const { category, subcategory, evidence, method } = diagnosis;
-    nodes.push(el("h3", {}, "Diagnosis"), facts([
-      ["Category", [category, subcategory].filter(Boolean).join(", ")],
-      ["Evidence", evidence],
-      ["Method", method],
-    ]));
-  }
+  if (findings.length) nodes.push(el("h3", {}, "Diagnosis"), facts(findings));
   for (const { role, parts: [before, claim, after] } of passages) {
     const text = el("pre", { className: "passage" }, before, claim && el("mark", {}, claim), after);
     const open = keys.task === "probe";  // only the prompt says what a probe asks

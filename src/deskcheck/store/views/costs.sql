@@ -2,10 +2,10 @@
 -- split evenly among them, so a run's rows add up to what it takes. A response that two runs share
 -- counts in both. It counts as soon as it is stored, so a model that was stopped lacks nothing.
 --
--- model: The model that did the work; for judge rows, the judge.
+-- model: The model that did the work; for judge and read rows, the judge and the reader.
 -- dataset: The data set's name in the sweep. NULL in the rows that are not a study's.
--- study: The study that asked; or repair, judge, authoring (programs that the model wrote for a
---   study, counted in the run that first asked for them), or unused (what the run paid for and has
+-- study: The study that asked; or repair, judge, read, authoring (programs that the model wrote for
+--   a study, counted in the run that first asked for them), or unused (what the run paid for and has
 --   no answer from: replies that broke off or were withheld, and dialogues that are not finished).
 -- task: What was asked. NULL in the rows that are not a study's.
 -- style: The prompt style. NULL in the rows that are not a study's.
@@ -36,7 +36,7 @@ WITH replies AS MATERIALIZED (
     SELECT run, ltrim(study, ':') AS study, hash(prompt_id) AS asking,
            if(about IS NULL, dataset, NULL) AS dataset, if(about IS NULL, task, NULL) AS task,
            if(about IS NULL, style, NULL) AS style,
-           CASE study WHEN ':judge' THEN details ->> 'judge' ELSE about END AS payer
+           if(study IN (':judge', ':read'), details ->> 'judge', about) AS payer
     FROM _table('questions') JOIN _run_plans USING (plan)
 ), shared AS (
     SELECT hash(run, payer, asking) AS bill, count(*) AS sharers

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from deskcheck.diagnosis.reader.prompt import SCHEMA
 from deskcheck.errors import BadInput
 from deskcheck.studies.tools import TOOLS
 from deskcheck.sweep.models import Model
@@ -294,3 +295,11 @@ def test_what_the_environment_holds_for_a_vendor_goes_to_no_other_address(
     monkeypatch.setenv(f"{name.upper()}_BASE_URL", "http://me:hush@127.0.0.1:9")
     with pytest.raises(BadInput, match="plain address"):
         complete(f"{name}:m")
+
+
+@each_vendor
+def test_a_schema_for_the_reply_reaches_the_vendor_whole(vendor, name):
+    server = vendor(name, lambda request: "{}")
+    reply = complete(f"{name}:{server.model}", [{**QUESTION[0], "schema": SCHEMA}])
+    assert reply.text == "{}" and not server.requests[-1].ignored
+    assert json.dumps(SCHEMA) in json.dumps(server.requests[0].body)

@@ -1,1 +1,1 @@
-"""Reads what the model wrote: its claims, its line-by-line entries and its answer."""
+"""Our own rules for finding the claims in what a model wrote, with no other model's help."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
-from deskcheck.diagnosis.python.reading.claims import Claim
+from deskcheck.diagnosis.claims import Claim
 from deskcheck.diagnosis.python.reading.terms import COMPARATORS, Scanner, Term
 from deskcheck.diagnosis.python.reading.tokens import Token, tokenize
 
@@ -44,7 +44,8 @@ _BECAUSE = frozenset({"since", "Since", "because", "Because"})
 # "the square of x is 25" says nothing of x.
 _GOVERNS = frozenset(
     """of in by than to from into between over per on within through about times index position
-    bit bits after before against digit digits""".split()  # noqa: SIM905
+    bit bits after before against digit digits Step Iteration Line indices Indices positions
+    Positions""".split()  # noqa: SIM905
 )
 _QUALIFIES = frozenset(
     """to through thru times more less greater larger smaller or plus minus squared cubed choose
@@ -186,7 +187,7 @@ class _Reader:
         if truth and not (truth[0] or head.names) and self._names_the_condition(head, truth[1]):
             return  # "3 != 9, so the condition is false" denies the program's test, not this one
         if truth is not None:
-            yield Claim("test", head.source, str(truth[0]), start, truth[1], head.names)
+            yield Claim("condition", head.source, str(truth[0]), start, truth[1])
 
     def _names_the_condition(self, head: Term, end: int) -> bool:
         following = self.tokens[head.stop : head.stop + 8]
@@ -212,7 +213,12 @@ class _Reader:
 
     def _ends_cleanly(self, link: _ChainLink) -> bool:
         after, further = self.tokens[link.term.stop : link.term.stop + 2]
+        if after.text == "to" and further.text in ("get", "give", "obtain"):
+            return True
         if after.text in _QUALIFIES or after.kind in ("string", "number"):
+            return False
+        in_units = after.kind == "word" and after.text not in _MAY_FOLLOW and further.text == "*"
+        if in_units or further.text == "carry":
             return False
         if after.text in (",", "and") and further.kind in ("number", "string"):
             listed = self.scanner.term_at(link.term.stop + 1)
@@ -235,19 +241,15 @@ class _Reader:
     def _value_claims(self, terms: list[Term], joint: str, end: int) -> Iterator[Claim]:
         head, *middle, value = terms if len(terms) > 1 else terms * 2
         start = self.tokens[head.first].start
-        working = tuple(term.source for term in middle if term.node)
         if _augments(joint):
             # "total += x = 12" gives the new total, but "total += n - j = 6" what is added.
             if middle and head.node and head.names:
-                names = head.names | middle[0].names
-                others = working[:1] if not middle[0].literal else ()
-                yield Claim("value", head.source, value.source, start, end, names, others, working)
+                others = (middle[0].source,) if middle[0].node and not middle[0].literal else ()
+                yield Claim("value", head.source, value.source, start, end, others)
         elif head.node and head.names:
-            subject = _changed_by(head.node) or head.source
-            yield Claim("value", subject, value.source, start, end, head.names, (), working)
+            yield Claim("value", _changed_by(head.node) or head.source, value.source, start, end)
         elif inner := next((term for term in middle if term.node and term.names), None):
-            start = self.tokens[inner.first].start
-            yield Claim("value", inner.source, value.source, start, end, inner.names, (), working)
+            yield Claim("value", inner.source, value.source, self.tokens[inner.first].start, end)
 
 
 def _augments(joint: str) -> bool:

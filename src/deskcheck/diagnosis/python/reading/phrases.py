@@ -1,66 +1,42 @@
-"""Reads claims written in words or in tables: lengths, counts, bits, results, iterations."""
+"""Reads claims written in words or in tables: bits, conditions, results, iterations."""
 
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
+from functools import cache
 
-from deskcheck.diagnosis.python.reading.claims import Claim, ClaimKind, Prose
+from deskcheck.diagnosis.claims import Claim, ClaimKind
+from deskcheck.diagnosis.python.reading.prose import Prose
 from deskcheck.diagnosis.python.reading.terms import Scanner
 from deskcheck.diagnosis.python.reading.tokens import tokenize
+from deskcheck.diagnosis.python.run import Execution
+
+ITERATION = "<iteration>"
+"""The expression of a heading that numbers an iteration. Placing the claims uses it up."""
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve""".split()  # noqa: SIM905
+_TENS = """twenty thirty forty fifty sixty seventy eighty ninety""".split()  # noqa: SIM905
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth""".split()  # noqa: SIM905
+_WORDS = rf"(?:{'|'.join(_TENS)})(?:-(?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(_SMALL[2:])}"
 _PIECES = {
-    "<n>": r"(?<![\w.,^*/+−-])(?P<n>\d{1,3}(?:,\d{3}){1,12}|\d{1,60}|" + "|".join(_SMALL[2:]) + ")"
+    "<n>": r"(?<![\w.,^*/+−-])(?<![-+*/×%^] )(?P<n>\d{1,3}(?:,\d{3}){1,12}|\d{1,60}|" + _WORDS + ")"
     r"(?![\w]|[.,]\d| ?[-+*/×%^] ?\d)",
     "<m>": r"(?<![\w.,^*/+−-])(?<![-+*/×%^&] )(?P<m>\d{1,3}(?:,\d{3}){1,12}|\d{1,60})(?!\w|[.,]\d)",
     "<name>": r"(?P<name>[A-Za-z_]\w{0,40})",
-    "<whole>": r"(?:input(?: list| string| array)?|list|array|string)",
-    "<pattern>": r"\b(?:pattern|block|sequence|pair|cycle)",
-    "<items>": r"(?:elements|characters|chars|items|entries|numbers|letters|values|integers)",
-    "<item>": r"(?P<item>['\"‘“][^'\"\n]{1,12}['\"’”]|[-−–]?\d{1,20}(?![\d,.]\d))",
     "<bits>": r"['\"]?(?:0b)?(?P<bits>[01]{2,200}(?:[ _][01]{4,8}){0,20})\b(?![.…]{2}|…)",
     "<just>": r"(?:(?:exactly|a total of|only|actually|indeed) )?",
     " ": r"[ `*$]{1,6}",
 }
 
 
-def _pattern(template: str) -> re.Pattern[str]:
+@cache
+def pattern(template: str) -> re.Pattern[str]:
     """Fills in the pieces. A space in the template also takes the Markdown around it."""
     pieces = re.compile(r"(?<!\?P)<\w+>| ")
     return re.compile(pieces.sub(lambda piece: _PIECES[piece[0]], template), re.IGNORECASE)
 
 
-_LENGTHS = [
-    _pattern(template)
-    for template in (
-        r"\b(?:length|size) of (?:the |this )?(?:<whole> )?<name> (?:is|=) <just><n>",
-        r"\b<name>(?:['’]s)? (?:has (?:a )?length(?: of)?|length is|is of length) <n>",
-        r"\b<name> (?:has|contains|consists of|holds|with|is) <just><n> <items>",
-        r"\b(?:there are|total of|I count) <just><n> <items>(?! (?:that|which|with|left|from))",
-        r"<n> (?:<items> (?:in )?total|total <items>|<items> long)",
-        r"\b(?:list|array|string) of <just><n> <items>",
-        r"\b(?:total|its|the) length(?: is|:| =) <n>",
-    )
-]
-_COUNTS = [
-    _pattern(template)
-    for template in (
-        r"<n> (?:copies|occurrences|repetitions|instances) of (?:the \w+ )?<item>",
-        r"<n> (?P<item>['\"‘“][^'\"\n]['\"’”])(?:s\b| characters)",
-        r"<n> (?P<item>zeros|zeroes|ones)\b",
-        r"<item> (?:appears|occurs|(?:is )?repeat(?:ed|s)) <just><n> times",
-        r"\b(?:number|count) of <item>['’]?s?(?: in (?:the )?\w+)? (?:is|=) <n>",
-    )
-]
-_REPEATS = [
-    _pattern(template)
-    for template in (
-        r"(?:<pattern>|\]) (?:is )?repeat(?:ed|s|ing) <just><n> times",
-        r"<n> (?:repetitions|repeats|copies) of (?:\[|(?:the|this) <pattern>)",
-    )
-]
 _BINARIES = [
-    _pattern(template)
+    pattern(template)
     for template in (
         r"<m> in binary(?: is)?:? <bits>",
         r"\bbinary (?:representation |form )?(?:of|for) <m>(?: is:?|:| =) <bits>",
@@ -68,76 +44,62 @@ _BINARIES = [
         r"<m> (?:is|=) <bits>(?:₂| in binary)",
     )
 ]
-_SET_BITS = _pattern(
-    r"<m> (?:has|contains) <n> (?:set bits|bits set|1-bits|one-bits|ones|1s|1's)\b"
-)
-_PRIME = _pattern(r"(?<!if.)<m> is (?P<no>not )?(?:a )?prime\b(?! factor)")
-_DIVISIBLE = _pattern(r"(?<!if.)<m> is (?P<no>not )?(?:divisible by|a multiple of) <n>")
-_PARITY = _pattern(r"(?<!if.)<m> is (?P<no>not )?(?P<parity>even|odd)(?=[.,;)\n]| so| and)")
-_ORDER = _pattern(
+_SET_BITS = pattern(r"<m> (?:has|contains) <n> (?:set bits|bits set|1-bits|one-bits|ones|1s|1's)\b")
+_PRIME = pattern(r"(?<!if.)<m> is (?P<no>not )?(?:a )?prime\b(?! factor)")
+_DIVISIBLE = pattern(r"(?<!if.)<m> is (?P<no>not )?(?:divisible by|a multiple of) <n>")
+_PARITY = pattern(r"(?<!if.)<m> is (?P<no>not )?(?P<parity>even|odd)(?=[.,;)\n]| so| and)")
+_ORDER = pattern(
     r"(?:<m>|\b<name>) is (?P<no>not )?(?P<order>greater|larger|bigger|less|smaller) than "
     r"(?P<equal>or equal to )?<n>"
 )
 _ITERATIONS = [
-    _pattern(r"\b(?:iteration|pass|round|loop)(?: #?|#)<n>(?! (?:to|through|and|times)\b|[-–]\d)"),
-    _pattern(
+    pattern(r"\b(?:iteration|pass|round|loop)(?: #?|#)<n>(?! (?:to|through|and|times)\b|[-–]\d)"),
+    pattern(
         r"\b(?P<ordinal>" + "|".join(_ORDINALS) + r"|\d{1,4}(?:st|nd|rd|th))"
         r" (?:iteration|pass|round|time (?:through|round|around))"
     ),
 ]
-_PASSES = _pattern(r"\bloop (?:runs|ran|executes|iterates|will run)(?: for)? <just><n> (?:time|it)")
-_CONDITION = _pattern(
+_CONDITION = pattern(
     r"\b(?:condition|test|check|branch)(?: is| was| evaluates to|:| =| ->| →)? "
     r"(?:(?P<no>false|fails|does not hold|not (?:met|satisfied|taken|true))"
     r"|(?P<yes>true|holds|met|satisfied|taken))\b(?! (?:for|when|if|only)\b)"
 )
-_RESULT = _pattern(
+_RESULT = pattern(
     r"\b(?:return(?:s|ed|ing)?(?: value)?|prints?|printed|outputs?|result|answer"
     r"|(?:final|resulting) \w+)"
     r"(?: (?:is|will be|would be|should be|becomes|the (?:value|string|list)))?[`*]*:?[\s`*]{1,12}"
 )
-_ELEMENT = _pattern(
+_ELEMENT = pattern(
     r"\b(?:(?:element|character|item|value|letter) at (?:index|position) (?P<index>-?\d{1,6})"
     r"|(?P<end>first|last) (?:element|character|item|letter))(?: (?:of|in) <name>)? is "
 )
-_INPUT = _pattern(r"\b(?:input|argument)(?: list| string| array)?(?: is:?|:) ")
+_INPUT = pattern(r"\b(?:input|argument)(?: list| string| array)?(?: is:?|:) ")
 _VALUE_CHARS = 10_000
 _MAX_VALUES = 100  # each may take that many characters to read
 _GOES_ON = frozenset({"if", "or", "=", "repeated", "followed"})
-_WHOLES = frozenset({"input", "list", "array", "string", "it", "which"})
 
 
-def phrase_claims(prose: Prose, names: Set[str]) -> Iterator[Claim]:
-    text = prose.text
-    yield from _sizes(text, names)
+def phrase_claims(prose: Prose, run: Execution) -> Iterator[Claim]:
+    text, names = prose.text, run.source.names
     yield from _number_facts(text, names)
     yield from _table_cells(prose, names)
-    for pattern in _ITERATIONS:
-        for match in pattern.finditer(text):
-            yield _claim("iteration", "", _number(match.groupdict().get("n") or match[1]), match)
-    for match in _PASSES.finditer(text):
-        yield _claim("passes", "", _number(match["n"]), match)
+    for match in (match for one in _ITERATIONS for match in one.finditer(text)):
+        yield _claim("value", ITERATION, number_of(match.groupdict().get("n") or match[1]), match)
     for match in _CONDITION.finditer(text):
-        yield _claim("test", "", bool(match["yes"]), match)
+        yield _claim("condition", "", bool(match["yes"]), match)
     for match in list(_RESULT.finditer(text))[-_MAX_VALUES:]:
         if found := literal_at(text, match.end(), names):
             yield Claim("result", "", found[0], match.start(), found[1])
     for match in list(_ELEMENT.finditer(text))[:_MAX_VALUES]:
-        if found := literal_at(text, match.end(), names):
+        if match["name"] in names and (found := literal_at(text, match.end(), names)):
             index = match["index"] or ("0" if match["end"].lower() == "first" else "-1")
-            owner = frozenset(names & {match["name"] or ""})
-            if owner or not match["name"]:
-                yield Claim("element", index, found[0], match.start(), found[1], owner)
-
-
-def input_claims(prose: Prose, names: Set[str], inputs: Mapping[str, str]) -> Iterator[Claim]:
-    """`The input is [1, 2]` is about the one argument of that kind, if there is just one."""
-    match = _INPUT.search(prose.text)
-    if match and (found := literal_at(prose.text, match.end(), names)):
+            yield Claim("value", f"{match['name']}[{index}]", found[0], match.start(), found[1])
+    # `The input is [1, 2]` is about the one argument of that kind, if there is just one.
+    if (said := _INPUT.search(text)) and (found := literal_at(text, said.end(), names)):
         opener = found[0][0].replace('"', "'")
-        alike = [name for name, text in inputs.items() if text[0] == opener and opener in "[('{"]
+        alike = [name for name, given in run.inputs.items() if given[0] == opener in "[('{"]
         if len(alike) == 1:
-            yield Claim("value", alike[0], found[0], match.start(), found[1], frozenset(alike))
+            yield Claim("value", alike[0], found[0], said.start(), found[1])
 
 
 def literal_at(
@@ -161,58 +123,49 @@ def _claim(kind: ClaimKind, subject: str, stated: object, match: re.Match[str]) 
     return Claim(kind, subject, repr(stated), match.start(), match.end())
 
 
-def _number(text: str) -> int:
+def number_of(text: str) -> int:
     word = text.lower()
+    tens, _, units = word.partition("-")
+    if tens in _TENS:
+        return 20 + 10 * _TENS.index(tens) + _SMALL.index(units or "zero")
     if word in _SMALL:
         return _SMALL.index(word)
     return _ORDINALS.index(word) + 1 if word in _ORDINALS else int(re.sub(r"\D", "", text))
 
 
-def _sizes(text: str, names: Set[str]) -> Iterator[Claim]:
-    for pattern in _LENGTHS:
-        for match in pattern.finditer(text):
-            name, size = match.groupdict().get("name"), str(_number(match["n"]))
-            if name in names and name not in _WHOLES:
-                subject = f"len({name})"
-                yield Claim(
-                    "value", subject, size, match.start(), match.end(), frozenset({str(name)})
-                )
-            elif name is None or name.lower() in _WHOLES:
-                yield _claim("length", "", int(size), match)
-    for pattern in _COUNTS:
-        for match in pattern.finditer(text):
-            item = match["item"].lower() if match["item"][0].isalpha() else match["item"]
-            item = {"zeros": "0", "zeroes": "0", "ones": "1"}.get(item, item)
-            item = repr(item[1:-1]) if item[0] in "'\"‘“" else re.sub("[−–]", "-", item)
-            yield _claim("count", item, _number(match["n"]), match)
-    for pattern in _REPEATS:
-        for match in pattern.finditer(text):
-            yield _claim("count", "", _number(match["n"]), match)
+def numbers_in(text: str) -> set[str]:
+    """Every whole number that the text can be read to hold, in digits."""
+    text = re.sub(r"[−–]", "-", text)
+    joined = re.sub(r"(?<=\d)(?:[,_ \u00a0\u2009\u202f]|\{,\}|\\,)(?=\d{3}(?!\d))", "", text)
+    signed = re.findall(r"-?\d+", f"{text} {joined}")
+    words = re.findall(rf"\b(?:{_WORDS}|zero|one)\b", text.lower())
+    return {*signed, *(one.lstrip("-") for one in signed), *(str(number_of(w)) for w in words)}
 
 
 def _number_facts(text: str, names: Set[str]) -> Iterator[Claim]:
     for pattern in _BINARIES:
         for match in pattern.finditer(text):
             bits = re.sub("[ _]", "", match["bits"]).lstrip("0") or "0"
-            yield _claim("value", f"bin({_number(match['m'])})", f"0b{bits}", match)
+            yield _claim("value", f"bin({number_of(match['m'])})", f"0b{bits}", match)
     for match in _SET_BITS.finditer(text):
         if not set(match["m"]) <= {"0", "1"}:
-            yield _claim("value", f"popcount({_number(match['m'])})", _number(match["n"]), match)
+            yield _claim(
+                "value", f"bin({number_of(match['m'])}).count('1')", number_of(match["n"]), match
+            )
     for match in _PRIME.finditer(text):
-        yield _claim("value", f"is_prime({_number(match['m'])})", not match["no"], match)
+        yield _claim("condition", f"is_prime({number_of(match['m'])})", not match["no"], match)
     for match in _DIVISIBLE.finditer(text):
-        subject = f"{_number(match['m'])} % {_number(match['n'])} == 0"
-        yield _claim("test", subject, not match["no"], match)
+        subject = f"{number_of(match['m'])} % {number_of(match['n'])} == 0"
+        yield _claim("condition", subject, not match["no"], match)
     for match in _PARITY.finditer(text):
-        subject = f"{_number(match['m'])} % 2 == {int(match['parity'].lower() == 'odd')}"
-        yield _claim("test", subject, not match["no"], match)
+        subject = f"{number_of(match['m'])} % 2 == {int(match['parity'].lower() == 'odd')}"
+        yield _claim("condition", subject, not match["no"], match)
     for match in _ORDER.finditer(text):
         if match["m"] or match["name"] in names:
             sign = "<" if match["order"].lower() in ("less", "smaller") else ">"
-            left = match["name"] or _number(match["m"])
-            subject = f"{left} {sign}{'=' if match['equal'] else ''} {_number(match['n'])}"
-            used = frozenset(names & {match["name"] or ""})
-            yield Claim("test", subject, str(not match["no"]), match.start(), match.end(), used)
+            left = match["name"] or number_of(match["m"])
+            subject = f"{left} {sign}{'=' if match['equal'] else ''} {number_of(match['n'])}"
+            yield _claim("condition", subject, not match["no"], match)
 
 
 def table_rows(prose: Prose) -> Iterator[list[tuple[str, int, int]]]:
@@ -251,9 +204,9 @@ def _table_cells(prose: Prose, names: Set[str]) -> Iterator[Claim]:
             )
             subject = Scanner(tokens := tokenize(title), names).term_at(0)
             if subject and subject.node and subject.names and subject.stop == len(tokens):
-                kind: ClaimKind = "test" if subject.is_test else "value"
-                yield Claim(kind, subject.source, found[0], start, end, subject.names)
+                kind: ClaimKind = "condition" if subject.is_test else "value"
+                yield Claim(kind, subject.source, found[0], start, end)
             elif title.lower() in ("iteration", "iter", "pass") and found[0].isdigit():
-                yield Claim("iteration", "", found[0], start, end)
+                yield Claim("value", ITERATION, found[0], start, end)
             elif title.lower() in ("condition", "test") and found[0] in ("True", "False"):
-                yield Claim("test", "", found[0], start, end)
+                yield Claim("condition", "", found[0], start, end)

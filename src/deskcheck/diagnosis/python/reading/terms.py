@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Set
 from dataclasses import dataclass
-from functools import lru_cache
 
+from deskcheck.diagnosis.python.outline import parse
 from deskcheck.diagnosis.python.reading.tokens import Token
-from deskcheck.languages.python.parsing import names_in, parse_expression
+from deskcheck.languages.python.parsing import names_in
 
 FUNCTIONS = frozenset(
     """abs all any bin bool chr dict divmod enumerate filter float frozenset hex int len list map
     max min oct ord pow range repr reversed round set sorted str sum isinstance type tuple zip
-    Counter deque ceil floor sqrt gcd factorial comb popcount""".split()  # noqa: SIM905
+    Counter deque ceil floor sqrt gcd factorial""".split()  # noqa: SIM905
 )
 CONSTANTS = frozenset({"True", "False", "None", "inf", "nan", "math"})
 COMPARATORS = frozenset({"==", "!=", "<", ">", "<=", ">="})
@@ -28,7 +28,6 @@ _SPOKEN_OPERATORS = {
     ("divided", "by"): "/",
     ("multiplied", "by"): "*",
 }
-_MAX_TERM_CHARS = 50_000
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,6 @@ class Term:
             case ast.Call(func=ast.Attribute(attr=name)):
                 return name.startswith("is") or name.endswith("swith")
         return False
-
-
-@lru_cache(maxsize=4096)
-def parse(source: str) -> ast.expr | None:
-    """The tree is shared between callers, so leave it as it is."""
-    return None if len(source) > _MAX_TERM_CHARS else parse_expression(source.strip())
 
 
 def is_literal(node: ast.expr) -> bool:

@@ -1,39 +1,28 @@
-"""What a model asserted, in a form that can be checked, and the sentence that it stands in."""
+"""A model's reasoning, and the words around a claim that say whether it is meant."""
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
-from typing import Literal
 
-ClaimKind = Literal[
-    "value",  # the subject, an expression, has the stated value
-    "test",  # likewise for a condition; with no subject it is "the condition" at hand
-    "result",  # the call returns or prints the stated value
-    "iteration",  # a heading: what follows is about this pass of a loop
-    "passes",  # a loop runs this many times
-    "length",  # the subject, or with none the input, has this many items
-    "count",  # the subject, a literal, or with none its pattern, is this often in the input
-    "element",  # some sequence holds the stated value at the subject, an index
-]
+from deskcheck.diagnosis.claims import Claim
 
-
-@dataclass(frozen=True)
-class Claim:
-    kind: ClaimKind
-    subject: str  # Python source
-    stated: str  # Python source: a literal, or in a chain of sums the next link
-    start: int
-    end: int
-    names: frozenset[str] = frozenset()  # the program's names in the subject
-    others: tuple[str, ...] = ()  # further readings of the subject; any one may be meant
-    working: tuple[str, ...] = ()  # the links between the subject and the value
-
-
+TAKES_BACK = re.compile(
+    r"\b(?:wait|actually|oops|sorry|hold on|I mean|mistake|correction|wrong|incorrect|rather"
+    r"|re-?(?:check|do|comput|calculat|count)\w*|scratch that|not right"
+    r"|start (?:over|again)|that['’]s off)\b|\bno[,:!]",
+    re.IGNORECASE,
+)
+LEAPS = re.compile(
+    r"\b(?:patterns?|continu(?:es|ing)|continue (?:this|until|for|the)|and so on|similar(?:ly)?"
+    r"|eventually|after (?:many|all|several|\d+) (?:more )?(?:iterations|steps)|skip(?:ping)? ahead"
+    r"|must be|well.known|tedious|without (?:checking|tracing|computing))\b|^\W*(?:\.\.\.|…)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SENTENCE_END = re.compile(r"[.!?](?=\s+[A-Z]|\s*$)|\n")
 _SUPPOSES = re.compile(
     r"\b(?:[Ss]uppos\w+|[Ii]magine|[Ll]et['’]?s say|[Ss]ay|[Ee]xample|e\.g\.|[Ff]or instance|like"
     r"|[Ww]hat if|whether|[Uu]nless|[Uu]ntil|[Oo]therwise|[Ee]ven if|[Oo]nly if|need|needs|want"
     r"|[Mm]aybe|[Pp]erhaps|could|might|If|such that|[Ss]olv\w+|not true that|instead of|rather than"
+    r"|[Aa]s long as|[Ww]henever|(?:[Ee]ach|[Ee]very) time|[Nn]either|for setting"
     r"|(?<!the )(?<!The )(?<!heck )(?<![`*:-] )(?<![`*])(?<=\w )if)\b"
 )
 _SUPPOSED_BLOCK = re.compile(
@@ -41,6 +30,7 @@ _SUPPOSED_BLOCK = re.compile(
     r"|input|test)|(?:another|an|simple|simpler) example|sample input|test case)\b",
     re.IGNORECASE,
 )
+_ENDS_A_LOOP = re.compile(r"\W*(?:so|and) the loop (?:ends|stops|terminates|exits)")
 _NEW_LINE = re.compile(r"(?<![,\[{])\n\s*(?:[-*•] )?")  # but not within a list
 _SENTENCE_CHARS = 400
 
@@ -74,7 +64,8 @@ class Prose:
     def is_supposed(self, claim: Claim) -> bool:
         """Whether the claim is put as a question or a supposition, not asserted."""
         asked = self.text[claim.end : claim.end + 2].lstrip("`*").startswith("?")
-        return asked or bool(_SUPPOSES.search(self.lead(claim.start)))
+        one_past = _ENDS_A_LOOP.match(self.text, claim.end) and claim.kind == "value"
+        return asked or bool(one_past or _SUPPOSES.search(self.lead(claim.start)))
 
     def follows_example(self, offset: int, within: int) -> bool:
         """Whether the model turned to an example of its own shortly before the offset."""

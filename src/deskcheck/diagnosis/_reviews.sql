@@ -1,0 +1,8 @@
+-- The last word on each wrong answer: of all reviewers together or, if `apart`, of each. `place` is
+-- NULL where nobody has judged the line.
+CREATE OR REPLACE MACRO _reviews(apart) AS TABLE
+SELECT model_id, question_id, sample_index, serial, arg_max(reviewer, time) AS reviewer,
+       arg_max(category, time) AS their_category, arg_max(note, time) AS note,
+       arg_max({line: line, kind: statement_kind}, time) FILTER (placed) AS place
+FROM _table('reviews')
+GROUP BY model_id, question_id, sample_index, serial, if(apart, reviewer, '');

@@ -1,1 +1,0 @@
-"""Sets each claim beside the true run, and says whether it holds."""

@@ -1,1 +1,0 @@
-"""Turns false claims, and changed programs that give the model's answer, into findings."""

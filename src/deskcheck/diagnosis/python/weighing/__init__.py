@@ -1,1 +1,0 @@
-"""Weighs the findings, and settles on one category."""
