@@ -1,7 +1,9 @@
 import csv
+import shutil
 
 import pytest
 
+import deskcheck
 from deskcheck.cli import main
 from deskcheck.diagnosis import repair
 from deskcheck.store.files import Store
@@ -9,11 +11,19 @@ from tests.diagnosis.test_repair import follow_up, listens
 from tests.support import rows
 
 
-@pytest.fixture
-def views(tmp_path, execute, monkeypatch):
+@pytest.fixture(scope="module")
+def diagnosed(tmp_path_factory, execute):
     """Six mistakes, all `computation`: p17's on line 3, and the others' on line 2."""
+    folder = tmp_path_factory.mktemp("diagnosed")
+    follow_up(folder, execute, ":repair", repair.attempts, listens).close()
+    return folder
+
+
+@pytest.fixture
+def views(diagnosed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return follow_up(tmp_path / "results", execute, ":repair", repair.attempts, listens)
+    with deskcheck.connect(shutil.copytree(diagnosed, tmp_path / "results")) as connection:
+        yield connection
 
 
 def draw(*flags, out="sample.csv"):

@@ -99,13 +99,13 @@ def test_a_sum_is_not_pinned_on_a_line_that_has_none(read):
 
 
 def test_a_value_asserted_past_a_loop_is_blamed_on_the_loop(read):
-    found = read({**SLIP, "skips": 3})
+    found = read({**SLIP, "skips": 3, "visit": "last"})
     assert (found.category, found.line) == ("lack_of_verification", 3)
 
 
 def test_a_loop_that_the_model_followed_is_not_blamed_on_a_readers_word(read):
     text = "For x = 4, total = 12. For x = 7, total = 12. Twelve takes it to 46."
-    assert read({**SLIP, "skips": 3}, text=text).line == 5
+    assert read({**SLIP, "skips": 3, "visit": "last"}, text=text).line == 5
 
 
 def test_an_expression_that_cannot_be_stopped_costs_no_other_claim(read):

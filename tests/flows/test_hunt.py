@@ -6,6 +6,7 @@ import math
 import random
 import re
 import signal
+from collections import Counter
 
 import pytest
 
@@ -50,7 +51,10 @@ def test_models_on_one_gpu_hunt_in_turn_and_are_asked_each_others_finds(tmp_path
         )
         done = deskcheck(tmp_path, "run", sweep, env=env)
     turns = [pid for pid, _ in itertools.groupby(r.body["pid"] for r in server.requests)]
-    assert len(turns) == len(set(turns)) <= 5  # each loads once more at most, and the last not
+    loads = Counter(
+        model for model, _ in {(r.body["model"], r.body["pid"]) for r in server.requests}
+    )
+    assert len(turns) == len(set(turns)) and max(loads.values()) <= 2
     assert "idle, so it is unloaded" not in done.stderr
     assert "with a find" in done.stdout
 
@@ -71,7 +75,10 @@ def test_models_on_one_gpu_hunt_in_turn_and_are_asked_each_others_finds(tmp_path
         ["sound", PROGRAMS, 0, True],
     ]
     assert {row["failing_input"] for row in found["weaknesses"]} == {"-1"}
-    assert all("`n` is negative" in row["operations"][0] for row in found["weaknesses"])
+    # Where a model slips on 1, the partner can be a negative multiple, on which it is right.
+    apart = [row for row in found["weaknesses"] if not row["passing_input"].startswith("-")]
+    assert len(apart) > PROGRAMS
+    assert all("`n` is negative" in row["operations"][0] for row in apart)
     assert {(row["model"], row["other_model"], row["transfers"]) for row in found["transfers"]} >= {
         ("c", "java", True),
         ("java", "c", True),

@@ -61,7 +61,7 @@ def test_a_fault_in_a_study_is_no_exclusion_and_the_next_run_tries_again(tmp_pat
 
 def test_a_fault_in_a_diagnosis_is_raised_and_not_stored(tmp_path, execute, monkeypatch):
     run, _ = attempt(tmp_path, "output", [LARGE_INPUT], execute, lambda _: f"So {tag(False)}")
-    monkeypatch.setattr(diagnoser, "inquire", lambda *_: {}["planted"])
+    monkeypatch.setattr(diagnoser, "read_claims", lambda *_: {}["planted"])
     with pytest.raises(BrokeOff, match="KeyError"):
         diagnose_stored(run, "m", serial(execute))
     assert len(list(undiagnosed(run, "m"))) == 1

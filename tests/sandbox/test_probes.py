@@ -1,6 +1,6 @@
 import pytest
 
-from deskcheck.sandbox.protocol import Change, Probe, Request, Watch
+from deskcheck.sandbox.protocol import Change, Request, RunProbe, Watch
 
 CODE = """\
 def f(xs):
@@ -27,7 +27,7 @@ def seen(outcome):
 
 def test_an_expression_is_seen_around_the_visit_that_is_named_or_picked(probed):
     watches = Watch("total", ((5, 2, 2),)), Watch("x % 2", ((4, 1, 9),), "x == 7"), Watch("6 * 7")
-    assert seen(probed(Probe(watches))) == [
+    assert seen(probed(RunProbe(watches))) == [
         [(2, "before", "12"), (2, "after", "48")],
         [(2, "before", "1"), (2, "computed", "1")],
         [(0, "before", "42")],
@@ -38,12 +38,12 @@ def test_an_expression_is_seen_around_the_visit_that_is_named_or_picked(probed):
     "expression", ["xs.clear()", "1 / 0", "sum(0 for _ in iter(int, 1))", "exit()"]
 )
 def test_a_watch_leaves_the_run_as_it_is(probed, expression):
-    assert probed(Probe((Watch(expression, ((2, 1, 1),)),))).value == "48"
+    assert probed(RunProbe((Watch(expression, ((2, 1, 1),)),))).value == "48"
 
 
 def test_a_visit_keeps_its_number_through_a_recursion(probed):
     code = "def f(n):\n    m = n and n + f(n - 1)\n    return m\n"
-    [[(visit, side, text)]] = seen(probed(Probe((Watch("m", ((2, 1, 1),)),)), code, "3"))
+    [[(visit, side, text)]] = seen(probed(RunProbe((Watch("m", ((2, 1, 1),)),)), code, "3"))
     assert (visit, side, text) == (1, "after", "6")
 
 
@@ -58,4 +58,4 @@ def test_a_visit_keeps_its_number_through_a_recursion(probed):
     ],
 )
 def test_the_run_goes_on_from_a_change(probed, change, value):
-    assert probed(Probe(change=change)).value == value
+    assert probed(RunProbe(change=change)).value == value

@@ -105,7 +105,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Probe:
+class RunProbe:
     watches: tuple[Watch, ...] = ()
     change: Change | None = None
     # A watch with no moments then also gets each place that computes its value. The text of such a
@@ -149,7 +149,7 @@ class Request:
     # the text of the file `result` that it leaves, and its `message` the standard error.
     toolchain: Toolchain | None = None
     prelude: str = ""  # imports that `code` lacks. They run before it, and move none of its lines
-    probe: Probe | None = None  # only with `watch="nothing"`
+    probe: RunProbe | None = None  # only with `watch="nothing"`
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,8 @@ def test_a_mistaken_style_is_named(styles, cause):
         read_options(STUDIES["output"], {"styles": styles}, "output")
 
 
-@pytest.mark.parametrize("study", STUDIES.names())
+# A hunt's answers count in no rate, so `tool_use` has none of them.
+@pytest.mark.parametrize("study", [name for name in STUDIES.names() if name != "hunt"])
 def test_every_study_takes_tools_and_never_sees_the_calls(tmp_path, execute, study):
     def checks_first(asked):
         last = asked.messages[-1]["content"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from deskcheck.diagnosis.python.categories import statement_label
 from deskcheck.diagnosis.python.checker import Probing
-from deskcheck.diagnosis.python.faults import UNVERIFIED, Fault, Slip
+from deskcheck.diagnosis.python.faults import UNVERIFIED, Finding, Slip
 from deskcheck.diagnosis.python.inputs import as_miscount, miscopy, miscount
 from deskcheck.diagnosis.python.outline import Statement, operation
 from deskcheck.diagnosis.python.sums import DISTINCT_CHARS, worked_out
@@ -17,7 +17,7 @@ _CARRIED_CHARS = 600
 _STEPS_UNTOLD = 3
 
 
-def blame(slip: Slip, later: Iterable[Slip], probing: Probing) -> Fault:
+def blame(slip: Slip, later: Iterable[Slip], probing: Probing) -> Finding:
     """`later` are the next few false claims."""
     run, claim = slip.run, slip.claim
     if not _stands_alone(slip) and (skipped := slip.untied.skipping(slip.telling, claim.skips)):
@@ -30,7 +30,7 @@ def blame(slip: Slip, later: Iterable[Slip], probing: Probing) -> Fault:
     return miscount(slip) or miscopy(slip) or _of_a_statement(slip)
 
 
-def is_tied(slip: Slip, fault: Fault, explains: bool | None) -> bool:
+def is_tied(slip: Slip, fault: Finding, explains: bool | None) -> bool:
     """Whether prose had followed the run up to the step. If not, the first error may lie in the
     steps between, or the words may be about another."""
     run, telling, statement = slip.run, slip.telling, fault.statement
@@ -65,11 +65,11 @@ def _stands_alone(slip: Slip) -> bool:
     )
 
 
-def _is_of_an_input(fault: Fault) -> bool:
+def _is_of_an_input(fault: Finding) -> bool:
     return fault.label[0] == "input_misread" or fault.label[1] == "counting"
 
 
-def _carried_on(slip: Slip, later: Iterable[Slip], probing: Probing) -> Fault | None:
+def _carried_on(slip: Slip, later: Iterable[Slip], probing: Probing) -> Finding | None:
     """A wrong sum belongs to the statement into whose value it goes."""
     claim, fault = slip.claim, slip.untied
     for other in later:
@@ -85,7 +85,7 @@ def _carried_on(slip: Slip, later: Iterable[Slip], probing: Probing) -> Fault | 
     return None
 
 
-def _of_a_statement(slip: Slip) -> Fault:
+def _of_a_statement(slip: Slip) -> Finding:
     claim, telling = slip.claim, slip.telling
     fault = _written(slip) or _computed(slip)
     if fault is None:
@@ -96,7 +96,7 @@ def _of_a_statement(slip: Slip) -> Fault:
     return fault.abandoning(telling, fault.step) or fault
 
 
-def _written(slip: Slip) -> Fault | None:
+def _written(slip: Slip) -> Finding | None:
     """A variable's value, or an item's, belongs to the statement that had last written it."""
     run, seen, name = slip.run, slip.meant, slip.text.partition("[")[0]
     if not isinstance(slip.node, ast.Name | ast.Subscript) or seen.side == "computed":
@@ -121,7 +121,7 @@ def _written(slip: Slip) -> Fault | None:
     return as_miscount(slip, fault) or replace(fault, label=label)
 
 
-def _computed(slip: Slip) -> Fault | None:
+def _computed(slip: Slip) -> Finding | None:
     """Any other belongs to the statement that evaluates it, or one like it."""
     run, claim, seen = slip.run, slip.claim, slip.meant
     step = slip.telling.step_of(seen)
@@ -143,7 +143,7 @@ def _computed(slip: Slip) -> Fault | None:
     return fault
 
 
-def _at(slip: Slip, side: str, statement: Statement, step: int | None, change: Change) -> Fault:
+def _at(slip: Slip, side: str, statement: Statement, step: int | None, change: Change) -> Finding:
     where = f"{side} {f'line {statement.line}' if step is None else slip.run.where(step)}"
     acts = not change.old or change.old in statement.parts
     changes = (change,) if acts else ()

@@ -14,9 +14,9 @@ from deskcheck.diagnosis.python.reading.prose import TAKES_BACK, Prose
 from deskcheck.diagnosis.python.reading.terms import is_literal
 from deskcheck.diagnosis.python.run import Execution
 from deskcheck.languages.python.parsing import squeezed
-from deskcheck.sandbox.protocol import Outcome, Probe, Sighting, Watch, Watched
+from deskcheck.sandbox.protocol import Outcome, RunProbe, Sighting, Watch, Watched
 
-Probing = Callable[[Sequence[Probe]], list[Outcome]]
+Probing = Callable[[Sequence[RunProbe]], list[Outcome]]
 """Runs the true call once under each probe."""
 
 EVERY = 2**62  # as a last visit
@@ -46,7 +46,7 @@ def check(run: Execution, claims: Sequence[Claim], probing: Probing) -> list[Che
     """A claim that cannot be evaluated, or is of another kind than the truth, gets no check."""
     visits = {line: len(steps) for line, steps in run.visits.items()}
     if not run.complete and (last := [c.line for c in claims if c.line and c.visit == -1]):
-        [counted] = probing([Probe((Watch("0", tuple((line, 0, 0) for line in last)),))])
+        [counted] = probing([RunProbe((Watch("0", tuple((line, 0, 0) for line in last)),))])
         visits = {} if counted.excluded else dict(counted.visits)
     asked = [(claim, _watches(run, claim, visits)) for claim in claims if claim.expression]
     watches = list(dict.fromkeys(w for _, some in asked for group in some for w in group))
@@ -64,7 +64,7 @@ def _watched(
     seen: dict[Watch, Watched] = {}
     groups, ended, lost = [watches] if watches else [], True, 0
     while groups and lost < _MOST_LOST_PROBES:
-        [outcome] = probing([Probe(tuple(group := groups.pop()))])
+        [outcome] = probing([RunProbe(tuple(group := groups.pop()))])
         seen.update(zip(group, outcome.watched, strict=False))
         if outcome.watched:
             ended &= not outcome.excluded

@@ -8,7 +8,7 @@ from deskcheck.diagnosis.python.misreadings import Misreading, misconceptions, o
 from deskcheck.diagnosis.python.outline import Statement
 from deskcheck.diagnosis.python.reading.answers import StatedValue
 from deskcheck.diagnosis.python.run import Execution
-from deskcheck.sandbox.protocol import Change, Execute, Probe, Request
+from deskcheck.sandbox.protocol import Change, Execute, Request, RunProbe
 
 _SHORT_RUN_STEPS = 300  # in a longer one, a change seldom gives the very same answer
 _MOST_CHANGES = 40
@@ -47,7 +47,7 @@ class Counterfactuals:
         run, bounded = self.run, self.request
         if run.complete:
             bounded = replace(bounded, max_steps=20 * run.outcome.steps + 2000)
-        outcomes = self.execute([replace(bounded, probe=Probe(change=one)) for one in changes])
+        outcomes = self.execute([replace(bounded, probe=RunProbe(change=one)) for one in changes])
         return [bool(self.answer and self.answer.is_given_by(one)) for one in outcomes]
 
     def _only_cause(self, tried: Iterable[Misreading]) -> Misreading | None:

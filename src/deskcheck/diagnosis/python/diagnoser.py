@@ -9,7 +9,7 @@ from deskcheck.diagnosis.python.blame import blame, is_tied
 from deskcheck.diagnosis.python.checker import Check, check, standing
 from deskcheck.diagnosis.python.counterfactuals import Counterfactuals
 from deskcheck.diagnosis.python.endings import ending, last_untold
-from deskcheck.diagnosis.python.faults import UNVERIFIED, Fault, Slip
+from deskcheck.diagnosis.python.faults import UNVERIFIED, Finding, Slip
 from deskcheck.diagnosis.python.likeness import agrees
 from deskcheck.diagnosis.python.misreadings import Misreading
 from deskcheck.diagnosis.python.outline import Outline
@@ -23,7 +23,7 @@ from deskcheck.languages import outcome_text
 from deskcheck.languages.faults import is_beyond_python
 from deskcheck.languages.python.parsing import squeezed
 from deskcheck.records import Program
-from deskcheck.sandbox.protocol import Execute, Outcome, Probe, Request, Trace
+from deskcheck.sandbox.protocol import Execute, Outcome, Request, RunProbe, Trace
 
 DIAGNOSER_VERSION = 4
 """Raise it when a diagnosis can come out differently: stored answers are diagnosed again."""
@@ -98,7 +98,7 @@ class Inquiry:
         run = Execution(Outline(program.code), subject.input, outcome)
         return cls(run, Prose(text), answer, request, execute)
 
-    def probing(self, probes: Sequence[Probe]) -> list[Outcome]:
+    def probing(self, probes: Sequence[RunProbe]) -> list[Outcome]:
         return self.execute([replace(self.request, probe=probe) for probe in probes])
 
     def checks(self, claims: Iterable[Claim]) -> list[Check]:
@@ -171,7 +171,7 @@ class Inquiry:
         same = self.answer and bare(slip.claim.claimed) == bare(self.answer.text)
         return bool(same and is_result and not isinstance(slip.true, bool))
 
-    def _behind(self, slip: Slip, fault: Fault, method: Method) -> Misreading | None:
+    def _behind(self, slip: Slip, fault: Finding, method: Method) -> Misreading | None:
         """A wrong value may only follow from a step that the model passed over in silence, or
         from a wrong idea of what its statement does."""
         of_an_input = slip.claim.kind == "size" or fault.label[0] == "input_misread"
@@ -190,7 +190,7 @@ class Inquiry:
         visits = (0, self.run.visit_at(fault.step))
         return self._trials.misconceived([fault.statement], visits)
 
-    def _is_doubtful(self, one: Check, fault: Fault, checks: list[Check], method: Method) -> bool:
+    def _is_doubtful(self, one: Check, fault: Finding, checks: list[Check], method: Method) -> bool:
         """Whether a slip that does not explain the answer may have been meant otherwise."""
         claim, later = one.claim, self.prose.text[one.claim.end :]
         if method == "reader":
@@ -234,7 +234,7 @@ def _outranks(ours: Diagnosis | None, theirs: Diagnosis) -> bool:
 
 
 def _finding(
-    fault: Fault, said: str, span: tuple[int, int], method: Method, explains: bool | None
+    fault: Finding, said: str, span: tuple[int, int], method: Method, explains: bool | None
 ) -> Diagnosis:
     statement, where = fault.statement, f"{fault.where} ".lstrip()
     kind = statement.kind if statement else None

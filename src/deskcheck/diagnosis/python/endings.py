@@ -7,7 +7,7 @@ from dataclasses import replace
 from deskcheck.diagnosis.claims import Claim
 from deskcheck.diagnosis.python.categories import statement_label
 from deskcheck.diagnosis.python.checker import Check
-from deskcheck.diagnosis.python.faults import Fault
+from deskcheck.diagnosis.python.faults import Finding
 from deskcheck.diagnosis.python.likeness import agrees
 from deskcheck.diagnosis.python.outline import Statement
 from deskcheck.diagnosis.python.reading.answers import StatedValue, shown
@@ -26,7 +26,7 @@ _RUN_CHARS = 4
 
 def ending(
     run: Execution, answer: StatedValue, claims: list[Claim], checks: list[Check], telling: Telling
-) -> Fault | None:
+) -> Finding | None:
     """An invented exception, a right result copied wrongly, or a loop left for an assertion."""
     fault, results = _of_the_result(run), [one for one in claims if one.kind == "result"]
     if answer.raises and not run.outcome.raises:
@@ -44,7 +44,7 @@ def ending(
     return fault.abandoning(telling, run.last_step)
 
 
-def last_untold(run: Execution, claims: list[Claim], telling: Telling) -> Fault | None:
+def last_untold(run: Execution, claims: list[Claim], telling: Telling) -> Finding | None:
     """The statement that a reader ties the wrong result to, or the only one that it can be."""
     if run.last_step is None or not has_reasoning(telling.text):
         return None
@@ -63,10 +63,10 @@ def last_untold(run: Execution, claims: list[Claim], telling: Telling) -> Fault 
     return replace(_of_the_result(run), label=label, statement=statement, step=step, note=note)
 
 
-def _of_the_result(run: Execution) -> Fault:
+def _of_the_result(run: Execution) -> Finding:
     last = run.last_step
     statement = None if last is None else run.at(last)
-    return Fault(("unknown", None), "the result", outcome_text(run.outcome), statement, last)
+    return Finding(("unknown", None), "the result", outcome_text(run.outcome), statement, last)
 
 
 def _computes(statement: Statement) -> bool:

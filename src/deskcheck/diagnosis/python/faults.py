@@ -17,7 +17,7 @@ UNVERIFIED: Label = ("lack_of_verification", None)
 
 
 @dataclass(frozen=True)
-class Fault:
+class Finding:
     label: Label
     subject: str  # what the model was wrong about, as code in backticks or in words
     true: str
@@ -27,7 +27,7 @@ class Fault:
     changes: tuple[Change, ...] = ()  # each makes the run go on from the model's value
     note: str = ""
 
-    def skipping(self, telling: Telling, line: int | None) -> "Fault | None":
+    def skipping(self, telling: Telling, line: int | None) -> "Finding | None":
         """As the fault of a loop or a recursion that a reader says was passed over."""
         run = telling.run
         loop = run.source.at(line) if line and run.visits[line] else None
@@ -39,7 +39,7 @@ class Fault:
         first = run.visits[loop.line][0]
         return replace(self, label=UNVERIFIED, statement=loop, step=first, note=note)
 
-    def abandoning(self, telling: Telling, step: int | None) -> "Fault | None":
+    def abandoning(self, telling: Telling, step: int | None) -> "Finding | None":
         """As the fault of a loop behind the step, if the text leaves off following one."""
         if not (left := telling.left_loop(step)):
             return None
@@ -89,9 +89,9 @@ class Slip:
         return self.run.value(self.meant.text)
 
     @cached_property
-    def untied(self) -> Fault:
+    def untied(self) -> Finding:
         said = str(bool(self.true)) if self.claim.kind == "condition" else self.meant.text
-        return Fault(
+        return Finding(
             expression_label(self.node, self.true, self.run.source.functions),
             f"`{shortened(self.text, 80)}`",
             said,

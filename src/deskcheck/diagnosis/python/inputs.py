@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from deskcheck.diagnosis.python.categories import COUNTED_FROM, Label
-from deskcheck.diagnosis.python.faults import Fault, Slip
+from deskcheck.diagnosis.python.faults import Finding, Slip
 from deskcheck.diagnosis.python.outline import Statement
 from deskcheck.sandbox.protocol import Change
 
@@ -15,7 +15,7 @@ _AS_GIVEN = re.compile(r"(?:\w+\W*(?:=|is)|input.*)[^=]*", re.DOTALL)
 _CHANGED = re.compile(r"(?i)\b(?:after|now|then|sets?|makes|leaves|iteration)\b[^.\n]*$")
 
 
-def miscount(slip: Slip) -> Fault | None:
+def miscount(slip: Slip) -> Finding | None:
     """It belongs to the statement that measures the input, or else to the first that uses it."""
     run, claim, text = slip.run, slip.claim, slip.text
     if not (inputs := sorted(slip.names & run.inputs.keys())):
@@ -55,7 +55,7 @@ def _measuring(slip: Slip, name: str) -> Statement | None:
     return max(users, key=fitness, default=None)
 
 
-def as_miscount(slip: Slip, fault: Fault) -> Fault | None:
+def as_miscount(slip: Slip, fault: Finding) -> Finding | None:
     """For the value of a statement such as `n = len(xs)`."""
     value = fault.statement.expression if fault.statement else None
     for part in value.elts if isinstance(value, ast.Tuple) else filter(None, [value]):
@@ -65,7 +65,7 @@ def as_miscount(slip: Slip, fault: Fault) -> Fault | None:
     return None
 
 
-def miscopy(slip: Slip) -> Fault | None:
+def miscopy(slip: Slip) -> Finding | None:
     """For words that give an argument as it came in, and not as the program has changed it."""
     run, claim, telling = slip.run, slip.claim, slip.telling
     name = min(slip.names)
@@ -85,7 +85,7 @@ def miscopy(slip: Slip) -> Fault | None:
     change = Change(run.steps[first].line, 1, "", f"{slip.text} = {claim.claimed}")
     true = run.inputs[name] if slip.text == name else slip.untied.true
     subject, changes = slip.untied.subject, (change,) if assigns else ()
-    return Fault(("input_misread", None), subject, true, statement, first, changes=changes)
+    return Finding(("input_misread", None), subject, true, statement, first, changes=changes)
 
 
 def _is_long(slip: Slip, name: str) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from deskcheck.diagnosis.python.categories import statement_label
 from deskcheck.diagnosis.python.checker import Probing
-from deskcheck.diagnosis.python.faults import Fault, Slip
+from deskcheck.diagnosis.python.faults import Finding, Slip
 from deskcheck.diagnosis.python.outline import Statement, operation, parse
-from deskcheck.sandbox.protocol import Change, Probe, Watch
+from deskcheck.sandbox.protocol import Change, RunProbe, Watch
 
 DISTINCT_CHARS = 4  # a number this long does not turn up by chance
 _STEPS_TRIED = 400
@@ -18,7 +18,7 @@ _ON_BITS = frozenset({"bin", "bit_count", "BitAnd", "BitOr", "BitXor", "RShift",
 Place = tuple[Statement, int | None, str]  # with its step, and the part that has the true value
 
 
-def worked_out(slip: Slip, probing: Probing) -> Fault | None:
+def worked_out(slip: Slip, probing: Probing) -> Finding | None:
     claim = slip.claim
     if not (place := _by_value(slip, probing) or _by_operands(slip) or _by_a_reader(slip)):
         return None
@@ -45,7 +45,7 @@ def _by_value(slip: Slip, probing: Probing) -> Place | None:
     run, claim, true = slip.run, slip.claim, slip.untied.true
     if claim.kind == "condition" or not parse(true):
         return None
-    [outcome] = probing([Probe((Watch(true),), seeks=True)])
+    [outcome] = probing([RunProbe((Watch(true),), seeks=True)])
     hits = [
         (one.line, slip.telling.step_of(one), one.text)
         for w in outcome.watched

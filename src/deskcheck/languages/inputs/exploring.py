@@ -23,7 +23,7 @@ _MOST_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
-class Start:
+class Outset:
     """An input taken apart, with what it shares with the problem's examples."""
 
     draft: Draft
@@ -31,7 +31,7 @@ class Start:
     models: tuple[Draft, ...]  # itself, and the examples in its form
 
     @classmethod
-    def at(cls, problem: Problem, kit: InputKit, arguments: str) -> "Start | None":
+    def at(cls, problem: Problem, kit: InputKit, arguments: str) -> "Outset | None":
         """None where there is nothing to vary."""
         others = [e.input for e in problem.examples if e.kind == "regular" and e.input != arguments]
         drafts = drafts_of(problem, kit, [arguments, *others[:_MOST_EXAMPLES]])
@@ -59,7 +59,7 @@ def leaps_from(
     problem: Problem, kit: InputKit, leads: Sequence[str], attempts: int, rng: Random
 ) -> Iterator[str]:
     """Inputs that are a few edits from one of `leads`, some small and some large."""
-    starts = list(filter(None, (Start.at(problem, kit, lead) for lead in leads)))
+    starts = list(filter(None, (Outset.at(problem, kit, lead) for lead in leads)))
     for start in starts[:1]:
         longer = (start.mended(one, 0) for one in stretched(start.draft, kit.constants))
         yield from (one.text for one in longer if one)

@@ -7,7 +7,7 @@ from itertools import islice
 from deskcheck.identity import rng as seeded
 from deskcheck.languages import outcome_text
 from deskcheck.languages.drafts import MOST_STEPS, Draft
-from deskcheck.languages.inputs.exploring import Start, explored
+from deskcheck.languages.inputs.exploring import Outset, explored
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.trials import Bench, KeptCases, Trial
 from deskcheck.records import Case, Example, Problem
@@ -86,7 +86,7 @@ class Mutator:
 
     def _neighbours(self, attempts: int) -> Iterator[str]:
         kit, rng = self._bench.kit, self._rng
-        if not (start := Start.at(self._problem, kit, self._input)):
+        if not (start := Outset.at(self._problem, kit, self._input)):
             return
         size = len(start.draft.text)
         for attempt in range(attempts):

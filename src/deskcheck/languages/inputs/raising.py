@@ -10,7 +10,7 @@ from random import Random
 from deskcheck.identity import rng as seeded
 from deskcheck.languages.drafts import InputKit
 from deskcheck.languages.inputs.anchors import has_empty
-from deskcheck.languages.inputs.exploring import Start
+from deskcheck.languages.inputs.exploring import Outset
 from deskcheck.languages.inputs.mutated import Mutator
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.tiers import Tiers
@@ -88,7 +88,7 @@ def best_match(program: Program, pair: Pair, execute: Execute) -> Example:
 
 
 def _edits(problem: Problem, kit: InputKit, arguments: str, rng: Random) -> Iterator[str]:
-    if start := Start.at(problem, kit, arguments):
+    if start := Outset.at(problem, kit, arguments):
         for _ in range(_LOOK_ALIKES):
             slot = start.slot(rng)
             if edited := start.mended(neighbour(start.draft, slot, kit.constants, rng), slot, True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from deskcheck.languages.drafts import UNFIT, Draft, is_number, members, parts_of, rebuilt
-from deskcheck.languages.inputs.exploring import Start
+from deskcheck.languages.inputs.exploring import Outset
 
 Size = tuple[int, float]
 
@@ -23,7 +23,7 @@ def numbers_in(draft: Draft) -> list[float]:
     return [max(-1e300, min(n, 1e300)) for n in found if type(n) is int or math.isfinite(n)]
 
 
-def shrunk(start: Start) -> list[str]:
+def shrunk(start: Outset) -> list[str]:
     """The smallest first."""
     draft, structure = start.draft, start.structure
     found: dict[str, Size] = {}

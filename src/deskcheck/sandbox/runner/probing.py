@@ -1,7 +1,7 @@
 """Evaluates expressions at chosen moments of a run, and changes chosen steps of it.
 
-`protocol.Probe` says what is asked. Only the lines that it names are instrumented, so the rest of
-the program runs at full speed.
+`protocol.RunProbe` says what is asked. Only the lines that it names are instrumented, so the rest
+of the program runs at full speed.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ _AT_HAND = {
 }
 
 
-class Watch:
+class _Watch:
     def __init__(self, expression: str, moments: Any, when: str) -> None:
         self.moments, self.looks, self.complete, self.last = moments, 0, True, ""
         self.readings: list[list[Any]] = []
@@ -64,13 +64,13 @@ class Prober:
         watches, self.change, self.seeks = probe
         self.room, self.cpu_seconds, self.give_up = room, cpu_seconds, give_up
         self.recording, self.hooked = False, 0
-        self.watches = [Watch(*one) for one in watches]
-        self.by_line: dict[int, list[Watch]] = {}
+        self.watches = [_Watch(*one) for one in watches]
+        self.by_line: dict[int, list[_Watch]] = {}
         for watch in self.watches:
             for line in {moment[0] for moment in watch.moments}:
                 self.by_line.setdefault(line, []).append(watch)
         self.visits: dict[int, int] = collections.defaultdict(int)
-        self.sought: dict[object, list[Watch]] = {}
+        self.sought: dict[object, list[_Watch]] = {}
         wanted = {n: {w.expression.source for w in some} for n, some in self.by_line.items()}
         self.program = ProbePoints(None if self.seeks else wanted, self.change)
         hooks = (self.begin, self.ahead, self.after, self.computed, self.now)
@@ -142,7 +142,7 @@ class Prober:
                 finally:
                     self.recording = True
 
-    def _is_now(self, watch: Watch, line: int, visit: int, frame: FrameType | None) -> bool:
+    def _is_now(self, watch: _Watch, line: int, visit: int, frame: FrameType | None) -> bool:
         if not watch.is_due(line, visit):
             return False
         watch.looks += 1
@@ -154,7 +154,7 @@ class Prober:
         scope = _scope(watch.when, frame or _getframe(2))
         return not any(map(_is_programs, scope.values())) and any(_evaluated(watch.when, scope))
 
-    def _read(self, watch: Watch, line: int, visit: int, side: str, scope: dict[str, Any]) -> None:
+    def _read(self, watch: _Watch, line: int, visit: int, side: str, scope: dict[str, Any]) -> None:
         name = watch.expression.source
         if name in scope:
             self._note(watch, line, visit, side, scope[name])
@@ -166,7 +166,7 @@ class Prober:
             watch.postponed.append((line, visit, side, scope))
             watch.complete &= len(watch.postponed) < _MOST_POSTPONED
 
-    def _note(self, watch: Watch, line: int, visit: int, side: str, value: object) -> None:
+    def _note(self, watch: _Watch, line: int, visit: int, side: str, value: object) -> None:
         try:
             text = repr(value)
         except Exception:

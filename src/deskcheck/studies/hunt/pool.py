@@ -9,7 +9,7 @@ from random import Random
 from deskcheck.identity import rng
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.drafts import MOST_STEPS, Draft, InputKit, Operation
-from deskcheck.languages.inputs.exploring import Start, leaps_from
+from deskcheck.languages.inputs.exploring import Outset, leaps_from
 from deskcheck.languages.inputs.faults import is_mistyped
 from deskcheck.languages.inputs.neighbours import neighbour
 from deskcheck.languages.inputs.shrinking import Size, numbers_in, shrunk, size_of
@@ -127,7 +127,7 @@ class Workshop:
 
         They end in the same way, or most finds would shrink to an empty input that raises.
         """
-        start = Start.at(self._problem, self._kit, reach.input)
+        start = Outset.at(self._problem, self._kit, reach.input)
         texts = shrunk(start) if start else []
         below = self._tried(texts[:_BATCH] + texts[_BATCH :: 1 + len(texts) // _BATCH])
         below = [one for one in below if one.size < reach.size and one.raises == reach.raises]
@@ -144,7 +144,7 @@ class Workshop:
 
     def near(self, reach: Reach) -> list[Reach]:
         """Inputs that are one edit away."""
-        if not (start := Start.at(self._problem, self._kit, reach.input)):
+        if not (start := Outset.at(self._problem, self._kit, reach.input)):
             return []
         random, texts = self._rng(), shrunk(start)[-_BATCH // 2 :]
         for _ in range(_BATCH):
