@@ -16,16 +16,12 @@ WITH attempts AS (
     SELECT run, model, dataset, study, task, style, category, arm, family, count(fixed) AS answers,
            sum(weight * (fixed IS NOT NULL)::INT) AS tried, sum(weight * fixed) AS mended,
            sum(weight * (gain IS NOT NULL)::INT) AS pairs, sum(weight * gain) AS gained,
-           count(*) FILTER (gives_away) AS given_away,
+           sum(weight * (arm = 'retry')::INT) AS mistakes, count(*) FILTER (gives_away) AS given_away,
            count(*) FILTER (verdict = 'unparsed') AS unparsed,
            count(*) FILTER (verdict = 'truncated') AS truncated,
            count(*) FILTER (verdict = 'failed') AS failed
     FROM attempts
     GROUP BY ALL
-), slices AS (
-    SELECT run, model, dataset, study, task, style,
-           _mean(weight * (category = 'unknown')::INT, weight) AS unknown_share
-    FROM _mistakes GROUP BY ALL
 )
 SELECT run, model, dataset, study, task, style, category, arm, _mean(mended, tried) AS fixed,
        _rate_low(mended, tried) AS ci_low, _rate_high(mended, tried) AS ci_high,
@@ -33,6 +29,8 @@ SELECT run, model, dataset, study, task, style, category, arm, _mean(mended, tri
        _delta_low(gained, pairs) AS gain_ci_low, _delta_high(gained, pairs) AS gain_ci_high,
        sum(given_away)::BIGINT AS given_away, sum(unparsed)::BIGINT AS unparsed,
        sum(truncated)::BIGINT AS truncated, sum(failed)::BIGINT AS failed,
-       any_value(unknown_share) AS unknown_share
-FROM by_family JOIN slices USING (run, model, dataset, study, task, style)
-GROUP BY run, model, dataset, study, task, style, category, arm;
+       sum(sum(mistakes) * (category = 'unknown')::INT) OVER slice
+           / sum(sum(mistakes)) OVER slice AS unknown_share
+FROM by_family
+GROUP BY run, model, dataset, study, task, style, category, arm
+WINDOW slice AS (PARTITION BY run, model, dataset, study, task, style);
