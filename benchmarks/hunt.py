@@ -12,7 +12,7 @@ import argparse
 import ast
 from dataclasses import replace
 
-from deskcheck.datasets import DatasetEntry, load
+from benchmarks.inputs import problems_in
 from deskcheck.identity import rng
 from deskcheck.languages import language_of, outcome_text
 from deskcheck.languages.inputs import Tiers, mutated_cases
@@ -150,9 +150,7 @@ def main():
     parser.add_argument("--models", nargs="+", default=[*PLANTED, "random"])
     parser.add_argument("--show", action="store_true", help="print every find")
     given = parser.parse_args()
-    name, _, path = given.dataset.partition(":")
-    entry = DatasetEntry.model_validate({"format": name, "path": path or None})
-    problems = list(load(entry, limit=given.limit).problems)
+    problems = problems_in(given.dataset, given.limit)
     with open_sandbox("local") as sandbox:
         for weakness in filter(PLANTED.__contains__, given.models):
             compare(weakness, problems, sandbox.execute, given.show)

@@ -92,6 +92,13 @@ def report(kind: str, problems: list[Problem], cases: list[Case]) -> None:
     print(f"programs: {len(counts)}; digest: {digest([case.input for case in cases])}")
 
 
+def problems_in(dataset: str, limit: int | None) -> list[Problem]:
+    """The problems of a data set that is given as FORMAT[:PATH]."""
+    name, _, path = dataset.partition(":")
+    entry = DatasetEntry.model_validate({"format": name, "path": path or None})
+    return list(load(entry, limit=limit).problems)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=("mutated", "tiers", "exceptions"))
@@ -100,9 +107,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--show", action="store_true", help="print every case")
     arguments = parser.parse_args()
-    name, _, path = arguments.dataset.partition(":")
-    entry = DatasetEntry.model_validate({"format": name, "path": path or None})
-    problems = list(load(entry, limit=arguments.limit).problems)
+    problems = problems_in(arguments.dataset, arguments.limit)
     with open_sandbox("local") as sandbox:
         execute = Counted(sandbox.execute)
         wall, cpu, own = time.perf_counter(), cpu_seconds(), time.process_time()

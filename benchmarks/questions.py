@@ -17,8 +17,7 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.inputs import Counted, cpu_seconds, tally
-from deskcheck.datasets import DatasetEntry, load
+from benchmarks.inputs import Counted, cpu_seconds, problems_in, tally
 from deskcheck.records import Question
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import Request, serial
@@ -202,9 +201,7 @@ def main():
     parser.add_argument("--save", type=Path)
     parser.add_argument("--against", type=Path)
     given = parser.parse_args()
-    name, _, path = given.dataset.partition(":")
-    entry = DatasetEntry.model_validate({"format": name, "path": path or None})
-    problems = list(load(entry, limit=given.limit).problems)
+    problems = problems_in(given.dataset, given.limit)
     with open_sandbox("local") as sandbox:
         ours = {study: built(study, problems, sandbox.execute) for study in given.studies}
         if given.save:

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.diagnosis import test_reader
+from tests.programs import EVENS
 from tests.scripted_server import Reply, ScriptedServer
 
 CODE = "def f(n):\n    m = n * 13\n    return m + 1\nprint(f(17))\n"
@@ -40,7 +41,7 @@ def test_a_reader_is_asked_for_claims_and_a_failed_request_is_no_diagnosis(tmp_p
             return Reply("no", status=400)
         return f"Here they are: {json.dumps({'claims': [test_reader.SLIP]})}"
 
-    code, text = f"{test_reader.CODE}print(f([4, 7, 12]))", f"{test_reader.TEXT}\noutput=46"
+    code, text = f"{EVENS}print(f([4, 7, 12]))", f"{test_reader.TEXT}\noutput=46"
     rows = [{"id": 1, "code": code, "trace": text}, {"code": code, "trace": f"Hopeless. {text}"}]
     (path := tmp_path / "traces.jsonl").write_text("\n".join(map(json.dumps, rows)))
     with ScriptedServer(reads) as server:

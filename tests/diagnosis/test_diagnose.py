@@ -2,15 +2,8 @@ import pytest
 
 from deskcheck.diagnosis import diagnose, diagnose_script
 from deskcheck.records import Program
+from tests.programs import EVENS
 
-EVENS = """\
-def f(xs):
-    total = 0
-    for x in xs:
-        if x % 2 == 0:
-            total += x * 3
-    return total
-"""
 PRINTS_EVENS = EVENS + "print(f([4, 7, 12]))\n"
 RIGHT = """\
 line 2: total = 0

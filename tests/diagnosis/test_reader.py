@@ -7,15 +7,8 @@ from deskcheck.diagnosis import diagnose
 from deskcheck.diagnosis.reader.prompt import WINDOW_CHARS, windows
 from deskcheck.diagnosis.reader.replies import claims_in
 from deskcheck.records import Program
+from tests.programs import EVENS
 
-CODE = """\
-def f(xs):
-    total = 0
-    for x in xs:
-        if x % 2 == 0:
-            total += x * 3
-    return total
-"""
 # Our rules find nothing in these words.
 TEXT = "Four is even, which brings the tally to 12. Seven is passed over. Twelve takes it to 46."
 SLIP = {
@@ -38,7 +31,7 @@ def claims(*entries, text=TEXT, cut=None):
 def read(execute):
     def diagnosed(*entries, text=TEXT, answer="46"):
         found = claims(*entries, text=text)
-        return diagnose(Program("p", CODE, "f", "p"), "[4, 7, 12]", text, answer, execute, found)
+        return diagnose(Program("p", EVENS, "f", "p"), "[4, 7, 12]", text, answer, execute, found)
 
     return diagnosed
 

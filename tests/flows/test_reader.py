@@ -5,7 +5,8 @@ import json
 from deskcheck.diagnosis.reader.prompt import SCHEMA, WINDOW_CHARS
 from tests import gpu_engine
 from tests.command import deskcheck, environment, sql, write_sweep
-from tests.diagnosis.test_reader import CODE, SLIP, TEXT
+from tests.diagnosis.test_reader import SLIP, TEXT
+from tests.programs import EVENS
 from tests.scripted_server import ScriptedServer
 from tests.support import tag
 
@@ -21,7 +22,7 @@ def reply(request):
 
 
 def test_repair_builds_on_the_readers_finding_and_nothing_is_asked_twice(tmp_path):
-    program = {"id": "evens", "code": CODE.replace("return total", "return total + 1")}
+    program = {"id": "evens", "code": EVENS.replace("return total", "return total + 1")}
     (tmp_path / "ours.jsonl").write_text(json.dumps({**program, "input": "[4, 7, 12]"}))
     env = environment(
         PYTHONPATH=gpu_engine.install(tmp_path / "plugins"), RAY_OVERRIDE_RESOURCES='{"GPU": 1}'

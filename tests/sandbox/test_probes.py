@@ -1,20 +1,12 @@
 import pytest
 
 from deskcheck.sandbox.protocol import Change, Request, RunProbe, Watch
-
-CODE = """\
-def f(xs):
-    total = 0
-    for x in xs:
-        if x % 2 == 0:
-            total += x * 3
-    return total
-"""
+from tests.programs import EVENS
 
 
 @pytest.fixture
 def probed(execute):
-    def run(probe, code=CODE, input="[4, 7, 12]"):
+    def run(probe, code=EVENS, input="[4, 7, 12]"):
         [outcome] = execute([Request(code, "f", input, probe=probe)])
         return outcome
 

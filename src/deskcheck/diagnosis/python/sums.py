@@ -29,12 +29,10 @@ def worked_out(slip: Slip, probing: Probing) -> Finding | None:
         new = f"not ({old})"
     elif not old:
         node = statement.node
-        updates = isinstance(node, ast.AugAssign) and operation(slip.node) in statement.operations
-        new = (
-            f"{ast.unparse(node.target)} = {new}"
-            if isinstance(node, ast.AugAssign) and updates
-            else ""
-        )
+        if isinstance(node, ast.AugAssign) and operation(slip.node) in statement.operations:
+            new = f"{ast.unparse(node.target)} = {new}"
+        else:
+            new = ""
     visit = 0 if step is None else slip.run.visit_at(step)
     changes = (Change(statement.line, visit, old, new),) if new else ()
     return replace(slip.untied, label=label, statement=statement, step=step, changes=changes)

@@ -106,7 +106,7 @@ class Chat(Lean):
             text = "\n\n".join(message["content"] for message in one.messages)
             return {"prompt": text, "stop": self._stop or None}
         messages = [in_chat_form(said) | said.get("native", {}) for said in one.messages]
-        form = one.schema() and {"name": "reply", "strict": True, "schema": one.schema()}
+        form = one.named_schema()
         return {
             "messages": messages,
             "tools": tools_in_chat_form(one.tools),

@@ -44,7 +44,7 @@ class OpenAI(Batching):
         if effort != "none" and one.sends("summary", complaint):
             reasoning["summary"] = "auto"
         sealed = one.tools and effort != "none" and one.sends("sealed", "encrypted content is not")
-        form = one.schema() and {"name": "reply", "strict": True, "schema": one.schema()}
+        form = one.named_schema()
         return self._with_arguments(
             {
                 "model": model.model,

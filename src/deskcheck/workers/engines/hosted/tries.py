@@ -48,6 +48,11 @@ class Try:
         wanted = self.messages[-1].get("schema") if self.messages else None
         return wanted if wanted and self.sends("schema", _NO_SCHEMAS) else None
 
+    def named_schema(self) -> dict[str, Any] | None:
+        """The schema as OpenAI's APIs take it."""
+        schema = self.schema()
+        return schema and {"name": "reply", "strict": True, "schema": schema}
+
     def max_tokens(self) -> int:
         most = self.model.max_tokens
         if "max_tokens" in self.model.model_fields_set or self.sends(_LIMITS[0], MAX_TOKENS):
