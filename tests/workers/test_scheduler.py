@@ -145,6 +145,8 @@ def test_models_take_turns_and_the_next_one_fetches_its_weights_before_it_has_gp
         wait_until(fetched.exists, 60)
         assert "second: waiting for its turn, after first" in log
         assert where(first) == before and not waiter.done()
+        # Holding GPUs with no request in hand is idleness, however long the requests took.
+        wait_until(lambda: first.gpu_time.idle_seconds > first.gpu_time.working_seconds, 60)
         first.end()
         after = waiter.result(60)
         assert ends(before["pid"]) and ends(before["child"])
@@ -152,7 +154,6 @@ def test_models_take_turns_and_the_next_one_fetches_its_weights_before_it_has_gp
     assert len(before["gpus"]) == len(after["gpus"]) == 2
     assert ends(after["child"])
     assert first.gpu_time.loads == second.gpu_time.loads == 1
-    assert first.gpu_time.idle_seconds > first.gpu_time.working_seconds
 
 
 def test_a_lone_model_grows_into_a_free_gpu_and_shrinks_when_another_is_due():
