@@ -15,7 +15,7 @@ from pathlib import Path
 
 import deskcheck
 from deskcheck import telemetry
-from deskcheck.cli import build_parser
+from deskcheck.cli.flags import build_parser
 from deskcheck.datasets import DatasetEntry
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.store import catalog

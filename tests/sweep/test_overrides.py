@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from deskcheck.cli import build_parser
+from deskcheck.cli.flags import build_parser
 from deskcheck.errors import BadInput
 from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers.engines import resolve

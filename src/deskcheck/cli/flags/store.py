@@ -1,0 +1,20 @@
+"""The commands that query a store and look after it."""
+
+from deskcheck.cli.flags.common import Command
+
+
+def declare(command: Command) -> None:
+    sub = command("sql", "query the store")
+    sub.add_argument("query", help='such as "FROM accuracy"; "SHOW TABLES" lists the views')
+    sub.add_argument("--format", choices=["table", "csv", "json"], default="table")
+
+    sub = command("export", "write a view or a query as a file, or questions as a data set")
+    sub.add_argument("source", metavar="VIEW_OR_QUERY", help="such as accuracy, or questions")
+    sub.add_argument("--out", metavar="PATH", help="default: standard output")
+    sub.add_argument(
+        "--format",
+        choices=["parquet", "csv", "jsonl", "markdown", "latex", "dataset"],
+        help="default: by the ending of --out, or else csv",
+    )
+    sub.add_argument("--run", metavar="ID", help="default: all runs; for questions, the latest")
+    sub.add_argument("--verbatim", action="store_true", help="leave formulas in CSV as they are")
