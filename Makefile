@@ -1,5 +1,5 @@
 # The engine that this machine can use. `make install EXTRAS=` leaves PyTorch out.
-EXTRAS ?= hosted transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm)
+EXTRAS ?= hosted trackers transformers $(shell nvidia-smi -L >/dev/null 2>&1 && echo vllm)
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
