@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import yaml
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
@@ -55,6 +55,7 @@ class Sweep(Settings):
     limits: LimitSettings = LimitSettings()
     token_budget: int | None = Field(None, ge=1)  # for each attempt
     cost_budget: float | None = Field(None, gt=0)  # in dollars, over all attempts
+    track: tuple[Literal["mlflow", "wandb", "tensorboard"], ...] = ()
 
     @field_validator("plugins")
     @classmethod
@@ -92,7 +93,7 @@ class Sweep(Settings):
     def _true_or_false(cls, given: Any) -> Any:
         return ({} if given else None) if isinstance(given, bool) else given
 
-    @field_validator("plugins", "datasets", "models", mode="before")
+    @field_validator("plugins", "datasets", "models", "track", mode="before")
     @classmethod
     def _a_list(cls, given: Any) -> Any:
         if not isinstance(given, list | tuple):
