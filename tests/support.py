@@ -70,7 +70,7 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
     recipe = Recipe(dataset, digest(repr(made)), study, STUDIES[study].options(), seed)
     plan = recipe.plan(ENVIRONMENT, store)
     write_plan(store, plan, made)
-    run_models = [RunModel(name, {"scripted": name}, samples, seed) for name in models]
+    run_models = [scripted_model(name, samples, seed) for name in models]
     run = Run(store, "test", [recipe], run_models, {}, ENVIRONMENT)
     run.start()
     run.list_plan(plan)
@@ -78,6 +78,14 @@ def run_questions(folder, execute, study, made, models, *, samples=1, seed=0, da
         ask_scripted(run, run_model, plan, models[run_model.name], execute)
     run.mark("finished")
     return deskcheck.connect(folder)
+
+
+def scripted_model(name, samples=1, seed=0):
+    """A name like `ours@100` is a checkpoint."""
+    _, at, step = name.rpartition("@")
+    if at and step.isdecimal():
+        return RunModel(name, {"revision": name}, samples, seed, step=int(step))
+    return RunModel(name, {"scripted": name}, samples, seed)
 
 
 def ask_scripted(run, run_model, plan, model, execute, control=None, room=512):

@@ -48,6 +48,9 @@ class RunModel:
     prices: Prices = Prices()  # noqa: RUF009  # frozen
     reading: Reading = USUAL
     reader_id: str | None = None  # of the model that reads its mistakes; see the table
+    step: int | None = None  # with one, `name` is NAME@STEP
+    tags: tuple[str, ...] = ()
+    baseline: str | None = None
 
     @property
     def id(self) -> str:
@@ -138,4 +141,7 @@ def _model_row(model: RunModel) -> dict[str, Any]:
         "cached_price": model.prices.cached,
         "reading": model.reading.id,
         "reader_id": model.reader_id,
+        "step": model.step,
+        "tags": list(model.tags),
+        "baseline": model.baseline,
     }

@@ -256,6 +256,9 @@ TABLES: dict[str, pa.Schema] = {
             "cached_price": pa.float64(),
             "reading": _TEXT,  # the run counts only the grades of this reading
             "reader_id": _TEXT,  # of its diagnoses: empty for none, NULL if the attempt made none
+            "step": pa.int64(),  # of training. With one, `model` is NAME@STEP
+            "tags": pa.list_(_TEXT),
+            "baseline": _TEXT,  # the `model` that `history` pairs its series with
         }
     ),
     "run_plans": pa.schema(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 from string import Template
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationInfo, field_validator, model_validator
@@ -40,6 +40,11 @@ class Model(Settings):
     same_as: str | None = Field(None, min_length=1)  # a served model's name at another address
     lora: str | None = Field(None, min_length=1)
     engine_args: dict[str, JsonValue] = Field(default_factory=dict)
+
+    # Its place in a training run
+    step: int | None = Field(None, ge=0, lt=2**63)  # with one, `name` becomes NAME@STEP
+    tags: tuple[Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)], ...] = ()
+    baseline: str | None = Field(None, min_length=1)  # a step of its own, or another model's name
 
     # How it is asked
     samples: int = Field(1, ge=1)
@@ -104,9 +109,23 @@ class Model(Settings):
                 + suggestion(given, PROVIDERS)
             )
         entry.setdefault("name", PurePath(entry["model"]).name or entry["model"])
-        if isinstance(entry.get("stop"), str):
-            entry["stop"] = [entry["stop"]]
+        for key in ("stop", "tags"):
+            if isinstance(entry.get(key), str):
+                entry[key] = [entry[key]]
+        if type(entry.get("baseline")) is int:
+            entry["baseline"] = str(entry["baseline"])
         return entry
+
+    @property
+    def series(self) -> str:
+        """Its name without the step."""
+        return self.name if self.step is None else self.name.removesuffix(f"@{self.step}")
+
+    @property
+    def baseline_name(self) -> str | None:
+        if self.baseline and self.baseline.isdecimal():
+            return f"{self.series}@{int(self.baseline)}"
+        return self.baseline
 
     @property
     def provider(self) -> str | None:
@@ -181,6 +200,12 @@ class Model(Settings):
         for key, value in {**defaults, **unset}.items():
             if key not in self.model_fields_set:
                 object.__setattr__(self, key, value)  # the model is frozen
+        return self
+
+    @model_validator(mode="after")
+    def _named_by_step(self) -> Self:
+        if self.step is not None:
+            object.__setattr__(self, "name", f"{self.series}@{self.step}")
         return self
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """A sweep that has been read and checked, before Ray, Prefect or any model starts."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,7 +31,7 @@ class LoadedSweep:
 
 
 def load_sweep(
-    path: Path | None,
+    path: Path | Mapping[str, Any] | None,
     store: str,
     limit: int | None,
     asking: bool = True,
@@ -42,7 +42,9 @@ def load_sweep(
     if limit is not None and limit < 1:
         raise BadInput(f"limit: expected a whole number from 1, not {limit}")
     location = Location.of(store)
-    if path is None and overrides.name_the_work:
+    if isinstance(path, Mapping):
+        sweep, path = parse(Sweep, overrides.applied_to(dict(path)), ""), None
+    elif path is None and overrides.name_the_work:
         sweep = _from_flags(overrides)
     else:
         path = shipped.find_sweep(path or _starter())

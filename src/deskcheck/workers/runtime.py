@@ -66,4 +66,7 @@ def _run_model(resolved: ResolvedModel, seed: int) -> RunModel:
         resolved.revision,
         prices_of(model),
         model.reading,
+        step=model.step,
+        tags=model.tags,
+        baseline=model.baseline_name,
     )

@@ -72,7 +72,7 @@ _NOT_IDENTITY = {
     *("name", "samples", "gpus", "pipeline_parallel", "replicas", "concurrency"),
     *_OF_A_SERVER,
     *("prompt_price", "completion_price", "cached_price"),
-    *("same_as", "answer_pattern", "restate"),
+    *("same_as", "answer_pattern", "restate", "step", "tags", "baseline"),
 }
 
 
