@@ -2,7 +2,11 @@
 -- `score` is the share of its answers that are correct, and NULL if every request failed.
 CREATE OR REPLACE MACRO _scores(picked) AS TABLE
 SELECT run, model, dataset, study, task, style, perturbed, family, question_id,
-       count(*) AS requests, count(correct) AS answers, avg(correct::INTEGER) AS score
+       count(*) AS requests, count(correct) AS answers, avg(correct::INTEGER) AS score,
+       count(*) FILTER (verdict = 'unparsed') AS unparsed,
+       count(*) FILTER (verdict = 'truncated') AS truncated, min(grader) AS grader,
+       min(sample_index) FILTER (correct) AS right_sample,
+       min(sample_index) FILTER (NOT correct) AS wrong_sample
 FROM _graded_in(picked)
 GROUP BY run, model, dataset, study, task, style, perturbed, family, question_id;
 

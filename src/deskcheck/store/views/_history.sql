@@ -1,0 +1,84 @@
+-- The rows of `history`, paired against the model `named` or, with NULL, as the sweeps say.
+-- The macro's name is public.
+CREATE OR REPLACE MACRO history_against(named) AS TABLE
+WITH checkpoints AS MATERIALIZED (
+    -- A series has one baseline: the one that was named last.
+    SELECT models.*,
+           coalesce(named::VARCHAR,
+                    arg_max(baseline, models.listed_at) OVER (PARTITION BY series)) AS wanted
+    FROM models JOIN _run_models USING (run, model)
+), latest AS MATERIALIZED (
+    -- A scheduled sweep lists an old checkpoint in run after run, and one of them will do.
+    SELECT run, model, dataset, study, about, model_id, reading, a.samples, plan, stamp, copy
+    FROM _asked a JOIN checkpoints c USING (run, model)
+    WHERE about IS NULL AND (step IS NOT NULL OR model IN (SELECT wanted FROM checkpoints))
+    QUALIFY row_number() OVER (PARTITION BY model, stamp, plan ORDER BY c.listed_at DESC, run) = 1
+), question_sets AS (
+    SELECT run, dataset, study, task, style, perturbed, count(*) AS questions,
+           bit_xor(md5_number_lower(question_id)) AS question_set
+    FROM _questions SEMI JOIN latest USING (run, plan)
+    GROUP BY ALL
+), scores AS MATERIALIZED (
+    FROM _scores('latest')
+), by_family AS (
+    SELECT run, model, dataset, study, task, style, perturbed, sum(requests) AS requests,
+           sum(answers) AS answers, count(score) * samples AS size,
+           coalesce(sum(score), 0) * samples AS hits,
+           sum(unparsed) AS unparsed, sum(truncated) AS truncated
+    FROM scores JOIN checkpoints USING (run, model)
+    GROUP BY run, model, dataset, study, task, style, perturbed, family, samples
+), rated AS (
+    SELECT run, model, dataset, study, task, style, perturbed, _mean(hits, size) AS accuracy,
+           _rate_low(hits, size) AS ci_low, _rate_high(hits, size) AS ci_high,
+           sum(answers)::BIGINT AS n, sum(requests) AS requests,
+           sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated
+    FROM by_family
+    GROUP BY run, model, dataset, study, task, style, perturbed
+), measured AS (
+    SELECT *, requests = questions * samples AND _nearly_all(n, requests) AS whole,
+           left(md5(concat_ws('/', series, settings, question_set)), 8) AS curve,
+           max(listed_at) OVER (PARTITION BY model, weights) AS weights_listed
+    FROM rated
+    JOIN question_sets USING (run, dataset, study, task, style, perturbed)
+    JOIN checkpoints USING (run, model)
+), points AS MATERIALIZED (
+    SELECT *, count(DISTINCT weights) OVER (PARTITION BY curve, model) > 1 AS retrained
+    FROM measured
+    QUALIFY row_number() OVER (PARTITION BY curve, model
+                               ORDER BY weights_listed DESC, whole DESC, listed_at DESC, run) = 1
+), pairs AS MATERIALIZED (
+    -- Another series may be asked in its own way, but like is paired with like where there is a choice.
+    SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.perturbed,
+           b.run AS baseline_run, b.model AS baseline, b.step AS baseline_step
+    FROM points p JOIN points b USING (question_set)
+    WHERE p.whole AND b.whole AND (p.curve = b.curve OR p.series <> b.series OR b.step IS NULL)
+      AND coalesce(b.model = p.wanted, p.curve = b.curve AND b.step IS NOT NULL)
+    QUALIFY row_number() OVER (PARTITION BY p.curve, p.model
+                               ORDER BY b.step, p.settings <> b.settings, b.listed_at DESC) = 1
+), leads AS (
+    SELECT run, model, dataset, study, task, style, perturbed, baseline, baseline_step,
+           sum(score - theirs) AS lead, count(score - theirs) AS shared
+    FROM pairs
+    JOIN scores USING (run, model, dataset, study, task, style, perturbed)
+    JOIN (SELECT run AS baseline_run, model AS baseline, question_id, score AS theirs FROM scores)
+        USING (baseline_run, baseline, question_id)
+    GROUP BY run, model, dataset, study, task, style, perturbed, baseline, baseline_step, family
+), deltas AS (
+    SELECT run, model, dataset, study, task, style, perturbed, baseline, baseline_step,
+           _mean(lead, shared) AS delta, _delta_low(lead, shared) AS low,
+           _delta_high(lead, shared) AS high
+    FROM leads
+    WHERE shared > 0
+    GROUP BY run, model, dataset, study, task, style, perturbed, baseline, baseline_step
+)
+SELECT series AS model, step, tags, run, dataset, study, task, style, perturbed,
+       CASE WHEN whole THEN accuracy END AS accuracy, CASE WHEN whole THEN ci_low END AS ci_low,
+       CASE WHEN whole THEN ci_high END AS ci_high, n, unparsed, truncated,
+       questions * samples - n AS unanswered,
+       coalesce(baseline, wanted) AS baseline, baseline_step, delta,
+       CASE WHEN baseline = points.model THEN 0 ELSE low END AS delta_low,
+       CASE WHEN baseline = points.model THEN 0 ELSE high END AS delta_high,
+       curve, settings, questions, weights, retrained
+FROM points LEFT JOIN deltas USING (run, model, dataset, study, task, style, perturbed)
+WHERE step IS NOT NULL
+ORDER BY series, dataset, study, task, style, perturbed, curve, step;
