@@ -19,7 +19,7 @@ def checkpoint(step, series="ours", weights=None, settings=None, **more):
     return _Key(name, identity, step=step, **more)
 
 
-def record(folder, models, family_size=1, datasets=("ours",)):
+def record(folder, models, family_size=1, datasets=("ours",), status="finished"):
     """Gives the run's id. `models` maps each to its outcomes, which the data sets share out evenly.
 
     An outcome is 1, 0, None for a failed request or ... for one never made; or a tuple of samples.
@@ -46,7 +46,7 @@ def record(folder, models, family_size=1, datasets=("ours",)):
     ]
     if grades:
         store.append("grades", grades)
-    run.mark("finished")
+    run.mark(status)
     return run.id
 
 

@@ -23,6 +23,11 @@ def say(message: str) -> None:
         print(printable(message) + "\n", end="", file=sys.stderr, flush=True)  # one write
 
 
+def discard_output() -> None:
+    """Once its reader has gone, as Python would complain again when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def as_typed(command: str) -> str:
     """How the user calls a command of our environment, which may not be on their PATH."""
     path = os.path.join(sysconfig.get_path("scripts"), command)

@@ -1,6 +1,5 @@
 """The `deskcheck` command. A command's module is imported only when it runs, to start fast."""
 
-import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from deskcheck.cli.flags import build_parser
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.sandbox.protocol import SandboxError
 
-DONE, INCOMPLETE, BAD_INPUT = 0, 1, 2
+DONE, INCOMPLETE, BAD_INPUT, REGRESSION = 0, 1, 2, 3
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BadInput as error:
         return _fail(error, BAD_INPUT)
     except BrokenPipeError:  # as in `deskcheck sql ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        terminal.discard_output()
         return DONE
     except (BrokeOff, SandboxError, OSError) as error:
         return _fail(error, INCOMPLETE)

@@ -86,6 +86,9 @@ def _check_stored(models: list[Model], model_id: str, location: Location) -> Non
     if all(attempt in ours for attempt, _, _ in earlier):
         return
     answering = {row["attempt"] for row in _fetch(location, _ANSWERING, model_id)}
+    listed = {attempt for attempt, _, _ in earlier}
+    if answering - listed:  # their run was removed, and the others share its answers
+        answering |= listed
     if not answering & ours and (theirs := [e for e in earlier if e[0] in answering]):
         (_, name, url), model = min(theirs), models[0]
         raise BadInput(

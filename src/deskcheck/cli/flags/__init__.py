@@ -11,7 +11,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="deskcheck",
         description="Measures whether a language model follows what code does when it runs.",
-        epilog="Exit status: 0 done, 1 requests failed or the work broke off, 2 bad input.",
+        epilog="Exit status: 0 done, 1 requests failed or the work broke off, 2 bad input, "
+        "3 a regression.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -1,5 +1,7 @@
 """The commands that run sweeps."""
 
+import argparse
+from contextlib import suppress
 from pathlib import Path
 
 from deskcheck.cli.flags.common import Command, positive
@@ -15,7 +17,7 @@ def declare(command: Command) -> None:
         help="a YAML file, or a shipped sweep such as smoke; default: the starter sweep",
     )
     for flag, into, metavar, summary in (
-        ("--model", "models", "MODEL", "a hub id, a folder, or PROVIDER:NAME as openai:gpt-5.2"),
+        ("--model", "models", "MODEL", "a hub id, a folder, 'ckpt/checkpoint-*' or PROVIDER:NAME"),
         ("--dataset", "datasets", "FORMAT[:PATH]", "such as cruxeval or programs:ours.csv"),
         ("--study", "studies", "STUDY", "such as output"),
         ("--set", "settings", "KEY=VALUE", "any key of the sweep, as in models.max_tokens=4096"),
@@ -34,8 +36,28 @@ def declare(command: Command) -> None:
     sub = command("status", "show how far a run is, and whether its driver still lives")
     sub.add_argument("run", nargs="?", metavar="RUN", help="default: the run worked on last")
 
+    sub = command("compare", "compare a model with a baseline, and exit 3 if it regressed")
+    named = "a name in the store, or NAME@STEP; a series' name alone is its last step"
+    sub.add_argument("model", metavar="MODEL", help=named)
+    sub.add_argument("baseline", metavar="BASELINE", help="named in the same way")
+    allowed = "the drop in accuracy that is allowed, such as 0.02; default: 0"
+    sub.add_argument("--max-drop", type=_share, default=0.0, metavar="D", help=allowed)
+    sub.add_argument("--run", metavar="ID", help="that MODEL is from; default: its latest")
+    sub.add_argument("--baseline-run", metavar="ID", help="that BASELINE is from")
+    listed = "how many lost and how many gained questions to list; default: 10"
+    sub.add_argument("--flips", type=positive, default=10, metavar="N", help=listed)
+
     command("up", "start a Prefect server and worker for this folder, and deploy", store=False)
     command("down", "stop what `up` started in this folder", store=False)
     command("deploy", "register eval/full and eval/smoke on your Prefect server", store=False)
 
     command("doctor", "say what this machine has and lacks, and how to mend it")
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(
+        f"expected a share below 1, as 0.02 for 2 points, not {text!r}"
+    )

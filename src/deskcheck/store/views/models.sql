@@ -13,9 +13,9 @@ CREATE OR REPLACE VIEW models AS
 SELECT run, model,
        CASE WHEN step IS NULL THEN model ELSE regexp_replace(model, '@\d+$', '') END AS series,
        step, coalesce(tags, []) AS tags,
-       left(md5(concat_ws('/', identity ->> 'model', identity ->> 'revision', identity ->> 'lora')), 12)
-           AS weights,
+       left(md5(concat_ws('/', identity ->> 'model', identity ->> 'revision', identity ->> 'lora',
+                          identity ->> 'answers')), 12) AS weights,  -- the last, for a scored file
        json_merge_patch(identity, json_object('model', NULL, 'revision', NULL, 'lora', NULL,
-                                              'reading', nullif(reading, ''))) AS settings,
+                                              'answers', NULL, 'reading', nullif(reading, ''))) AS settings,
        samples, listed_at
 FROM _run_models;

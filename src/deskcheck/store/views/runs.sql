@@ -2,7 +2,8 @@
 --
 -- name: The sweep's name.
 -- status: Of the latest attempt: finished, incomplete (requests failed or a model was stopped),
---   interrupted, or started (still going, or killed).
+--   interrupted, started (still going, or killed), or removing (`deskcheck rm` was stopped; run it
+--   again).
 -- started: When the first attempt started.
 -- finished: When the latest attempt ended.
 -- attempts: How many times the run was started.
