@@ -13,31 +13,53 @@ OPENING = """\
 
 <!-- Written by write_views.py from the opening comment of each .sql file. Edit those. -->
 
+Every metric is a DuckDB view over the store, and this page lists each view's columns. You can query
+them with `deskcheck sql`, and [the cookbook](cookbook.md) has examples. The descriptions are also
+in the database itself, in `duckdb_views()` and `duckdb_columns()`:
+
 ```console
 $ deskcheck sql --format csv "SELECT comment FROM duckdb_views() WHERE view_name = 'accuracy'"
 comment
 How often is each model right?
 ```
 
-DuckDB holds every description on this page; those of the columns are in `duckdb_columns()`.
-[Statistics](statistics.md) explains the intervals and tests. Names that start with `_` are
-internal, and may change.
+[Statistics](statistics.md) explains the intervals and tests, and the
+[glossary](architecture.md#glossary) defines terms such as *family*. Views whose names start with
+`_` are internal and may change.
 
-`results/deskcheck.duckdb` has the same views, and needs no deskcheck installed. Every view opens in
-DuckDB 1.2.2, 1.3.2, 1.4.5, 1.5.6 and 2.0; 1.1.3 cannot read the file, and 1.4.1 fails on most
-views. Binding the views takes a second, so deskcheck keeps a copy of them, which holds nothing of
-any store, in `~/.cache/deskcheck/views`.
+The file `results/deskcheck.duckdb` contains the same views, and works without deskcheck installed.
+Every view opens in DuckDB 1.2.2, 1.3.2, 1.4.5, 1.5.6 and 2.0. DuckDB 1.1.3 cannot read the file,
+and 1.4.1 fails on most views. Creating the views takes a second, so deskcheck caches their
+definitions in `~/.cache/deskcheck/views`. That cache holds no results.
 """
 
 
 def page():
     public = sorted({d.name for d in catalog.definitions().values() if d.public})
-    parts = [OPENING, " · ".join(f"[{name}](#{name})" for name in public) + "\n"]
+    parts = [OPENING, contents(public)]
     with tempfile.TemporaryDirectory() as folder:
         Store(folder)
         with deskcheck.connect(folder) as connection:
             parts += [section(connection, name) for name in public]
     return "\n".join(parts)
+
+
+def contents(views):
+    links = {"General": []}
+    for view in sorted(views, key=topic):
+        links.setdefault(topic(view), []).append(f"[{view}](#{view})")
+    rows = [f"| {name} | {', '.join(some)} |\n" for name, some in links.items()]
+    return "".join(["| Topic | Views |\n|---|---|\n", *rows])
+
+
+def topic(view):
+    """The study or the diagnosis that the view's file lies beside, if any."""
+    path = catalog.definitions()[view].path.relative_to(Path(deskcheck.__file__).parent)
+    layer, package = path.parts[:2]
+    if layer not in ("studies", "diagnosis"):
+        return "General"
+    page = package if layer == "studies" else layer
+    return f"[{page}]({page}.md)"
 
 
 def section(connection, view):

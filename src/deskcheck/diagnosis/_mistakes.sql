@@ -1,5 +1,5 @@
--- `_our_mistakes`, with reviewers' corrections. Where the line is corrected, all that we found of our
--- own claim goes with it.
+-- `_our_mistakes` with reviewers' corrections applied. If a reviewer changed the line, the columns
+-- that describe the automatically chosen claim become NULL.
 CREATE OR REPLACE VIEW _mistakes AS
 WITH reviewed AS (
     SELECT *, coalesce(their_category <> category, false) AS renamed,

@@ -1,5 +1,5 @@
--- The wrong output predictions that have a diagnosis, as we made it. The first release stored
--- guesses too, with the method `inferred`; they count as unknown.
+-- The wrong output predictions with their automatic diagnoses, before any review. Release 0.1.0 also
+-- stored guesses, with the method `inferred`, and those are shown as unknown.
 CREATE OR REPLACE VIEW _our_mistakes AS
 SELECT * REPLACE (
     if(method = 'inferred', 'unknown', category) AS category,

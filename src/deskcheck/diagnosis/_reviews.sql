@@ -1,5 +1,5 @@
--- The last word on each wrong answer: of all reviewers together or, if `apart`, of each. `place` is
--- NULL where nobody has judged the line.
+-- The latest review of each wrong answer, taken over all reviewers or, if `apart` is true, for each
+-- reviewer separately. `place` is NULL if nobody has judged the line.
 CREATE OR REPLACE MACRO _reviews(apart) AS TABLE
 SELECT model_id, question_id, sample_index, serial, arg_max(reviewer, time) AS reviewer,
        arg_max(category, time) AS their_category, arg_max(note, time) AS note,

@@ -1,5 +1,5 @@
--- The diagnosed mistakes, split by one column of `diagnoses`. A family with none of a kind still
--- counts in that kind's interval.
+-- The shares of diagnosed mistakes by the column `name`, which is category or statement_kind. A
+-- family with no mistake of some kind still counts in the interval of that kind's share.
 CREATE OR REPLACE MACRO _shares_of_mistakes(name) AS TABLE
 WITH counted AS MATERIALIZED (
     SELECT run, model, dataset, study, task, style, family,

@@ -1,21 +1,24 @@
--- Where did each wrong output prediction first go wrong, and why? A row for each, once a sweep
--- with `diagnose` has run.
+-- Where did the reasoning behind each wrong output prediction first go wrong, and why? There is one
+-- row for each such answer, in runs with `diagnose` turned on.
 --
--- subcategory: The narrower kind of fault, where the category has them.
--- line: The program's line at which the reasoning first parts from the run, from 1.
--- evidence: The model's claim beside the true value; for unknown, the reason.
--- method: How the diagnosis was reached. docs/diagnosis.md says how far to trust each.
--- confidence: Ranks diagnoses, from 0 to 1. It is not a probability.
--- span_start: Where the wrong claim starts in concat_ws(chr(10), reasoning, response), from 0.
--- span_end: Where it ends.
--- step: Its place in the true trace, from 1, as in `traces`.
--- explains: Whether the program, going on from the model's false value, gives the model's answer.
---   NULL where that could not be tried.
--- mended: Whether the model, told the true value, came to the right answer. NULL without `repair`,
---   and where the true value is the answer itself.
--- reader: The model whose reading of the reasoning was checked; NULL if only our rules read it.
--- reviewer: Who reviewed it last, or NULL. Their category and line are the ones shown.
--- note: What the reviewer wrote.
+-- subcategory: A narrower kind of error, for the categories that have them.
+-- line: The program line at which the reasoning first departs from the real execution, counted from
+--   1.
+-- evidence: The model's claim and the true value. If the category is unknown, the reason.
+-- method: How the diagnosis was reached. docs/diagnosis.md says how far to trust each method.
+-- confidence: A score from 0 to 1 for ranking diagnoses. It is not a probability.
+-- span_start: The offset at which the false claim starts in concat_ws(chr(10), reasoning, response),
+--   counted from 0.
+-- span_end: The offset at which the false claim ends.
+-- step: The step of the real execution that the claim is about, counted from 1 as in `traces`.
+-- explains: Whether the program gives the model's answer when the model's false value is substituted.
+--   NULL if that could not be tested.
+-- mended: Whether the model reached the right answer after it was told the true value. NULL without
+--   `repair`, or if the true value is the answer itself.
+-- reader: The model that extracted claims from the reasoning. NULL if only the built-in rules did.
+-- reviewer: The person who last reviewed the diagnosis, or NULL. Their category and line replace the
+--   automatic ones.
+-- note: The reviewer's comment.
 CREATE OR REPLACE VIEW diagnoses AS
 WITH continued AS (
     SELECT run, model, question_id, sample_index, correct AS mended

@@ -1,13 +1,14 @@
--- How often are our diagnoses right on your models, by the word of those who reviewed them? It is a
--- fair estimate if they reviewed whole samples, as `deskcheck review` draws them.
+-- How often do human reviewers agree with the automatic diagnoses of your models? The estimate is
+-- unbiased if they reviewed whole samples drawn by `deskcheck review`.
 --
--- aspect: What is judged: the category, or the line.
--- reviewed: Wrong answers of which the reviewer has judged that.
--- n: Those of them for which we name a category other than unknown, or a line.
--- precision: The share of those n in which the reviewer names the same.
--- recall: Of those for which the reviewer names one, the share in which we name the same.
+-- aspect: What was judged, which is either category or line.
+-- reviewed: The number of wrong answers for which the reviewer judged this aspect.
+-- n: How many of those have an automatic category other than unknown, or an automatic line.
+-- precision: The share of those n on which the reviewer agrees.
+-- recall: Among the answers for which the reviewer names a category or line, the share in which the
+--   automatic diagnosis names the same one.
 -- recall_ci_low: Lower end of the 95% interval of recall, clustered by family.
--- recall_ci_high: Upper end of that interval.
+-- recall_ci_high: Upper end of the 95% interval of recall, clustered by family.
 CREATE OR REPLACE VIEW diagnosis_audit AS
 WITH aspects AS (
     SELECT run, model, reviewer, family, unnest([

@@ -1,7 +1,7 @@
--- Which kinds of fault does each model make?
+-- Which categories of error does each model make?
 --
--- mistakes: Wrong output predictions of this kind.
--- share: Their share of all the diagnosed ones.
--- n: Diagnosed wrong output predictions, of any kind.
+-- mistakes: The number of wrong output predictions in this category.
+-- share: Their share of all the diagnosed wrong output predictions.
+-- n: The number of diagnosed wrong output predictions in all categories.
 CREATE OR REPLACE VIEW error_categories AS
 SELECT * RENAME (kind AS category) FROM _shares_of_mistakes('category');

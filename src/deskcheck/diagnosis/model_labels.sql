@@ -1,10 +1,10 @@
--- What did the judge model make of each wrong output prediction? These categories are
--- model-labelled, and count in no other view.
+-- Which category did the judge model give each wrong output prediction? These categories are
+-- model-labelled, and no other view uses them.
 --
 -- judge: The model that gave the label.
--- category: The judge's label; NULL where it gave none that could be read.
--- agrees: Whether it is the category in `diagnoses`.
--- response: What the judge wrote.
+-- category: The judge's category. NULL if its response had no readable one.
+-- agrees: Whether the judge's category equals the one in `diagnoses`.
+-- response: The judge's response.
 CREATE OR REPLACE VIEW model_labels AS
 SELECT d.id, run, model, d.dataset, d.study, d.task, d.style, judge,
        f.answer AS category, f.answer = d.category AS agrees, r.response

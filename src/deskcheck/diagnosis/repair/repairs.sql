@@ -1,10 +1,12 @@
--- What mends each kind of fault? Repairs change no accuracy.
+-- Which kind of help corrects each category of error? Repairs do not affect any accuracy.
 --
--- fixed: The share of wrong answers that came right in this arm.
--- gain: `fixed` less that of the retry arm, on the same wrong answers. NULL for retry itself.
+-- fixed: The share of wrong answers that became correct in this arm.
+-- gain: `fixed` minus that of the retry arm, on the same wrong answers. NULL for the retry arm
+--   itself.
 -- gain_ci_low: Lower end of the gain's paired 95% interval, clustered by family.
 -- gain_ci_high: Upper end of the gain's paired 95% interval.
--- given_away: Attempts left out because the true value that they were told is the answer.
+-- given_away: The number of attempts omitted because the true value that the model was told is the
+--   final answer itself.
 CREATE OR REPLACE VIEW repairs AS
 WITH attempts AS (
     SELECT *, CASE WHEN NOT gives_away THEN correct::INT END AS fixed,

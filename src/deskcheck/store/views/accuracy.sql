@@ -1,10 +1,12 @@
 -- How often is each model right?
 --
--- accuracy: The share of a question's answers that are correct, averaged over the questions. So it
---   is pass@1. Unreadable and cut-off answers are not correct.
--- strict_accuracy: As accuracy, but only strict answers count as correct. NULL while any was graded
---   by release 0.1.0; `deskcheck regrade` fills it in.
--- unanswered: Samples with no answer yet: failed, or never asked. They count in no rate.
+-- accuracy: The share of a question's answers that are correct, averaged over questions, which is
+--   pass@1. Unparsed and truncated responses count as incorrect.
+-- strict_accuracy: The same, but an answer counts as correct only if it is explicitly marked and
+--   fully evaluated. NULL if any answer was graded by release 0.1.0, until you run `deskcheck
+--   regrade`.
+-- unanswered: The number of samples with no answer yet, because the request failed or was never made.
+--   They are not part of any rate.
 CREATE OR REPLACE VIEW accuracy AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, perturbed, family,

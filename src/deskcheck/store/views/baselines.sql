@@ -1,16 +1,17 @@
--- What would a model score that never reads the code? One row for each slice of `accuracy`, with
--- `input_kind` all, and one for each kind of input in it. Each strategy is the best of its kind in
--- hindsight. Tasks with many right answers, such as input prediction, have no row.
+-- What could a model score without reading the code? For each data set, study, task, style and value
+-- of `perturbed`, there is one row with `input_kind` all, and one for each kind of input. Each
+-- strategy is chosen in hindsight. Tasks with many right answers, such as input prediction, have no
+-- row.
 --
 -- input_kind: all, or regular, edge, invalid or mutated.
--- questions: Questions in the slice.
--- commonest_answer: The answer that is right most often.
--- commonest: The accuracy of always giving it.
--- echo: The accuracy of always giving one argument back, from the best position. NULL for questions
---   that release 0.1.0 made.
+-- questions: The number of questions that the row covers.
+-- commonest_answer: The answer that is correct most often.
+-- commonest: The accuracy of always giving commonest_answer.
+-- echo: The accuracy of always answering with one of the call's arguments, from the position that
+--   scores best. NULL for questions made by release 0.1.0.
 -- original: For perturbed questions, the accuracy of giving the result of the program's original
---   call, as a model does that knows the data set by heart.
--- best: The higher of commonest and echo, which need no knowledge of the program.
+--   call, as a model that has memorised the data set would.
+-- best: The higher of commonest and echo, neither of which needs any knowledge of the program.
 CREATE OR REPLACE VIEW baselines AS
 WITH questions AS MATERIALIZED (
     SELECT run, dataset, study, task, style, perturbed, input_kind AS kind, problem, expected, echoes,

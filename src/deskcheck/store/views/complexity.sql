@@ -1,17 +1,19 @@
--- Do the programs that a model fails differ from those that it solves? A Mann-Whitney U test on
--- each column of `program_metrics`. A problem counts once, by its unperturbed questions, and is
--- solved if more than half of its answers are correct.
+-- Do the programs that a model fails differ from those that it solves? This is a Mann-Whitney U test
+-- on each column of `program_metrics`. Each problem counts once, and is solved if more than half of
+-- the answers to its unperturbed questions are correct.
 --
 -- metric: A column of program_metrics, averaged over the problem's questions.
--- solved: Problems that were solved.
--- unsolved: Problems that were not.
+-- solved: The number of problems that were solved.
+-- unsolved: The number of problems that were not solved.
 -- solved_median: The metric's median over the solved problems.
 -- unsolved_median: The metric's median over the unsolved problems.
--- u: Pairs of an unsolved and a solved problem in which the unsolved is higher. A tie counts half.
--- effect_size: The rank-biserial correlation (Cliff's delta), from -1 to 1. Above 0, the unsolved
---   are higher.
--- p_value: Two-sided, by the normal approximation with corrections for ties and continuity. It is
---   not corrected for the number of metrics, and takes the problems of a family as independent.
+-- u: The U statistic, which counts the pairs of an unsolved and a solved problem in which the
+--   unsolved one has the higher metric. A tie counts as a half.
+-- effect_size: The rank-biserial correlation (Cliff's delta), from -1 to 1. It is positive if the
+--   metric is higher for unsolved problems.
+-- p_value: The two-sided p-value, by the normal approximation with corrections for ties and
+--   continuity. It is not corrected for the number of metrics, and it treats the problems of a family
+--   as independent.
 CREATE OR REPLACE VIEW complexity AS
 WITH problems AS (
     -- Millions of rows are ranked, so numbers stand in for their names.

@@ -1,22 +1,28 @@
--- What did each model cost, in tokens, time and money? A response that serves several questions is
--- split evenly among them, so a run's rows add up to what it takes. A response that two runs share
--- counts in both. It counts as soon as it is stored, so a model that was stopped lacks nothing.
+-- What did each model cost in tokens, time and money? A response that serves several questions is
+-- split evenly among them, so a run's rows add up to its total. A response that two runs share counts
+-- in both. Responses count as soon as they are stored, so the figures are complete even for a model
+-- that was stopped.
 --
--- model: The model that did the work; for judge and read rows, the judge and the reader.
--- dataset: The data set's name in the sweep. NULL in the rows that are not a study's.
--- study: The study that asked; or repair, judge, read, authoring (programs that the model wrote for
---   a study, counted in the run that first asked for them), or unused (what the run paid for and has
---   no answer from: replies that broke off or were withheld, and dialogues that are not finished).
--- task: What was asked. NULL in the rows that are not a study's.
--- style: The prompt style. NULL in the rows that are not a study's.
--- responses: Responses that were paid for: n, less what was shared.
--- seconds: The requests' times, summed. Requests overlap, so this is neither wall time nor GPU time.
--- cost: By the model's own prices, in their currency, or else in dollars by its vendor's on the day.
---   A batch counts half. NULL with no prices.
--- mean_completion_tokens: The length of an answer, on average, however many questions share it.
--- uncounted: Answers whose tokens nobody counted. They are missing from the tokens and the cost.
--- cached_tokens: Those of prompt_tokens that came from the server's cache, where it says.
--- estimated: Answers whose tokens are estimated from their length, as the server counted none.
+-- model: The model that did the work. In judge and read rows, this is the judge or the reader.
+-- dataset: The data set's name in the sweep. NULL in rows that do not belong to a study.
+-- study: The study that asked, or one of repair, judge, read, authoring and unused. authoring covers
+--   programs that the model wrote for a study, and counts in the run that first requested them.
+--   unused covers what was paid for but gave no answer: replies that broke off or were withheld, and
+--   unfinished dialogues.
+-- task: What was asked. NULL in rows that do not belong to a study.
+-- style: The prompt style. NULL in rows that do not belong to a study.
+-- responses: The number of responses paid for. It is less than n if questions share responses.
+-- seconds: The sum of the requests' durations. Requests overlap, so this is neither wall time nor GPU
+--   time.
+-- cost: The cost at the prices set for the model in the sweep, in their currency, or else in dollars
+--   at the vendor's prices on the day. Batch requests count at half price. NULL if no prices are
+--   known.
+-- mean_completion_tokens: The mean length of a response, regardless of how many questions share it.
+-- uncounted: The number of answers with no token counts. They are missing from the tokens and the
+--   cost.
+-- cached_tokens: How many of prompt_tokens came from the server's cache, if the server reports that.
+-- estimated: The number of answers whose tokens were estimated from their length, because the server
+--   reported none.
 CREATE OR REPLACE VIEW costs AS
 WITH replies AS MATERIALIZED (
     -- Millions of rows are matched, so numbers stand in for their names.

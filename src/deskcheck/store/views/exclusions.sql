@@ -1,7 +1,7 @@
--- What was left out, and why?
+-- Which programs and inputs were not asked, and why?
 --
--- reason: Why it was left out, in words that many rows share.
--- detail: What happened in this row.
+-- reason: Why it was excluded, as a fixed phrase that you can group by.
+-- detail: The particulars of this exclusion.
 CREATE OR REPLACE VIEW exclusions AS
 SELECT run, dataset, study, problem, variant, input, reason, detail
 FROM _table('exclusions') JOIN _run_plans USING (plan)

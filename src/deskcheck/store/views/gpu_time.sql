@@ -1,12 +1,13 @@
--- Where did the GPU time go? One row for each run and model, over all the run's attempts. Seconds
--- are GPU-seconds: a replica on four GPUs spends four each second, and a model on none spends none.
--- Where entries share an engine, each has its part of the work, and the first has the loads and the
--- idle time, so that the rows add up. A driver that was killed loses its last minute at most.
+-- Where did the GPU time go? There is one row for each run and model, summed over all attempts at the
+-- run. Times are in GPU-seconds, so a replica on four GPUs uses four per second, and a model without
+-- a GPU uses none. If several model entries share an engine, each gets its part of the working time,
+-- and the first gets the loading and idle time, so that the rows add up. If deskcheck was killed, at
+-- most the last minute is missing.
 --
--- loads: How many times a replica began to load the weights. 0 for a model behind a server.
--- loading_seconds: From when the GPUs were taken until the engine was ready.
--- working_seconds: With at least one request in the engine.
--- idle_seconds: Loaded or closing, with no request in the engine.
+-- loads: How many times a replica started loading the weights. 0 for a model behind a server.
+-- loading_seconds: The time from reserving the GPUs until the engine was ready.
+-- working_seconds: The time during which the engine had at least one request.
+-- idle_seconds: The time during which the engine was loaded or shutting down, and had no request.
 CREATE OR REPLACE VIEW gpu_time AS
 WITH latest AS (
     SELECT DISTINCT ON (run, attempt, since, model) * FROM _table('progress') ORDER BY time DESC

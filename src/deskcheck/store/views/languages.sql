@@ -1,14 +1,16 @@
--- Does a model follow other languages as well as Python? Each data set's accuracy by language, and
--- against Python on the questions whose family, input and result are the same in both. The run must
--- also ask a Python data set. A question's samples are averaged first.
+-- Does a model follow other programming languages as well as it follows Python? This gives each data
+-- set's accuracy by language, and compares it with Python on the questions that have the same family,
+-- input and result in both. The run must also include a Python data set. A question's samples are
+-- averaged first.
 --
--- language: The programs': python, javascript, java, cpp, rust, or a plugin's.
--- paired_accuracy: Accuracy on the questions that have such a twin in Python. NULL for Python itself.
--- python_accuracy: Accuracy on those twins.
+-- language: The programs' language: python, javascript, java, cpp, rust, or one from a plugin.
+-- paired_accuracy: Accuracy on the questions that have a matching Python question. NULL for Python
+--   itself.
+-- python_accuracy: Accuracy on those matching Python questions.
 -- delta: paired_accuracy minus python_accuracy.
 -- delta_ci_low: Lower end of the paired 95% interval of delta, clustered by family.
 -- delta_ci_high: Upper end of the paired 95% interval of delta, clustered by family.
--- paired_n: Questions that were answered in both languages.
+-- paired_n: The number of questions that were answered in both languages.
 CREATE OR REPLACE VIEW languages AS
 WITH by_question AS MATERIALIZED (
     SELECT run, model, dataset, study, task, style, perturbed, language, family, variant, call_id,

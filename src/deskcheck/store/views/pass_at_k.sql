@@ -1,10 +1,10 @@
--- How often is at least one of k samples right? The unbiased estimate of Chen et al. (2021),
--- averaged over the questions that have at least k answers.
+-- How often is at least one of k samples correct? This is the unbiased estimator of Chen et al.
+-- (2021), averaged over the questions that have at least k answers.
 --
--- k: Samples drawn, from 1 to as many as were asked.
+-- k: The number of samples, from 1 up to the number requested.
 -- pass_at_k: The chance that at least one of k samples of a question is correct.
--- questions: Questions counted.
--- failed: Failed requests among the samples of those questions.
+-- questions: The number of questions counted.
+-- failed: The number of failed requests among the samples of those questions.
 CREATE OR REPLACE VIEW pass_at_k AS
 WITH by_question AS (
     SELECT run, model, dataset, study, task, style, perturbed, family, position,

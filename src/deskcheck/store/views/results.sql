@@ -1,18 +1,20 @@
--- What did each model answer? One row for each run, model, question and sample.
+-- What did each model answer? There is one row for each run, model, question and sample.
 --
 -- error: Why the request failed, or why a dialogue was cut off.
 -- earlier_turns: For a dialogue, a JSON array of the turns before the last, each with its prompt,
 --   reasoning and text, and any calls (tool, input, result).
--- question_details: JSON that the study keeps about the question.
--- grade_details: JSON that the study keeps about the grade.
--- read_by: The rule that read the answer; docs/grading.md lists them.
--- strict: Correct, marked as the answer and fully evaluated. NULL where the request failed, and for
---   a correct answer that release 0.1.0 graded, until `deskcheck regrade`.
--- finish_reason: Why the response ended, in the server's own word.
+-- question_details: The study's own details about the question, as JSON.
+-- grade_details: The study's own details about the grade, as JSON.
+-- read_by: The rule that extracted the answer; docs/grading.md lists the rules.
+-- strict: Whether the answer is correct, explicitly marked and fully evaluated. NULL if the request
+--   failed. It is also NULL for a correct answer graded by release 0.1.0, until you run `deskcheck
+--   regrade`.
+-- finish_reason: Why the response ended, as the server reported it.
 -- served_model: The model's name as the server reported it.
--- language: The program's: python, javascript, java, cpp, rust, vm for the small machine, or a
---   plugin's.
--- estimated: The server counted no tokens, so they are estimated from the length of the text.
+-- language: The program's language: python, javascript, java, cpp, rust, vm for the virtual machine,
+--   or one from a plugin.
+-- estimated: Whether the token counts were estimated from the length of the text, because the server
+--   reported none.
 CREATE OR REPLACE VIEW results AS
 WITH asked AS MATERIALIZED (
     FROM _asked WHERE about IS NULL

@@ -1,17 +1,21 @@
--- Is a model better than one in another run? As `comparisons`, for models of the same name, such as
--- successive checkpoints, and for a model whose answers came from `deskcheck score` against any other.
+-- Is a model better than one in another run? This works like `comparisons`, but across runs. It
+-- compares models with the same name, and it compares a model whose answers came from `deskcheck
+-- score` with every other model.
 --
--- other_run: The run that it is compared with.
--- other_model: The model of other_run that it is compared with.
--- accuracy: Of model, on the questions that both answered.
--- other_accuracy: Of other_model, on the same questions.
+-- other_run: The run that `run` is compared with.
+-- other_model: The model in other_run that `model` is compared with.
+-- accuracy: The accuracy of model on the questions that both answered.
+-- other_accuracy: The accuracy of other_model on the same questions.
 -- delta: accuracy minus other_accuracy.
--- ci_low: Lower end of the paired 95% interval of delta, clustered by family. It is not corrected.
--- ci_high: Upper end of the paired 95% interval of delta, clustered by family. It is not corrected.
--- n: Questions that both answered.
--- p_value: Of the paired two-sided test, with Holm's correction for pairs. NULL for a single family.
+-- ci_low: Lower end of the paired 95% interval of delta, clustered by family. It is not corrected for
+--   multiple comparisons.
+-- ci_high: Upper end of that interval.
+-- n: The number of questions that both models answered.
+-- p_value: The p-value of the paired two-sided test, with Holm's correction for the number of pairs.
+--   NULL if there is only one family.
 -- p_uncorrected: p_value before that correction.
--- pairs: How many pairs were tested for this data set, study, task, style and perturbed: those of this
---   model's runs or, where the names differ, all those of different names.
+-- pairs: The number of pairs tested for this data set, study, task, style and value of `perturbed`.
+--   It counts the pairs of this model's runs or, if the two names differ, all pairs with different
+--   names.
 CREATE OR REPLACE VIEW run_comparisons AS
 FROM _paired('run');

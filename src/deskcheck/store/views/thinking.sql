@@ -1,10 +1,10 @@
 -- Is a model right more often when it thinks for longer? Answers are grouped by their completion
--- tokens, in powers of two, so that thinking aloud counts too. Hard questions draw long answers, so
--- a falling curve does not show that thinking does harm.
+-- tokens, in powers of two, so reasoning outside a thinking block counts too. Hard questions produce
+-- long answers, so a falling curve does not show that thinking is harmful.
 --
--- min_tokens: The shortest length in the group. NULL where nobody counted the tokens.
+-- min_tokens: The shortest length in the group. NULL for answers with no token count.
 -- max_tokens: The longest length in the group.
--- reasoning_chars: Characters of the thinking alone, on average.
+-- reasoning_chars: The mean number of characters of thinking, without the rest of the response.
 CREATE OR REPLACE VIEW thinking AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, perturbed, family,

@@ -1,20 +1,23 @@
--- What really happened? One row for each step of each case of a run, if its sweep set `traces`.
--- Join it with `results` on run, dataset, problem, variant, code, input and setup.
+-- What did each program really do? There is one row for each step of each call, in runs with `traces`
+-- turned on. Join it with `results` on run, dataset, problem, variant, code, input and setup.
 --
 -- complete: False in every row of a trace that was cut short.
--- step: Counts the case's steps from 1. NULL if the trace was cut before its first step.
+-- step: The step's number within the call, counted from 1. NULL if the trace was cut before its first
+--   step.
 -- event: call, line, return or exception.
--- line: Where the statement starts in `code`, counted from 1.
+-- line: The line of `code` on which the statement starts, counted from 1.
 -- statement_kind: basic, for, while, if or print.
 -- function: The function that is running.
--- frame: Which call the step belongs to, counted from 0 in the order that the calls began.
--- depth: 0 in the entry point's own call.
--- branch: For an if, while or for: whether the body was entered.
--- iteration: Of the innermost loop in this call, from 1. NULL outside loops, and as a loop ends.
--- value: What a return gave, or the class of an exception.
+-- frame: Which function call the step belongs to, numbered from 0 in the order in which the calls
+--   began.
+-- depth: The depth of the call stack, which is 0 in the entry point itself.
+-- branch: For an if, while or for, whether its body was entered.
+-- iteration: The iteration of the innermost loop in this function call, counted from 1. NULL outside
+--   loops, and in the step that ends a loop.
+-- value: The value that is returned, or the class of the exception that is raised.
 -- changed: The names that the step changed.
--- variables: A map from name to value, as source text, after the step: the call's arguments and
---   all that has changed during it.
+-- variables: A map from names to their values after the step, as source text. It holds the call's
+--   arguments and every variable that has changed during the call.
 CREATE OR REPLACE VIEW traces AS
 WITH cases AS (
     SELECT DISTINCT run, dataset, problem, family, variant, code, entry_point, input, setup,

@@ -1,24 +1,26 @@
--- Is a model right about every implementation of a problem, and about the states on the way?
--- Each metric is a mean over problems, whose samples are scored one by one and averaged first.
+-- Is a model right about every implementation of a problem, and about the intermediate states that
+-- the probes ask for? Each metric is computed for each sample of a problem, averaged over its
+-- samples, and then averaged over problems.
 --
--- i: The share of problems with every implementation right on every input.
--- i_s: The mean share of a problem's outputs that are right.
--- w: The share of problems with every probe right.
--- w_s: The mean share of a problem's probes that are right.
--- rcs: The mean of a problem's i times its w_s.
+-- i: The share of problems for which the output is correct for every implementation on every input.
+-- i_s: The share of a problem's outputs that are correct, averaged over problems.
+-- w: The share of problems for which every probe is correct.
+-- w_s: The share of a problem's probes that are correct, averaged over problems.
+-- rcs: A problem's i times its w_s, averaged over problems.
 -- ci_low: Lower end of the 95% interval of rcs, clustered by family.
 -- ci_high: Upper end of the 95% interval of rcs, clustered by family.
 -- i_ci_low: Lower end of the 95% interval of i, clustered by family.
 -- i_ci_high: Upper end of the 95% interval of i, clustered by family.
--- i_without_rewrites: i, over the independently written implementations alone.
--- i_if_independent: What i would be if wrong outputs fell independently.
--- w_if_independent: What w would be if wrong probes fell independently.
--- variants: Implementations of a problem, on average, rewrites included.
--- rewrites: How many of those are rewrites.
--- outputs: How many right answers i demands of a problem, on average.
--- probes: How many right answers w demands of a problem, on average.
--- problems: Problems counted, in at least one sample.
--- left_out: Problems left out of every metric, in some sample, for a failed or missing answer.
+-- i_without_rewrites: i, computed over only the independently written implementations.
+-- i_if_independent: What i would be if errors on outputs were independent.
+-- w_if_independent: What w would be if errors on probes were independent.
+-- variants: The mean number of implementations per problem, including rewrites.
+-- rewrites: The mean number of rewrites per problem.
+-- outputs: The mean number of outputs per problem, all of which must be correct for i.
+-- probes: The mean number of probes per problem, all of which must be correct for w.
+-- problems: The number of problems with at least one complete sample.
+-- left_out: The number of problems with a sample that was skipped because of a failed or missing
+--   answer.
 CREATE OR REPLACE VIEW consistency AS
 WITH asked AS (
     SELECT run, dataset, style, problem, count(DISTINCT variant) AS variant_count,

@@ -1,14 +1,15 @@
--- How does strict accuracy fall as inputs are added? It is the mean over every way to choose that
--- many of a problem's inputs, so their order plays no part. A problem with fewer counts with all
--- that it has, so every row is about the same problems.
+-- How does the strict score i fall as more inputs must be right? Each row averages over every way of
+-- choosing that many of a problem's inputs, so their order does not matter. A problem with fewer
+-- inputs uses all that it has, so every row covers the same problems.
 --
--- inputs: How many inputs of each problem are asked.
--- i: The share of problems with every implementation right on that many inputs in one sample.
---   A problem's samples are averaged first.
--- i_if_independent: What i would be if wrong outputs fell independently.
--- outputs: How many right answers i demands of a problem, on average.
--- problems: Problems counted, in at least one sample.
--- left_out: Problems left out, in some sample, for a failed or missing output.
+-- inputs: The number of inputs chosen from each problem.
+-- i: The share of problems for which every implementation is right on all the chosen inputs in one
+--   sample. A problem's samples are averaged first.
+-- i_if_independent: What i would be if errors on outputs were independent.
+-- outputs: The mean number of outputs per problem, all of which must be correct for i.
+-- problems: The number of problems with at least one complete sample.
+-- left_out: The number of problems with a sample that was skipped because of a failed or missing
+--   output.
 CREATE OR REPLACE VIEW consistency_exposure AS
 WITH by_input AS (
     SELECT run, model, dataset, study, task, style, problem, sample_index, outputs_asked, input,

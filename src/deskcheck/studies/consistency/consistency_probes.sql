@@ -1,7 +1,7 @@
--- Which kind of intermediate state does a model lose? A probe counts in each of its dimensions, so
--- the rows overlap.
+-- Which kinds of intermediate state does a model get wrong? A probe counts in each of its dimensions,
+-- so the rows overlap.
 --
--- dimension: arithmetic, logic, state or boundary.
+-- dimension: The kind of probe: arithmetic, logic, state or boundary.
 CREATE OR REPLACE VIEW consistency_probes AS
 WITH by_question AS (
     SELECT run, model, dataset, study, task, style, family, dimensions,

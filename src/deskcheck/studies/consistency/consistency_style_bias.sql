@@ -1,13 +1,13 @@
--- Does a model follow one author's code better than another's? Rewrites have no author, and are
--- not counted.
+-- Does a model follow one author's code better than another's? Rewrites have no author and are not
+-- counted.
 --
--- author: A model that wrote implementations, a file of them, or original for the data set's own.
--- i_s: The mean, over problems, of the share of outputs that are right on this author's code.
--- others_i_s: i_s on the other authors' code, over the problems that they share with this one.
--- delta: This author's i_s minus others_i_s, over those shared problems.
+-- author: The model or file that supplied the implementations, or original for the data set's own.
+-- i_s: The share of correct outputs on this author's code, averaged over problems.
+-- others_i_s: i_s on the other authors' code, for the problems that they share with this author.
+-- delta: This author's i_s minus others_i_s, on those shared problems.
 -- delta_ci_low: Lower end of the paired 95% interval of delta, clustered by family.
 -- delta_ci_high: Upper end of the paired 95% interval of delta, clustered by family.
--- problems: Problems with an answer on this author's code.
+-- problems: The number of problems with an answer about this author's code.
 CREATE OR REPLACE VIEW consistency_style_bias AS
 WITH by_problem AS (
     SELECT run, model, dataset, study, task, style, problem, author,

@@ -1,10 +1,11 @@
--- How often is an output right although the model is wrong about that very run? An output is
--- paired with the probes of the same implementation, input, style and sample index, and left out if
--- any of those requests failed.
+-- How often is an output correct although the model gets an intermediate state of the same execution
+-- wrong? Each output is paired with the probes that have the same implementation, input, style and
+-- sample index. It is omitted if any of those requests failed.
 --
--- superficial: Of the right outputs that have probes, the share with at least one probe wrong.
--- n: Right outputs that have probes.
--- superficial_outputs: How many of those have a wrong probe.
+-- superficial: Among the correct outputs that have probes, the share with at least one incorrect
+--   probe.
+-- n: The number of correct outputs that have probes.
+-- superficial_outputs: How many of those have an incorrect probe.
 CREATE OR REPLACE VIEW consistency_superficial AS
 WITH by_case AS (
     SELECT run, model, dataset, study, style, family, variant, input, sample_index,

@@ -1,8 +1,10 @@
--- Which exception does a model name, when the call really raises another, or none?
+-- Which exception does a model predict, compared with the one that is really raised? There is one row
+-- for each cell of the confusion matrix.
 --
--- predicted: The class that the model named; `no class` if it foresaw an exception but named no one
---   class, `returns` if it gave a value, and `no answer` if its response was unreadable or cut off.
--- share: This row's part of the answers with its true class.
+-- predicted: The class that the model named. It is `no class` if the model predicted an exception
+--   without naming a single class, `returns` if it gave a value, and `no answer` if its response was
+--   unparsed or truncated.
+-- share: This row's share of the answers that have the same true class.
 CREATE OR REPLACE VIEW exception_confusion AS
 WITH cells AS (
     SELECT run, model, dataset, study, task, style, raises,

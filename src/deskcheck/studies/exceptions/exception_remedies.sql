@@ -1,7 +1,8 @@
--- What does each prompt gain on calls that raise, and what does it cost on calls that return?
+-- How much does each prompt style help on calls that raise an exception, and how much does it hurt on
+-- calls that return?
 --
--- call: `raises`, with all classes together, or `returns`.
--- predicts_exception: The share of answers that name an exception, whether the right one or not.
+-- call: `raises`, for all exception classes together, or `returns`.
+-- predicts_exception: The share of answers that predict any exception, whether right or wrong.
 CREATE OR REPLACE VIEW exception_remedies AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, family,

@@ -1,8 +1,8 @@
--- Does a model name the exception that a call raises, and does it see ones that are not there?
--- One row for each true class, and one with `raises` NULL for the calls that return.
+-- Does a model name the exception that a call raises, and does it predict exceptions that do not
+-- happen? There is one row for each true class, and one with `raises` NULL for the calls that return.
 --
--- false_alarms: The share of returning calls for which the model predicted an exception. It is a
---   figure of the whole style, and so the same in each of its rows.
+-- false_alarms: The share of returning calls for which the model predicted an exception. It is
+--   computed for each model and style, and repeated in all of their rows.
 -- false_alarms_low: Lower end of the 95% interval of `false_alarms`.
 -- false_alarms_high: Upper end of the 95% interval of `false_alarms`.
 -- parent_class: The share of answers that name a parent of the true class. NULL for returning calls.

@@ -1,5 +1,6 @@
--- The graded questions of the hunts (`study` is `:hunt`), and those that put one model's finds to
--- the others (`:transfer`). A call that is part of two finds stands once for each.
+-- The graded questions of the hunts, where `study` is `:hunt`, and those that ask the other models
+-- about one model's weaknesses, where it is `:transfer`. A call that belongs to two weaknesses
+-- appears once for each.
 CREATE OR REPLACE VIEW _hunted AS
 SELECT _answer_id(run, model, question_id, sample_index) AS id, * EXCLUDE (about),
        unnest(from_json(question_details, '{"sample": "INTEGER", "weakness": "VARCHAR",

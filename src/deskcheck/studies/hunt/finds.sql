@@ -1,11 +1,11 @@
--- The hunts' finds as a data set. Exported, it is read by the format `programs`. Each call stands
--- once in a run, whichever models it was found in.
+-- Which failing and passing calls did the hunts find? Export this view to get a data set in the
+-- format `programs`. Each call appears once per run, even if it was found for several models.
 --
--- id: Names the program as it was shown, and is shared by its calls.
+-- id: Identifies the program as the model saw it. All of that program's calls share it.
 -- output: The true result.
--- side: failing if any model keeps failing on it, and otherwise passing.
--- models: The models in whose finds it stands on that side.
--- language: The program's.
+-- side: failing if any model repeatedly fails on the call, and otherwise passing.
+-- models: The models for which the call is on that side of a weakness.
+-- language: The program's language.
 CREATE OR REPLACE VIEW finds AS
 WITH calls AS (
     SELECT run, concat_ws('/', dataset, problem, nullif(variant, 'original')) AS id, family, language,

@@ -1,12 +1,13 @@
--- What did each model's hunt ask, and what did it find? Its questions are chosen to fail, so there
--- is no accuracy here.
+-- How much did each model's hunt ask, and how much did it find? The questions are chosen to make the
+-- model fail, so this view has no accuracy.
 --
--- programs: Programs that were hunted.
--- weak_programs: Those with at least one find.
--- unfinished: Programs whose hunt stopped early, in any style, as when a request failed or the budget
---   ran out. They may have weaknesses that are not found yet, and the next run takes them up.
--- weaknesses: Rows in `weaknesses`.
--- n: Questions answered, each sample counted.
+-- programs: The number of programs that were hunted.
+-- weak_programs: How many of those have at least one weakness.
+-- unfinished: The number of programs whose hunt stopped early in any style, for example because a
+--   request failed or the sweep's budget ran out. They may have more weaknesses, and the next run
+--   continues them.
+-- weaknesses: The number of rows in `weaknesses`.
+-- n: The number of answers, counting every sample.
 CREATE OR REPLACE VIEW hunts AS
 WITH stopped AS (
     SELECT plan, count(DISTINCT problem) AS unfinished FROM _table('faults') GROUP BY plan

@@ -1,15 +1,17 @@
--- Do the sweep's other models fail where one model was found to? One row for each row of
--- `weaknesses` and each other model.
+-- Do the sweep's other models share a weakness that was found in one model? There is one row for each
+-- row of `weaknesses` and each other model.
 --
--- model: The model that the weakness was found in.
--- weakness: Names the pair of calls.
--- failing_input: As in `weaknesses`.
--- other_model: The model that was then asked both calls.
--- failure_rate: The share of its readable answers to the failing call that are wrong.
--- n: Those answers. Unreadable and cut-off ones say nothing of the weakness, and are not counted.
--- passing_accuracy: The share of its readable answers to the passing call that are right.
--- transfers: It is mostly wrong on the failing call and, if there is a passing one, mostly right on
---   that. A model that fails both has another weakness. NULL where its answers do not tell.
+-- model: The model in which the weakness was found.
+-- weakness: Identifies the pair of calls.
+-- failing_input: The arguments of the failing call, as in `weaknesses`.
+-- other_model: The model that was then asked about both calls.
+-- failure_rate: The share of other_model's readable answers to the failing call that are wrong.
+-- n: The number of those answers. Unparsed and truncated ones say nothing about the weakness, and are
+--   not counted.
+-- passing_accuracy: The share of other_model's readable answers to the passing call that are correct.
+-- transfers: Whether other_model is mostly wrong on the failing call and mostly right on the passing
+--   call, if there is one. A model that fails both has a different weakness. NULL if its answers do
+--   not settle this.
 CREATE OR REPLACE VIEW weakness_transfer AS
 WITH asked AS (
     SELECT run, dataset, weakness, model AS other_model,

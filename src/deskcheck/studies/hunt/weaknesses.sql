@@ -1,22 +1,24 @@
--- On which small inputs does a model keep failing, and on which near ones is it right? One row for
--- each confirmed find of the hunt.
+-- On which small inputs does a model repeatedly fail, and on which similar inputs does it succeed?
+-- There is one row for each failure that the hunt confirmed.
 --
--- weakness: Names the pair of calls.
+-- weakness: Identifies the pair of calls.
 -- failing_input: The smallest argument list found on which the model fails.
--- passing_input: The nearest one found on which it was always right; NULL if there was none.
--- failure_rate: The share of wrong answers among the fresh samples of the failing call. The sample
---   that drew attention to it is not counted.
--- n: Fresh samples of the failing call.
--- lines: The lines that only the failing call runs.
--- operations: What the operations meet only in the failing call, the likeliest cause first.
--- variant: The failing call's program: original, or a rewrite's name.
--- passing_variant: The passing call's. Where it differs from `variant`, the rewrite is the cause.
+-- passing_input: The most similar argument list on which the model was always right. NULL if none was
+--   found.
+-- failure_rate: The share of wrong answers among the repeat samples of the failing call. The first
+--   sample is not counted, because the call was selected for it.
+-- n: The number of those repeat samples.
+-- lines: The lines that the failing call executes and the passing call does not.
+-- operations: Unusual operands that occur only in the failing call, with the most likely cause first.
+-- variant: The program of the failing call: original, or a rewrite's name.
+-- passing_variant: The program of the passing call. If it differs from `variant`, the rewrite causes
+--   the failure.
 -- expected: The true result of the failing call.
--- answer: The model's commonest wrong answer to it.
+-- answer: The model's most common wrong answer to the failing call.
 -- passing_expected: The true result of the passing call.
--- language: The program's.
--- id: Names a wrong answer to the failing call; `deskcheck show` takes it.
--- passing_id: Names a right answer to the passing call.
+-- language: The program's language.
+-- id: The id of a wrong answer to the failing call, for `deskcheck show`.
+-- passing_id: The id of a correct answer to the passing call.
 CREATE OR REPLACE VIEW weaknesses AS
 WITH found AS MATERIALIZED (
     FROM _hunted WHERE study = ':hunt' AND weakness IS NOT NULL

@@ -1,6 +1,6 @@
--- Each perturbed answer beside the same sample's answer to its partner: the program's original call
--- or, for a rewrite that is `anchored` on another input, the unchanged program on that input.
--- `correct` or `original_correct` is NULL where that request failed.
+-- Each perturbed answer beside the unperturbed answer with the same sample index. That is the answer
+-- to the program's original call or, for a rewrite that is `anchored` on another input, to the
+-- unchanged program on that input. `correct` or `original_correct` is NULL if that request failed.
 CREATE OR REPLACE VIEW _robustness_pairs AS
 WITH answers AS MATERIALIZED (
     -- The study writes these keys only where they hold, so no JSON need be parsed.

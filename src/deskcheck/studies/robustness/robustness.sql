@@ -1,28 +1,32 @@
--- How much accuracy is lost when the same programs are rewritten, or their inputs mutated?
+-- How much accuracy does a model lose when programs are rewritten or their inputs are mutated? A
+-- mutated input is paired with the original call, and a rewrite with the unchanged program on the
+-- same input.
 --
--- perturbation: A rewrite's name, or inputs.
--- original: Accuracy on the partners, each counted once for every question paired with it. A mutated
---   input's is the original call, and a rewrite's is the unchanged program on the same input.
+-- perturbation: A rewrite's name, or inputs for mutated inputs.
+-- original: Accuracy on the unperturbed questions, each counted once for every question paired with
+--   it.
 -- perturbed: Accuracy on the perturbed questions.
 -- delta: perturbed minus original.
 -- ci_low: Lower end of the paired 95% interval of delta, clustered by family.
 -- ci_high: Upper end of the paired 95% interval of delta, clustered by family.
--- n: Pairs of answers counted. A failed request drops its pair.
+-- n: The number of pairs of answers. A pair is dropped if either request failed.
 -- returning_original: original, over the pairs in which neither call raises.
 -- returning_perturbed: perturbed, over the pairs in which neither call raises.
 -- returning_delta: delta, over the pairs in which neither call raises.
 -- returning_ci_low: Lower end of the paired 95% interval of returning_delta.
 -- returning_ci_high: Upper end of the paired 95% interval of returning_delta.
--- returning_n: Pairs in which neither call raises.
--- all_correct: The share of programs with the original and each of these variants right in one
---   sample. A program's samples are averaged first.
+-- returning_n: The number of pairs in which neither call raises.
+-- all_correct: The share of programs for which the original and all of this row's perturbed questions
+--   are correct in one sample. A program's samples are averaged first.
 -- returning_all_correct: all_correct, over the pairs in which neither call raises.
--- variants: How many answers all_correct demands of a program, on average, the original included.
--- all_correct_if_independent: What all_correct would be if errors fell independently.
--- left_out: Programs left out of all_correct, in some sample, for a failed or missing answer.
--- unparsed: Responses to the perturbed questions in which no answer could be read.
--- truncated: Responses to the perturbed questions that the token limit cut off.
--- failed: Requests for the perturbed questions that failed.
+-- variants: The mean number of answers per program that must be correct for all_correct, including
+--   the original.
+-- all_correct_if_independent: What all_correct would be if errors were independent.
+-- left_out: The number of programs with a sample that all_correct skipped because of a failed or
+--   missing answer.
+-- unparsed: The number of responses to perturbed questions from which no answer could be extracted.
+-- truncated: The number of responses to perturbed questions that were cut off.
+-- failed: The number of requests for perturbed questions that failed.
 CREATE OR REPLACE VIEW robustness AS
 WITH asked AS (
     SELECT run, dataset, style, problem,

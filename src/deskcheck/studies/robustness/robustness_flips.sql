@@ -1,9 +1,9 @@
--- Which answers of which programs turned from right to wrong under a perturbation, or back?
+-- Which answers changed from correct to incorrect under a perturbation, or the reverse?
 --
--- perturbation: A rewrite's name, or inputs.
--- flip: lost if only the original was answered rightly, gained if only the perturbed question was.
--- original_id: Names the paired answer to the partner.
--- original_answer: The answer that was given to the partner.
+-- perturbation: A rewrite's name, or inputs for mutated inputs.
+-- flip: lost if only the unperturbed answer is correct, and gained if only the perturbed answer is.
+-- original_id: The id of the paired answer to the unperturbed question.
+-- original_answer: The model's answer to the unperturbed question.
 CREATE OR REPLACE VIEW robustness_flips AS
 SELECT run, model, dataset, study, task, style, problem, perturbation, sample_index,
        CASE WHEN correct THEN 'gained' ELSE 'lost' END AS flip,

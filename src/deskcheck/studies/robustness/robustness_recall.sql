@@ -1,9 +1,10 @@
--- How often does a model give the original input's output for a mutated input whose true output
--- differs?
+-- How often does a model answer a mutated input with the original input's output, although the true
+-- output differs? This is a sign of memorisation.
 --
--- recall: The share of those answers that are the original input's output, compared as values.
--- recalled: How many answers that is.
--- n: Answers to mutated inputs whose true output is not the original's. Failed requests are not.
+-- recall: The share of answers that equal the original input's output, compared as values.
+-- recalled: The number of such answers.
+-- n: The number of answers to mutated inputs whose true output differs from the original's. Failed
+--   requests are not counted.
 CREATE OR REPLACE VIEW robustness_recall AS
 WITH by_family AS (
     -- The study writes these keys only where they hold, so no JSON need be parsed.

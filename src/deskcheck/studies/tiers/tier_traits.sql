@@ -1,7 +1,7 @@
--- Which boundaries, and which faults in an input, does a model get wrong?
+-- Which kinds of edge input and invalid input does a model get wrong?
 --
--- trait: A boundary that an edge input is at, or the fault that an invalid one was given. An input
---   at two boundaries counts under both.
+-- trait: What makes the input an edge or an invalid one; docs/tiers.md lists the traits. An input
+--   with two traits counts under both.
 CREATE OR REPLACE VIEW tier_traits AS
 WITH by_trait AS (
     SELECT run, model, dataset, study, task, style, input_kind, family, correct, verdict, weight,

@@ -1,19 +1,21 @@
--- What do tools change, and what does a model do with them? A row for each style with tools. The
--- paired columns are NULL unless the sweep also has that style without tools.
+-- How do tools change a model's accuracy, and how does it use them? There is one row for each style
+-- with tools. The paired columns are NULL unless the sweep also has the same style without tools.
 --
 -- plain_style: The same style without tools.
--- plain_accuracy: Of plain_style, on the paired questions.
--- pairs: Questions that were answered in both styles. A question's samples are averaged first.
+-- plain_accuracy: The accuracy of plain_style on the paired questions.
+-- pairs: The number of questions that were answered in both styles. A question's samples are averaged
+--   first.
 -- gain: The share of pairs that are wrong without tools and right with them.
 -- harm: The share of pairs that are right without tools and wrong with them.
 -- delta: gain minus harm, which is the paired difference in accuracy.
 -- ci_low: Lower end of the paired 95% interval of delta, clustered by family.
 -- ci_high: Upper end of the paired 95% interval of delta, clustered by family.
--- called: The share of answers with at least one call.
--- mean_calls: Calls for an answer, on average.
--- ran_program: The share of answers in which the model gave `python` the program itself. NULL for
---   programs in other languages.
--- contradicted: The share of answers that are wrong although the last result was the right answer.
+-- called: The share of answers with at least one tool call.
+-- mean_calls: The mean number of tool calls per answer.
+-- ran_program: The share of answers in which the model passed the program itself to the `python`
+--   tool. NULL for programs in other languages.
+-- contradicted: The share of answers that are wrong although the last tool result was the right
+--   answer.
 CREATE OR REPLACE VIEW tool_use AS
 WITH tooled AS MATERIALIZED (
     SELECT DISTINCT run, dataset, study, style, dialogue ->> '$.tools.style' AS plain_style

@@ -1,6 +1,7 @@
--- The `vm` study's answers with their details as columns. A failed request is left in, with
--- `correct` NULL, and with no fields to score. A cut-off or unreadable reply has none right.
--- Where each reply is one step, a cut-off one fails that step; a cut-off trace has no `survived`.
+-- The `vm` study's answers, with their details as columns. A failed request is included, with
+-- `correct` NULL and no fields to score. A truncated or unparsed reply has no right fields. In the
+-- tasks where each reply is one step, a truncated reply fails that step. For a truncated trace,
+-- `survived` is NULL.
 CREATE OR REPLACE VIEW _vm_answers AS
 SELECT id, run, model, dataset, study, task, style, problem, family, sample_index, weight,
        verdict, correct, q.tier, q.steps, string_split(q.opcodes, ' ') AS opcodes,

@@ -1,11 +1,12 @@
--- What kind of mistake does each model make first?
+-- What kind of mistake does each model make first when it simulates the virtual machine?
 --
 -- kind: The kind of the first deviation, as in vm_deviations.
--- deviations: Wrong answers whose first deviation is of this kind.
--- share: Their share of the wrong answers that could be read.
--- n: Wrong answers that could be read, of all kinds.
--- single_slips: Of the deviations, those that were the answer's only slip.
--- cancelled: Of the deviations, those after which the last state is right.
+-- deviations: The number of wrong answers whose first deviation is of this kind.
+-- share: Their share of all the readable wrong answers.
+-- n: The number of readable wrong answers of all kinds.
+-- single_slips: How many of these answers have no other step that is wrong given the model's own
+--   previous state.
+-- cancelled: How many of these answers still end in the right final state.
 CREATE OR REPLACE VIEW vm_deviation_kinds AS
 WITH deviations AS MATERIALIZED (
     SELECT run, model, dataset, study, task, style, family, weight, kind, slips,

@@ -1,9 +1,10 @@
--- How does accuracy fall as the true trace grows? Lengths are grouped by powers of two.
+-- How does accuracy on the virtual machine fall as the true trace gets longer? Lengths are grouped by
+-- powers of two.
 --
 -- min_steps: The shortest length in the group.
 -- max_steps: The longest length in the group.
--- final_accuracy: The share of answers whose last state is right.
--- steps_survived: Mean steps before the first deviation. Cut-off traces are left out.
+-- final_accuracy: The share of answers whose final state is right.
+-- steps_survived: The mean number of steps before the first deviation. Truncated traces are omitted.
 CREATE OR REPLACE VIEW vm_lengths AS
 WITH by_family AS (
     SELECT run, model, dataset, study, task, style, family,

@@ -1,10 +1,11 @@
--- Which instructions does each model get wrong? A step counts if all before it were right, so
--- that the model stood in the true state.
+-- Which of the virtual machine's instructions does each model get wrong? A step counts only if all
+-- the earlier steps were right, so that the model started it from the true state.
 --
--- opcode: The opcode that truly ran; NULL for a fault that no instruction caused.
--- accuracy: The share of these steps that are right. An unreadable answer fails its first step,
---   and a cut-off reply in vm_step or vm_rollout fails its own; cut-off traces are left out.
--- n: Steps counted.
+-- opcode: The opcode that really ran. NULL for a fault that no instruction caused.
+-- accuracy: The share of these steps that are right. An unparsed answer fails its first step. A
+--   truncated reply in vm_step or vm_rollout fails that reply's step, and truncated traces are
+--   omitted.
+-- n: The number of steps counted.
 CREATE OR REPLACE VIEW vm_opcodes AS
 WITH reached AS (
     SELECT run, model, dataset, study, task, style, family, weight, survived,

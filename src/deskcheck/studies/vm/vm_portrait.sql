@@ -1,18 +1,22 @@
--- How well does each model act as the machine, by tier and task?
+-- How well does each model simulate the virtual machine, by tier and task?
 --
 -- tier: The generator's tier, or a Honeybadger row's category.
--- accuracy: The share of answers in which every state asked for is right.
--- cancellation: In vm_trace, the share of right final states that came after a wrong step.
+-- accuracy: The share of answers in which every requested state is right.
+-- cancellation: Among vm_trace answers with a right final state, the share that have a wrong step on
+--   the way.
 -- cancellation_low: Lower end of cancellation's 95% interval, clustered by family.
 -- cancellation_high: Upper end of cancellation's 95% interval, clustered by family.
--- abridged: The part of cancellation in which steps were only left out: every state given is true.
--- right_finals: Answers whose last state is right.
--- changed_accuracy: The share that is right of the fields that truly change. Copying the previous
---   true state scores 0.
--- field_accuracy: The share that is right of all fields. Read it against copy_baseline.
--- copy_baseline: The field_accuracy of copying the previous true state; in vm_final, the first.
--- steps_survived: Mean steps before the first deviation. Cut-off traces are left out.
--- steps: Mean steps asked about in those same answers, which is the most that steps_survived can be.
+-- abridged: The part of cancellation in which the model only omitted steps, and every state that it
+--   gave is true.
+-- right_finals: The number of answers whose final state is right.
+-- changed_accuracy: Accuracy on only the fields that really change. Copying the previous true state
+--   scores 0.
+-- field_accuracy: The share of all fields that are right. Compare it with copy_baseline.
+-- copy_baseline: The field_accuracy obtained by copying the previous true state or, in vm_final, the
+--   initial state.
+-- steps_survived: The mean number of steps before the first deviation. Truncated traces are omitted.
+-- steps: The mean number of steps requested in those same answers, which is the maximum of
+--   steps_survived.
 -- slip_rate: The share of the model's steps that are wrong given its own previous state.
 CREATE OR REPLACE VIEW vm_portrait AS
 WITH by_family AS (
