@@ -139,6 +139,14 @@ class Language(ABC):
         """For the call's steps. With none, its mistakes are not diagnosed."""
         return None
 
+    def counted(
+        self, program: Program, input: str, most_steps: int, execute: Execute
+    ) -> Outcome | None:
+        """The run's `steps` and `depth`, or None if the language cannot count them."""
+        if not (request := self.trace_request(program, input)):
+            return None
+        return execute([replace(request, watch="nothing", max_steps=most_steps)])[0]
+
     def metrics(self, code: str) -> dict[str, float]:
         """Columns of the `programs` table."""
         return {}

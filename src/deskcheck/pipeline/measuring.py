@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 
-from deskcheck.languages import LANGUAGES
+from deskcheck.languages import LANGUAGES, language_of
 from deskcheck.pipeline.plans import Plan
-from deskcheck.pipeline.traces import with_requests
+from deskcheck.pipeline.rows import read_program
 from deskcheck.records import Row
-from deskcheck.sandbox.protocol import Execute, Map, Request, sections
+from deskcheck.sandbox.protocol import Execute, Map, sections
 from deskcheck.store.database import stream
 from deskcheck.store.files import Store
 
@@ -34,14 +33,21 @@ def measure_plan(store: Store, plan: Plan, map: Map) -> None:
     """Measures only what the store has no measure of."""
     if plan.about:
         return
-
-    def fill(table: str, rows: Iterator[Row]) -> None:
-        while part := list(itertools.islice(rows, _ITEMS_IN_A_FILE)):
-            store.append(table, part)
-
     programs = stream(store.location, _PROGRAMS, plan=plan.id)
-    fill("programs", map(_measured, (p for p in programs if LANGUAGES[p["language"]].has_calls)))
-    fill("case_steps", map(_counted, with_requests(stream(store.location, _CASES, plan=plan.id))))
+    called = (program for program in programs if LANGUAGES[program["language"]].has_calls)
+    _fill(store, "programs", map(_measured, called))
+    measure_cases(store, plan, map)
+
+
+def measure_cases(store: Store, plan: Plan, map: Map) -> None:
+    cases = stream(store.location, _CASES, plan=plan.id)
+    counted = map(_counted, cases)
+    _fill(store, "case_steps", (row for row in counted if row))
+
+
+def _fill(store: Store, table: str, rows: Iterator[Row]) -> None:
+    while part := list(itertools.islice(rows, _ITEMS_IN_A_FILE)):
+        store.append(table, part)
 
 
 def _measured(program: Row, execute: Execute) -> Row:
@@ -53,8 +59,10 @@ def _measured(program: Row, execute: Execute) -> Row:
     }
 
 
-def _counted(case: tuple[str, Request], execute: Execute) -> Row:
-    case_id, request = case
-    [outcome] = execute([replace(request, watch="nothing", max_steps=_MOST_STEPS)])
+def _counted(case: Row, execute: Execute) -> Row | None:
+    program = read_program(case)
+    outcome = language_of(program).counted(program, case["input"], _MOST_STEPS, execute)
+    if outcome is None:
+        return None
     counts = {} if outcome.excluded else {"steps": outcome.steps, "call_depth": outcome.depth}
-    return {"case_id": case_id, **counts}
+    return {"case_id": case["case_id"], **counts}

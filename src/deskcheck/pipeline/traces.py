@@ -35,7 +35,7 @@ SELECT * FROM (
 def trace_plan(store: Store, plan: Plan, map: Map, limits: Limits = Limits()) -> int:  # noqa: B008
     """Traces the cases that have no trace, and says how many. `limits` are those of `map`."""
     rows = stream(store.location, _MISSING, plan=plan.id, limit=limits.trace_steps)
-    missing = with_requests(rows)
+    missing = _with_requests(rows)
     waiting: list[pa.Table] = []
     traced = size = 0
     for steps in map(partial(_traced, limits.trace_steps), missing):
@@ -49,7 +49,7 @@ def trace_plan(store: Store, plan: Plan, map: Map, limits: Limits = Limits()) ->
     return traced
 
 
-def with_requests(cases: Iterable[Row]) -> Iterator[tuple[str, Request]]:
+def _with_requests(cases: Iterable[Row]) -> Iterator[tuple[str, Request]]:
     """The id of each case whose language has traces, and the request for its trace."""
     for case in cases:
         program = read_program(case)

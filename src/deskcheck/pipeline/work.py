@@ -18,7 +18,7 @@ from deskcheck.studies import STUDIES
 from deskcheck.studies.hunt.options import Options as HuntOptions
 from deskcheck.studies.study import Context, Study
 from deskcheck.studies.tools.styles import own_options, questions_of, tool_styles
-from deskcheck.sweep import Sweep
+from deskcheck.sweep import QuestionSweep
 
 _NO_TRACE = "the study is for Python, the one language that has a trace"
 
@@ -118,7 +118,7 @@ class Part:
             yield made
 
 
-def parts_of(sweep: Sweep) -> list[Part]:
+def parts_of(sweep: QuestionSweep) -> list[Part]:
     """Reads every data set, so that a bad one is refused before anything starts."""
     limits = sweep.limits.to_limits()
     loaded = [datasets.load(entry, sweep.seed, sweep.limit, limits) for entry in sweep.datasets]

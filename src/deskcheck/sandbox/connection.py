@@ -61,7 +61,8 @@ class RunnerClient:
         for request in requests:
             call = request.prelude, request.code, request.setup, request.entry_point, request.input
             probe = request.probe and astuple(request.probe)
-            body = transport.pack((*call, request.watch, request.max_steps, request.state, probe))
+            how = request.watch, request.max_steps, request.state, probe, request.detailed
+            body = transport.pack((*call, *how))
             if bunch and size + len(body) > _BUNCH_BYTES:
                 yield len(bunch), self._framed(bunch)
                 bunch, size = [], 0

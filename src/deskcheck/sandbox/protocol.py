@@ -150,6 +150,7 @@ class Request:
     toolchain: Toolchain | None = None
     prelude: str = ""  # imports that `code` lacks. They run before it, and move none of its lines
     probe: RunProbe | None = None  # only with `watch="nothing"`
+    detailed: bool = False  # a trace's steps also have their `statement` and its `parts`
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,11 @@ class Step:
     branch: bool | None = None  # `if`, `while` and `for` headers: whether the body was entered
     iteration: int | None = None  # of the innermost loop in this call, from 1; None as a loop ends
     value: str | None = None  # what a `return` gave, or the class of an `exception`
+    # In a detailed trace, where `changed` also has a name that is assigned what it already held:
+    statement: str = ""  # or a compound one's header, as `ast.unparse` spells it
+    # Each inner expression with its value, as it is computed. A call takes those that its caller's
+    # statement has so far.
+    parts: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)

@@ -40,22 +40,17 @@ class Diagnose(Settings):
     judge: str | None = None
 
 
-class Sweep(Settings):
+class QuestionSweep(Settings):
+    """The keys that decide what is asked, whoever answers."""
+
     name: str = "sweep"
     plugins: tuple[Path, ...] = ()  # first, as the keys below may name what these define
     seed: int = 0
     limit: int | None = Field(None, ge=1)
     datasets: tuple[DatasetEntry, ...] = ()
     studies: dict[str, SerializeAsAny[Settings]]
-    diagnose: Diagnose | None = None
-    repair: bool = False
-    traces: bool = False
-    models: tuple[Model, ...]
     sandbox: SandboxKind = "auto"
     limits: LimitSettings = LimitSettings()
-    token_budget: int | None = Field(None, ge=1)  # for each attempt
-    cost_budget: float | None = Field(None, gt=0)  # in dollars, over all attempts
-    track: tuple[Literal["mlflow", "wandb", "tensorboard"], ...] = ()
 
     @field_validator("plugins")
     @classmethod
@@ -88,17 +83,27 @@ class Sweep(Settings):
                     raise ValueError(str(error)) from None
         return studies
 
-    @field_validator("diagnose", mode="before")
-    @classmethod
-    def _true_or_false(cls, given: Any) -> Any:
-        return ({} if given else None) if isinstance(given, bool) else given
-
-    @field_validator("plugins", "datasets", "models", "track", mode="before")
+    @field_validator("plugins", "datasets", "models", "track", mode="before", check_fields=False)
     @classmethod
     def _a_list(cls, given: Any) -> Any:
         if not isinstance(given, list | tuple):
             raise ValueError("expected a list, with a `-` before each entry")
         return given
+
+
+class Sweep(QuestionSweep):
+    diagnose: Diagnose | None = None
+    repair: bool = False
+    traces: bool = False
+    models: tuple[Model, ...]
+    token_budget: int | None = Field(None, ge=1)  # for each attempt
+    cost_budget: float | None = Field(None, gt=0)  # in dollars, over all attempts
+    track: tuple[Literal["mlflow", "wandb", "tensorboard"], ...] = ()
+
+    @field_validator("diagnose", mode="before")
+    @classmethod
+    def _true_or_false(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -120,6 +125,14 @@ class Sweep(Settings):
 def read_sweep(path: Path, overrides: Overrides | None = None) -> Sweep:
     given = (overrides or Overrides()).applied_to({"name": path.stem, **keys_in(path)})
     return parse(Sweep, given, str(path), path.parent)
+
+
+def read_question_sweep(path: Path | None, overrides: Overrides) -> QuestionSweep:
+    """With no file, the flags alone make it. What a sweep says of models is not even checked."""
+    keys = {"name": path.stem, **keys_in(path)} if path else overrides.usual_work
+    ignored = Sweep.model_fields.keys() - QuestionSweep.model_fields.keys()
+    given = {key: value for key, value in overrides.applied_to(keys).items() if key not in ignored}
+    return parse(QuestionSweep, given, str(path or ""), path.parent if path else Path())
 
 
 def keys_in(path: Path) -> dict[str, Any]:

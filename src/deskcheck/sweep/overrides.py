@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from deskcheck.errors import BadInput, suggestion
+from deskcheck.studies import STUDIES
 from deskcheck.sweep.models import Model, split_provider
 
 # The key that a list's entry stands for when it is a bare name.
@@ -29,6 +30,13 @@ class Overrides:
     @property
     def name_the_work(self) -> bool:
         return bool(self.models or self.datasets or self.studies)
+
+    @property
+    def usual_work(self) -> dict[str, Any]:
+        """With no file, what the flags leave out is `output`, on the starter's programs."""
+        built_in = [name for name in self.studies if name in STUDIES.names()]
+        generated = built_in and all(STUDIES[name].generates for name in built_in)
+        return {"studies": ["output"]} | ({} if generated else {"datasets": ["starter"]})
 
     def applied_to(self, given: dict[str, Any]) -> dict[str, Any]:
         sweep: dict[str, Any] = _unshared(given)

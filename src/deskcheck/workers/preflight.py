@@ -14,7 +14,6 @@ from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.settings import parse
 from deskcheck.store.location import Location
-from deskcheck.studies import STUDIES
 from deskcheck.sweep import Sweep, keys_in, read_sweep, shipped
 from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers import engines
@@ -78,12 +77,9 @@ def _from_flags(overrides: Overrides) -> Sweep:
     """What the flags leave out is the starter's programs, `output`, and the starter's model."""
     if overrides.base_url and not overrides.models:
         raise BadInput("--base-url needs --model, with the server's name for the model")
-    usual: dict[str, Any] = {"studies": ["output"]}
+    usual = overrides.usual_work
     if not overrides.models:
         usual["models"] = keys_in(_starter())["models"]
-    built_in = [name for name in overrides.studies if name in STUDIES.names()]
-    if not built_in or not all(STUDIES[name].generates for name in built_in):
-        usual["datasets"] = ["starter"]
     return parse(Sweep, overrides.applied_to(usual), "")
 
 

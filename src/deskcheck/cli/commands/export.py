@@ -1,18 +1,18 @@
 """`deskcheck export`: writes a view or a query as a file, or a run's questions as a data set."""
 
 import argparse
-import os
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from deskcheck.errors import BadInput, suggestion
-from deskcheck.report.export.destination import drafting
+from deskcheck.report.export.destination import drafting, local_path
 from deskcheck.report.export.writing import SUFFIXES, Written, write
 from deskcheck.store import catalog
-from deskcheck.store.database import Connection, connect_to_query, despite_compaction, fetch
+from deskcheck.store.database import Connection, connect_to_query, despite_compaction, fetch, stream
 from deskcheck.store.location import Location
 from deskcheck.terminal import printable
 
@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     format_ = _format(arguments.format, out, view)
     if arguments.verbatim and format_ != "csv":
         raise BadInput("--verbatim is for CSV; Parquet and JSON Lines are always exact")
+    if arguments.split and format_ != "dataset":
+        raise BadInput("--split is for questions as a data set; give a folder as --out")
     # Runs share questions, and a question answered twice would be scored as two samples.
     chosen = _run(location, arguments.run) if arguments.run or view == "questions" else None
     query = f"FROM {view}" if view else source
@@ -42,15 +44,14 @@ def run(arguments: argparse.Namespace) -> int:
     def once(draft: Path) -> Written:
         with connect_to_query(arguments.store, query) as connection:
             selected = _of_run(connection, query, chosen)
-            if format_ == "dataset" and out:
-                from deskcheck.report.export import dataset
-
-                dataset.check(connection.sql(selected).columns, out)
             return write(connection, selected, format_, draft, arguments.verbatim)
 
     try:
-        with drafting(out) as draft:
-            written = despite_compaction(lambda: once(draft))
+        if format_ == "dataset" and out:
+            written = _dataset(location, query, chosen, out, arguments.split)
+        else:
+            with drafting(out) as draft:
+                written = despite_compaction(lambda: once(draft))
     except duckdb.Error as error:
         raise BadInput(str(error)) from None
     rows = f"{written.rows:,} row{'s' * (written.rows != 1)}"
@@ -61,16 +62,34 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _dataset(store: Location, query: str, run: str | None, out: Path, split: str | None) -> Written:
+    from deskcheck.report.export import dataset, splits  # slow to import
+
+    order = dataset.Order(out, splits.Shares.read(split))
+
+    def described() -> tuple[str, Any]:
+        with connect_to_query(store.root, query) as connection:
+            relation = connection.sql(selected := _of_run(connection, query, run))
+            dataset.check_columns(relation.columns)
+            repeats = relation.aggregate("count(*) - count(DISTINCT question_id)").fetchall()
+            if repeats != [(0,)]:
+                raise BadInput(
+                    "a question comes twice, as where runs share it; choose one with --run"
+                )
+            return selected, relation.limit(0).to_arrow_reader().schema
+
+    selected, schema = despite_compaction(described)
+    account = dataset.write(order, stream(store, selected), schema)
+    notes = [f"{name}.parquet has {count:,}" for name, count in account.written.most_common()]
+    notes = notes if split else []
+    notes += [dataset.left_out_table(account.left_out)] if account.left_out else []
+    return Written(account.written.total(), [*notes, *account.notes(order)])
+
+
 def _out(given: str | None, store: Location) -> Path | None:
     if given is None or given in ("-", "/dev/stdout"):  # which may be a file opened to append
         return None
-    if "://" in given:
-        raise BadInput("--out is a path on this machine; copy the file on from there")
-    out = Path(given).expanduser()
-    own = [os.path.realpath(f"{store}/{name}") for name in ("tables", "store.json")]
-    if store.local and any(map(Path(os.path.realpath(out)).is_relative_to, own)):
-        raise BadInput(f"{out} is part of the store; write the export somewhere else")
-    return out
+    return local_path(given, store)
 
 
 def _format(given: str | None, out: Path | None, view: str | None) -> str:

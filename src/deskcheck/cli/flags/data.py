@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from deskcheck.cli.flags.common import Command, day, positive
+from deskcheck.cli.flags.common import Command, day, declare_split, declare_sweep, positive
 from deskcheck.sandbox.protocol import SANDBOX_KINDS
 
 
@@ -18,6 +18,22 @@ def declare(command: Command) -> None:
     sub.add_argument("dataset", nargs="?", metavar="FORMAT[:PATH]", help="such as programs:a.csv")
     sub.add_argument("--rows", action="store_true", help="print each input as a JSON line")
     sub.add_argument("--encoding", metavar="NAME", help="such as cp1250; default: detected")
+
+    sub = command(
+        "questions", "write a sweep's questions as a data set, with no model", store=False
+    )
+    declare_sweep(sub)
+    sub.add_argument("--out", required=True, metavar="DIR", help="gets a file for each split")
+    declare_split(sub)
+    sub.add_argument(
+        "--layout", choices=["hf", "trl", "verl", "sft"], default="hf", help="default: hf"
+    )
+    summary = "of a worked answer in sft; default: %(default)s"
+    sub.add_argument("--max-characters", type=positive, default=8000, metavar="N", help=summary)
+    summary = "processes, each with a sandbox; default: one for each core"
+    sub.add_argument("--workers", type=positive, metavar="N", help=summary)
+    summary = "also keep the questions in this store, for `score`; default: none"
+    sub.add_argument("--store", metavar="PATH_OR_URL", help=summary)
 
     sub = command("mine", "make a data set of the calls in a repository's tests", store=False)
     sub.add_argument("repository", type=Path, metavar="REPO", help="its folder")

@@ -4,18 +4,16 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
-from deskcheck.cli.flags.common import Command, positive
-from deskcheck.sandbox.protocol import SANDBOX_KINDS
+from deskcheck.cli.flags.common import Command, declare_sweep, repeatable, positive
 
 
 def declare(command: Command) -> None:
     sub = command("run", "run or resume a sweep")
-    sub.add_argument(
-        "sweep",
-        nargs="?",
-        type=Path,
-        help="a YAML file, or a shipped sweep such as smoke; default: the starter sweep",
+    declare_sweep(sub)
+    repeatable(
+        sub, "--model", "models", "MODEL", "a hub id, a folder, or PROVIDER:NAME as openai:gpt-5.2"
     )
+<<<<<<< HEAD
     for flag, into, metavar, summary in (
         ("--model", "models", "MODEL", "a hub id, a folder, 'ckpt/checkpoint-*' or PROVIDER:NAME"),
         ("--dataset", "datasets", "FORMAT[:PATH]", "such as cruxeval or programs:ours.csv"),
@@ -26,9 +24,9 @@ def declare(command: Command) -> None:
         sub.add_argument(
             flag, dest=into, action="append", default=[], metavar=metavar, help=described
         )
+=======
+>>>>>>> 72f12a4 (Build questions with no model, in four layouts)
     sub.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
-    sub.add_argument("--limit", type=positive, metavar="N", help="programs from each data set")
-    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
     again = "ask its spoiled answers again or, if none is recognised, all of them"
     sub.add_argument("--ask-again", action="append", default=[], metavar="MODEL", help=again)
     sub.add_argument("--dry-run", action="store_true", help="say what would be asked, and stop")

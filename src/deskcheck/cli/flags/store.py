@@ -1,6 +1,6 @@
 """The commands that query a store and look after it."""
 
-from deskcheck.cli.flags.common import Command
+from deskcheck.cli.flags.common import Command, declare_split
 
 
 def declare(command: Command) -> None:
@@ -18,3 +18,4 @@ def declare(command: Command) -> None:
     )
     sub.add_argument("--run", metavar="ID", help="default: all runs; for questions, the latest")
     sub.add_argument("--verbatim", action="store_true", help="leave formulas in CSV as they are")
+    declare_split(sub)

@@ -64,6 +64,13 @@ def run(
     return outcomes
 
 
+def detailed_traces(program: Program, input: str, execute: Execute) -> list[Outcome]:
+    """In as many interpreters as it takes to see whether a step depends on the order of a set."""
+    request = program.request(input, watch="trace", detailed=True)
+    count = _interpreters(request, Example(input))
+    return execute([replace(request, interpreter=number) for number in range(count)])
+
+
 def _may_reach_out(request: Request) -> bool:
     source = f"{request.code}\n{request.setup}\n{request.input}"
     return bool(_MAY_REACH_OUT.search(_PLAIN_IMPORT.sub("", source)))

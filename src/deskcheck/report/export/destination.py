@@ -10,11 +10,22 @@ from pathlib import Path
 
 from deskcheck.errors import BadInput
 from deskcheck.store.atomic import replacing
+from deskcheck.store.location import Location
+
+
+def local_path(given: str, store: Location | None) -> Path:
+    if "://" in given:
+        raise BadInput("--out is a path on this machine; copy the file on from there")
+    out = Path(given).expanduser()
+    own = [os.path.realpath(f"{store}/{name}") for name in ("tables", "store.json")]
+    if store and store.local and any(map(Path(os.path.realpath(out)).is_relative_to, own)):
+        raise BadInput(f"{out} is part of the store; write the export somewhere else")
+    return out
 
 
 @contextmanager
 def drafting(out: Path | None) -> Iterator[Path]:
-    """A path to make a file or a folder at, which then becomes `out`, or standard output."""
+    """A path to make a file at, which then becomes `out`, or standard output."""
     if out is None or out.is_fifo() or out.is_char_device():
         with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
             yield (draft := Path(folder, "draft"))

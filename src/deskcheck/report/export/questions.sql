@@ -5,9 +5,17 @@
 -- follow_ups: Fixed user turns, each sent after the model's last reply.
 -- interactive: Whether the further requests depend on the replies. `deskcheck.grade` writes them.
 -- answer_key: All that `deskcheck.grade` needs, as one text. Its layout is not public.
+-- steps: Lines that the call executes, or the steps of the small machine that are asked about. NULL
+--   in other languages, beyond a million, or if counting them passed a limit.
+-- depth: The most calls of the program's own that are under way at once in its run, from 1.
+-- tier: The small machine's tier, such as loop, or else the kind of input: regular, edge, invalid or
+--   mutated.
 CREATE OR REPLACE VIEW questions AS
 WITH limits AS (
     SELECT run, arg_max(sweep, time) ->> 'limits' AS limits FROM _table('runs') GROUP BY run
+), counted AS (
+    SELECT case_id, max(steps) AS steps, max(call_depth) AS depth
+    FROM _table('case_steps') GROUP BY case_id
 )
 SELECT run, dataset, study, task, style,
        problem, family, variant, code, entry_point, input, input_kind, perturbed, question_id,
@@ -27,6 +35,9 @@ SELECT run, dataset, study, task, style,
            json_object('language', nullif(language, 'python'), 'setup', setup,
                        'environment', environment)
        )::VARCHAR AS answer_key,
-       setup, metadata::JSON AS metadata
+       setup, metadata::JSON AS metadata,
+       if(study = 'vm', TRY_CAST(details ->> 'steps' AS BIGINT), counted.steps) AS steps, depth,
+       if(study = 'vm', details ->> 'tier', input_kind) AS tier
 FROM _questions LEFT JOIN limits USING (run)
+LEFT JOIN counted ON case_id = _case_id(code, entry_point, input, value, raises, setup)
 ORDER BY run, dataset, study, position;

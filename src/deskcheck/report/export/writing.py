@@ -37,17 +37,7 @@ class Written:
 def write(connection: Connection, query: str, format: str, path: Path, verbatim: bool) -> Written:
     if format == "parquet":
         return _parquet(connection, query, path)
-    if format != "dataset":
-        return _text(connection.execute(query), format, path, verbatim)
-    from deskcheck.report.export import dataset
-
-    path.mkdir(exist_ok=True)
-    written = _parquet(connection, query, path / dataset.DATA)
-    if not written.rows:
-        raise BadInput("no question was selected, and `datasets` loads no empty data set")
-    if dataset.write_card(path):
-        raise BadInput("a question comes twice, as where runs share it; choose one with --run")
-    return written
+    return _text(connection.execute(query), format, path, verbatim)
 
 
 def _text(result: Connection, format: str, path: Path, verbatim: bool) -> Written:

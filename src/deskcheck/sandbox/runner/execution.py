@@ -41,7 +41,7 @@ class ForkedCall:
         self, request: bytes, report: mmap, settings: dict[str, Any], cpu_seconds: float
     ) -> None:
         self.prelude, self.code, self.setup, self.entry_point, self.input, *how = loads(request)
-        self.watch, self.max_steps, self.state, self.probe = how
+        self.watch, self.max_steps, self.state, self.probe, self.detailed = how
         self.report = report
         self.settings = settings
         self.cpu_seconds = cpu_seconds
@@ -178,7 +178,9 @@ class ForkedCall:
             _cap_thread_stacks(self.settings["memory_mb"] << 18)
         seconds = 0.8 * self.cpu_seconds  # so that what a slow run has shown is saved in time
         if self.watch == "trace" and _tracing:
-            self.tracer = _tracing.Tracer(self.settings, seconds, self._keep_cut_trace)
+            self.tracer = _tracing.Tracer(
+                self.settings, seconds, self._keep_cut_trace, self.detailed
+            )
         elif self.probe and _probing:
             room = self.settings["trace_characters"]
             self.tracer = _probing.Prober(self.probe, room, seconds, self._give_up)
@@ -241,7 +243,7 @@ class ForkedCall:
 def rehearse(settings: dict[str, Any]) -> None:
     """Runs a call of our own, so that no fork pays for what Python sets up on first use."""
     code = "def f(x):\n    return [x, {'a': (1.5,)}]"
-    request = dumps(("", code, "", "f", "int(1)", "nothing", None, None, None))
+    request = dumps(("", code, "", "f", "int(1)", "nothing", None, None, None, False))
     for _ in range(16):
         _json(ForkedCall(request, None, settings, 1).outcome(), 0)  # type: ignore[arg-type]
 

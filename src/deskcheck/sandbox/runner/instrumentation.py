@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 STEP, BRANCH, RESTART, ITERATE = "__step__", "__branch__", "__restart__", "__iterate__"
+PART = "__part__"
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_WORKED_OUT = (ast.Call, ast.Subscript, ast.BinOp, ast.Compare, ast.JoinedStr, *_COMPREHENSIONS)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -21,11 +24,15 @@ class Site:
 
     def __init__(self, line: int, kind: str, loop: int | None) -> None:
         self.line, self.kind, self.loop = line, kind, loop
+        self.text = ""
+        self.targets: list[str] = []  # the names that it assigns whenever it runs to its end
 
 
 class Instrumented:
-    def __init__(self) -> None:
+    def __init__(self, detailed: bool) -> None:
+        self.detailed = detailed
         self.sites: list[Site] = []
+        self.elifs: set[ast.stmt] = set()
         self.assigned: list[str] = []
         self.definitions: dict[int, int] = {}
         """From the line where Python says that a function starts, to the line of its `def`."""
@@ -73,6 +80,8 @@ class Instrumented:
             return [announcement, node]
         if isinstance(node, ast.If):
             node.test = _branch(node.test)
+            if node.orelse and node.orelse[0].col_offset == node.col_offset:
+                self.elifs.add(node.orelse[0])
         for part in ("body", "orelse", "finalbody"):
             if hasattr(node, part):
                 setattr(node, part, self._block(getattr(node, part), loop))
@@ -88,6 +97,7 @@ class Instrumented:
     def _loop(self, node: Any, outer: int | None) -> list[ast.stmt]:
         site = len(self.sites)
         self.sites.append(Site(node.lineno, "while" if type(node) is ast.While else "for", site))
+        self._detail(node)
         before = [_hook_statement(RESTART, site, node)]
         node.body = self._block(node.body, site)
         node.orelse = self._block(node.orelse, outer)
@@ -107,7 +117,61 @@ class Instrumented:
 
     def _announce(self, node: Any, kind: str, loop: int | None) -> ast.stmt:
         self.sites.append(Site(node.lineno, kind, loop))
+        self._detail(node)
         return _hook_statement(STEP, len(self.sites) - 1, node)
+
+    def _detail(self, node: Any) -> None:
+        """Describes the latest site, and has its statement report what it works out on the way."""
+        if not self.detailed:
+            return
+        site = self.sites[-1]
+        site.text = "el" * (node in self.elifs) + _header(node)
+        targets = []
+        if isinstance(node, ast.Assign):
+            targets = node.targets
+        elif isinstance(node, (ast.AugAssign, ast.AnnAssign, ast.For)):
+            targets = [node.target] if getattr(node, "value", True) else []
+        site.targets = [name for target in targets for name in _names(target)]
+        in_place = any(isinstance(target, (ast.Subscript, ast.Attribute)) for target in targets)
+        for field in "test", "iter", "subject", "value", "exc":
+            if isinstance(node, ast.stmt) and (root := getattr(node, field, None)):
+                # The step itself tells what is returned, or is assigned to a name.
+                told = field == "value" and not (in_place or isinstance(node, ast.AugAssign))
+                parts = _Parts()
+                setattr(node, field, parts.within(root) if told else parts.visit(root))
+
+
+class _Parts(ast.NodeTransformer):
+    def visit(self, node: Any) -> Any:
+        named = any(isinstance(inner, ast.Name) for inner in ast.walk(node))
+        loaded = type(getattr(node, "ctx", ast.Load())) is ast.Load
+        if not (isinstance(node, _WORKED_OUT) and named and loaded):
+            return self.within(node)
+        text = ast.Constant(ast.unparse(node))
+        return ast.copy_location(_hook(PART, text, self.within(node)), node)
+
+    def within(self, node: Any) -> Any:
+        """Only what the statement's own frame computes, and once."""
+        if isinstance(node, _COMPREHENSIONS):
+            node.generators[0].iter = self.visit(node.generators[0].iter)
+        elif not isinstance(node, (ast.Lambda, ast.JoinedStr)):
+            self.generic_visit(node)
+        return node
+
+
+def _header(node: Any) -> str:
+    if isinstance(node, ast.pattern):
+        return f"case {ast.unparse(node)}"
+    if not (hasattr(node, "body") or hasattr(node, "cases")):
+        return ast.unparse(node)
+    lines = ast.unparse(node).strip().split("\n")
+    return next(line for line in lines if not line.startswith("@")).removesuffix(":")
+
+
+def _names(target: ast.expr) -> list[str]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        return [name for item in target.elts for name in _names(item)]
+    return [target.id] if isinstance(target, ast.Name) else []
 
 
 def _kind(node: ast.stmt) -> str:

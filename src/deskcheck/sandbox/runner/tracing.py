@@ -11,7 +11,7 @@ from sys import _getframe, getrecursionlimit, gettrace, setrecursionlimit, settr
 from time import process_time
 
 from .counting import PROGRAM_FILE
-from .instrumentation import BRANCH, ITERATE, RESTART, STEP, Instrumented
+from .instrumentation import BRANCH, ITERATE, PART, RESTART, STEP, Instrumented
 from .objects import class_name
 from .variables import Variables, shown
 
@@ -27,9 +27,13 @@ _CO_OPTIMIZED, _CO_VARARGS, _CO_VARKEYWORDS = 1, 4, 8
 
 class Tracer:
     def __init__(
-        self, settings: dict[str, Any], cpu_seconds: float, on_cut: Callable[[], None]
+        self,
+        settings: dict[str, Any],
+        cpu_seconds: float,
+        on_cut: Callable[[], None],
+        detailed: bool,
     ) -> None:
-        self.program = Instrumented()
+        self.program = Instrumented(detailed)
         self.most_steps = settings["trace_steps"]
         self.room = settings["trace_characters"]
         self.cpu_seconds = cpu_seconds
@@ -40,7 +44,7 @@ class Tracer:
         self.started = self.recording = False
         self.complete = True
         hooks = {STEP: self.step, BRANCH: self.branch, RESTART: self.restart, ITERATE: self.iterate}
-        vars(builtins).update(hooks)
+        vars(builtins).update({**hooks, PART: self.part})
 
     def start(self) -> None:
         setrecursionlimit(getrecursionlimit() + _HEADROOM_FRAMES)
@@ -65,6 +69,16 @@ class Tracer:
         if call := self._call_of(frame or _getframe(1)):
             call.take_branch(taken)
         return taken
+
+    def part(self, source: str, value: object) -> object:
+        call = self._call_of(_getframe(1))
+        if call and call.statement:
+            tracing = gettrace()
+            settrace(None)
+            call.statement.setdefault("parts", []).append([source, text := shown(value)])
+            self.room -= len(source) + len(text)
+            settrace(tracing)
+        return value
 
     def restart(self, loop: int) -> None:
         if call := self._call_of(_getframe(1)):
@@ -126,6 +140,7 @@ class TracedFrame:
         self.variables = Variables(tracer.program.assigned)
         self.passes: dict[int, int] = {}
         self.statement: dict[str, Any] | None = None  # the step whose changes are still to come
+        self.targets: list[str] = []
         self.line = tracer.program.definitions.get(code.co_firstlineno, code.co_firstlineno)
         self.kind = "basic"
         self.loop: int | None = None
@@ -148,6 +163,7 @@ class TracedFrame:
             delegating = instruction in ("SEND", "YIELD_FROM", "END_SEND", "END_ASYNC_FOR")
             ending = issubclass(argument[0], (StopIteration, StopAsyncIteration))
             if not (ending and (self.loop_ending or delegating)):
+                self.targets = []
                 self._settle(frame)
                 self.raised_at, self.raised_on = frame.f_lasti, self.line
                 self._add("exception", value=class_name(argument[0]))
@@ -174,16 +190,21 @@ class TracedFrame:
         if site.loop == index:
             self.passes[index] = self.passes.get(index, 0) + 1
         self.statement = self.header = self._add("line")
+        self.targets = site.targets
+        if site.text:
+            self.statement["statement"] = site.text
+            self.tracer.room -= len(site.text)
 
     def take_branch(self, taken: bool) -> None:
         self.header["branch"] = taken
         if self.kind != "if" and not taken:
             self.header["iteration"] = self.loop = None  # the test that ends a loop is no pass
-            self.loop_ending = True
+            self.loop_ending, self.targets = True, []
 
     def _settle(self, frame: FrameType) -> None:
         if self.statement:
-            self._note(self.statement, self.variables.changes(frame))
+            changes = self.variables.changes(frame)
+            self._note(self.statement, {**self.variables.texts(self.targets), **changes})
 
     def _note(self, step: dict[str, Any], changes: dict[str, str]) -> None:
         step["changed"].update(changes)
@@ -201,6 +222,8 @@ class TracedFrame:
             "iteration": None if self.loop is None else self.passes.get(self.loop),
             "value": value,
         }
+        if event == "call" and self.tracer.program.detailed and len(self.tracer.stack) > 1:
+            step["parts"] = (self.tracer.stack[-2].statement or {}).pop("parts", [])
         self.tracer.room -= len(value or "")
         self.tracer.add(step)
         return step

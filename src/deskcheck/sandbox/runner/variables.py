@@ -52,6 +52,11 @@ class Variables:
                 changed[name] = text
         return changed
 
+    def texts(self, names: list[str]) -> dict[str, str]:
+        """As of the last look, of those that can be shown."""
+        states = {name: self.seen[name][1] for name in names if name in self.seen}
+        return {n: s for n, s in states.items() if type(s) is str and len(s) <= _SHOWN_CHARACTERS}
+
     def _visible(self, frame: FrameType) -> Iterator[tuple[str, object]]:
         code, module = frame.f_code, frame.f_globals
         own = (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
