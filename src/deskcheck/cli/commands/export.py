@@ -79,11 +79,11 @@ def _dataset(store: Location, query: str, run: str | None, out: Path, split: str
             return selected, relation.limit(0).to_arrow_reader().schema
 
     selected, schema = despite_compaction(described)
-    account = dataset.write(order, stream(store, selected), schema)
-    notes = [f"{name}.parquet has {count:,}" for name, count in account.written.most_common()]
+    tally = dataset.write(order, stream(store, selected), schema)
+    notes = [f"{name}.parquet has {count:,}" for name, count in tally.written.most_common()]
     notes = notes if split else []
-    notes += [dataset.left_out_table(account.left_out)] if account.left_out else []
-    return Written(account.written.total(), [*notes, *account.notes(order)])
+    notes += [dataset.left_out_table(tally.left_out)] if tally.left_out else []
+    return Written(tally.written.total(), [*notes, *tally.notes(order)])
 
 
 def _out(given: str | None, store: Location) -> Path | None:

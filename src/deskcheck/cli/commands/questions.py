@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
                 for row in fetch(store.location, _EXCLUDED, run=run_id)
             }
         )
-        account = dataset.write(
+        tally = dataset.write(
             order,
             rows,
             _view_schema(store.location),
@@ -77,15 +77,15 @@ def run(arguments: argparse.Namespace) -> int:
             {part.recipe.dataset for part in parts if not part.data},
             excluded,
         )
-    if account.left_out:
-        print(f"{dataset.left_out_table(account.left_out)}\n")
-    for split, count in account.written.most_common():
+    if tally.left_out:
+        print(f"{dataset.left_out_table(tally.left_out)}\n")
+    for split, count in tally.written.most_common():
         noun = "question" + "s" * (count != 1)
         print(
             terminal.printable(f"Wrote {count:,} {noun} to {folder.file_of(out, split)}"),
             flush=True,
         )
-    for note in account.notes(order):
+    for note in tally.notes(order):
         terminal.say(note)
     return 0
 

@@ -14,7 +14,7 @@ from deskcheck.datasets.copies import public
 from deskcheck.errors import BadInput
 from deskcheck.records import Row
 from deskcheck.report.export import folder
-from deskcheck.report.export.layouts import LAYOUTS, Layout
+from deskcheck.report.export.layouts import LAYOUTS, RowLayout
 from deskcheck.report.export.records import require_distinct
 from deskcheck.report.export.splits import Kinship, Shares, Sides
 from deskcheck.store.atomic import replacing
@@ -31,12 +31,12 @@ class Order:
 
     out: Path
     shares: Shares = Shares()  # noqa: RUF009  # frozen
-    layout: Layout = LAYOUTS["hf"]
+    layout: RowLayout = LAYOUTS["hf"]
     for_training: bool = False  # whatever its splits are called
 
 
 @dataclass
-class Account:
+class Tally:
     written: Counter[str] = field(default_factory=Counter)  # by split
     kept: list[str] = field(default_factory=list)  # the folder's other splits
     replaced: dict[str, int] = field(default_factory=dict)
@@ -82,7 +82,7 @@ def write(
     public_sets: dict[str, str] | None = None,
     generated: Collection[str] = ("vm",),
     excluded: Mapping[tuple[str, str, str], int] | None = None,
-) -> Account:
+) -> Tally:
     """`programs` are all those of the data sets, in order, so that a sample splits as the whole
     does. `public_sets` has the format of each data set that is a public one, and `excluded`
     counts what never became a question."""
@@ -91,9 +91,9 @@ def write(
     schema = schema.with_metadata({folder.SHARES: str(order.shares)})
     with folder.locked(out), ExitStack() as drafts:
         folder.check(out, schema.names, order.shares)
-        account = Account(kept=[split for split in folder.splits_in(out) if split not in names])
-        account.left_out.update(excluded)
-        sorter = _Sorter(order, account, public_sets or {}, generated)
+        tally = Tally(kept=[split for split in folder.splits_in(out) if split not in names])
+        tally.left_out.update(excluded)
+        sorter = _Sorter(order, tally, public_sets or {}, generated)
         if len(names) > 1:
             sorter.sides.place_all(programs)
         files: dict[str, _SplitFile] = {}
@@ -104,10 +104,10 @@ def write(
                 if split not in files:
                     draft = drafts.enter_context(replacing(folder.file_of(out, split)))
                     files[split] = open_files.enter_context(closing(_SplitFile(draft, schema)))
-                files[split].add(order.layout.shaped(row, account.written[split]))
-                account.written[split] += 1
+                files[split].add(order.layout.shaped(row, tally.written[split]))
+                tally.written[split] += 1
         if not files:
-            causes = "; ".join(f"{why} ({n:,})" for (*_, why), n in account.left_out.items())
+            causes = "; ".join(f"{why} ({n:,})" for (*_, why), n in tally.left_out.items())
             raise BadInput(
                 "there is no question to write, and `datasets` loads no empty data set"
                 + f". Left out: {causes}" * bool(causes)
@@ -115,13 +115,13 @@ def write(
         for split in set(names).intersection(folder.splits_in(out)):
             earlier = folder.file_of(out, split)
             if folder.written_with(earlier) is not None:
-                account.replaced[split] = pq.read_metadata(earlier).num_rows
-        held = {split: folder.file_of(out, split) for split in account.kept}
+                tally.replaced[split] = pq.read_metadata(earlier).num_rows
+        held = {split: folder.file_of(out, split) for split in tally.kept}
         held |= {split: file.path for split, file in files.items()}
         folder.write_card(out, dict(sorted(held.items(), key=_train_first)), order.layout)
         for split in set(names) - files.keys():
             folder.file_of(out, split).unlink(missing_ok=True)
-    return account
+    return tally
 
 
 def _train_first(entry: tuple[str, Path]) -> tuple[bool, bool, str]:
@@ -129,16 +129,16 @@ def _train_first(entry: tuple[str, Path]) -> tuple[bool, bool, str]:
 
 
 class _Sorter:
-    """Gives each row its split, and keeps account of what the user must be told."""
+    """Gives each row its split, and keeps count of what the user must be told."""
 
     def __init__(
         self,
         order: Order,
-        account: Account,
+        tally: Tally,
         public_sets: dict[str, str],
         generated: Collection[str],
     ) -> None:
-        self._order, self._account = order, account
+        self._order, self._account = order, tally
         self._public_sets, self._generated = public_sets, generated
         self._copies: dict[tuple[str, str], str] = {}  # by data set and family
         self.sides = Sides(order.shares)
@@ -146,7 +146,7 @@ class _Sorter:
             file = folder.file_of(order.out, split)
             # A file that other shares made is being dealt afresh.
             again = len(order.shares.names) > 1 and folder.written_with(file) == str(order.shares)
-            if again or split in account.kept:
+            if again or split in tally.kept:
                 for program in folder.programs_in(file):
                     self.sides.hold(Kinship.of(program), split)
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from deskcheck.errors import BadInput
 from deskcheck.records import Program, Row
-from deskcheck.report.export.layouts import Layout
+from deskcheck.report.export.layouts import RowLayout
 from deskcheck.report.export.markup import markdown_lines
 from deskcheck.report.export.splits import Shares
 from deskcheck.store import catalog
@@ -142,7 +142,7 @@ def _rows(file: Path, wanted: Sequence[str]) -> Iterator[Row]:
             yield from table.rename_columns([places[n] for n in table.column_names]).to_pylist()
 
 
-def write_card(folder: Path, files: Mapping[str, Path], layout: Layout) -> None:
+def write_card(folder: Path, files: Mapping[str, Path], layout: RowLayout) -> None:
     """`files` has each split that the folder is about to hold."""
     counts = Counter(
         (split, *(row[name] for name in PARTS))

@@ -26,7 +26,7 @@ _FACTS = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class RowLayout:
     use: str  # for the card
     columns: Mapping[str, pa.DataType] | None = None  # None for those of the view
     shaped: Callable[[Row, int], Row] = lambda row, position: row
@@ -49,18 +49,18 @@ def _for_verl(row: Row, position: int) -> Row:
 
 _PROMPT = {"prompt": "The request, as chat messages."}
 LAYOUTS = {
-    "hf": Layout(
+    "hf": RowLayout(
         "Send a model `messages`, and then each of `follow_ups`. `deskcheck.grade(response, row)` "
         "grades one response. `deskcheck score` takes rows of `question_id` and `response` into a "
         "store that holds these questions."
     ),
-    "trl": Layout(
+    "trl": RowLayout(
         "For TRL's `GRPOTrainer`, with `deskcheck.rewards.trl_reward` as the reward function.",
         {"prompt": _CHAT, "answer_key": _TEXT, **_FACTS},
         _prompted,
         _PROMPT,
     ),
-    "verl": Layout(
+    "verl": RowLayout(
         "For verl, with `deskcheck.rewards.compute_score` as the reward function.",
         {
             "data_source": _TEXT,
@@ -79,7 +79,7 @@ LAYOUTS = {
             "extra_info": "The row's index, and what names the question.",
         },
     ),
-    "sft": Layout(
+    "sft": RowLayout(
         "For TRL's `SFTTrainer`. Each `completion` was written by rule from the true run.",
         {"prompt": _CHAT, "completion": _CHAT, "answer_key": _TEXT, **_FACTS},
         _prompted,
