@@ -2,30 +2,20 @@
 
 import argparse
 from contextlib import suppress
-from pathlib import Path
 
-from deskcheck.cli.flags.common import Command, declare_sweep, repeatable, positive
+from deskcheck.cli.flags.common import Command, declare_sweep, positive, repeatable
 
 
 def declare(command: Command) -> None:
     sub = command("run", "run or resume a sweep")
     declare_sweep(sub)
     repeatable(
-        sub, "--model", "models", "MODEL", "a hub id, a folder, or PROVIDER:NAME as openai:gpt-5.2"
+        sub,
+        "--model",
+        "models",
+        "MODEL",
+        "a hub id, a folder, 'ckpt/checkpoint-*' or PROVIDER:NAME",
     )
-<<<<<<< HEAD
-    for flag, into, metavar, summary in (
-        ("--model", "models", "MODEL", "a hub id, a folder, 'ckpt/checkpoint-*' or PROVIDER:NAME"),
-        ("--dataset", "datasets", "FORMAT[:PATH]", "such as cruxeval or programs:ours.csv"),
-        ("--study", "studies", "STUDY", "such as output"),
-        ("--set", "settings", "KEY=VALUE", "any key of the sweep, as in models.max_tokens=4096"),
-    ):
-        described = f"{summary}; may be repeated"
-        sub.add_argument(
-            flag, dest=into, action="append", default=[], metavar=metavar, help=described
-        )
-=======
->>>>>>> 72f12a4 (Build questions with no model, in four layouts)
     sub.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
     again = "ask its spoiled answers again or, if none is recognised, all of them"
     sub.add_argument("--ask-again", action="append", default=[], metavar="MODEL", help=again)
