@@ -25,7 +25,7 @@ class Prediction:
     text: str  # a value's source text, or `raises Class`
     value: object = None
     raises: str | None = None
-    computed: bool = False  # it took arithmetic, as in `[0] * 5`
+    computed: bool = False  # it took arithmetic or a conversion, as in `[0] * 5` or `0x24`
 
 
 def outcome_text(outcome: Outcome) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 
 from deskcheck.languages import Prediction, Unreadable
 from deskcheck.languages.python.parsing import parse_expression
+from deskcheck.languages.python.undone import converts
 from deskcheck.languages.python.values import read_value
 from deskcheck.languages.python.values.building import Record
 from deskcheck.languages.python.values.classes import (
@@ -51,7 +52,7 @@ def read_prediction(text: str, code: str) -> Prediction | None:
             continue
         with suppress(RecursionError):
             if "..." not in text or not _has_gap(value):
-                return Prediction(text, value, None, fold)
+                return Prediction(text, value, None, fold or converts(text))
     number = grouped_number(text)  # `1,024` is no tuple, since no integer begins with 0
     return None if number is None else Prediction(text, number)
 

@@ -10,6 +10,7 @@ from deskcheck.grading.wrapping import retyped, unwrapped
 from deskcheck.languages import Unreadable, outcome_text
 from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_expression
 from deskcheck.languages.python.running import observe
+from deskcheck.languages.python.undone import computes, converts
 from deskcheck.languages.python.values import (
     read_value,
     same_outcome,
@@ -61,7 +62,10 @@ def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
         gave = outcome.excluded or outcome_text(outcome)
         return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})
     exact = script or _same_types(outcome_text(outcome), outcome_text(case.outcome), program)
-    return Grade(Verdict.CORRECT, proposal.text, exact)
+    undone = computes(proposal.call, case.input) or (
+        not script and converts(proposal.text) and not converts(case.input)
+    )
+    return Grade(Verdict.CORRECT, proposal.text, exact, evaluated=not undone)
 
 
 def _same_types(got: str, target: str, program: Program) -> bool:
