@@ -1,48 +1,69 @@
-"""How long `deskcheck.grade` takes for one response, against one Python process for each.
+"""How many answers one process rewards in a second, beside starting a Python process for each.
 
-python benchmarks/reward.py STORE [SANDBOX]
+python -m benchmarks.reward ../shared/data [SANDBOX]
+
+The questions are CRUXEval's, the answers Code Llama's published ones, and the thinking is cut from
+real reasoning. Each question is rewarded once in a round, so no answer key is read from the cache.
 """
 
+import gzip
+import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
-import deskcheck
+from benchmarks.inputs import problems_in
+from deskcheck.pipeline.answer_keys import read_answer_key
+from deskcheck.rewards import trl_reward
+from deskcheck.sandbox.launch import open_sandbox
+from tests.support import run_study, tag
 
-THINKING = "<think>" + "Then the loop adds x to total, so total = 12. " * 350 + "</think>"
-QUESTIONS = """
-SELECT task, list((answer_key, expected))[:100] FROM questions
-WHERE task IN ('output', 'input', 'vm_trace') GROUP BY task ORDER BY task
-"""
+CHARACTERS = 4000
+FORMS = {
+    "no thinking": "{answer}",
+    "a think block": "<think>{thinking}</think>\n\n{answer}",
+    "a think block that the template opened": "{thinking}\n</think>\n\n{answer}",
+    "the reasoning in the open": "{thinking}.\n\n{answer}",
+}
 
 
-def milliseconds(work, *arguments, **keywords) -> float:
+def seconds(work, *arguments, **keywords):
     start = time.perf_counter()
-    work(*arguments, **keywords)
-    return 1000 * (time.perf_counter() - start)
+    result = work(*arguments, **keywords)
+    return time.perf_counter() - start, result
 
 
-def main(store: str, sandbox: str = "auto") -> None:
-    def grade(response: str, key: str) -> None:
-        assert deskcheck.grade(response, key, sandbox=sandbox).correct
-
+def main(data, sandbox="auto"):
+    folder = Path(data, "cruxeval")
+    with gzip.open(Path(data, "reasoning-errors/labelled_dev.jsonl.gz")) as file:
+        reasoning = "\n".join(json.loads(line)["trace"] for line in file)
+    reasoning = reasoning.replace("<think>", "").replace("</think>", "")
     empty = [sys.executable, "-S", "-c", "pass"]
-    process = statistics.median(milliseconds(subprocess.run, empty) for _ in range(20))
-    print(f"an empty Python process: {process:.2f} ms")
-    for task, questions in deskcheck.connect(store).sql(QUESTIONS).fetchall():
-        # With a space before its bracket, a call is not `expected` itself, and has to be run.
-        answers = [
-            (key, expected.replace("(", " ( ", 1) if task == "input" else expected)
-            for key, expected in questions
-        ]
-        for label, thinking in (("no thinking", ""), (f"{len(THINKING):,} characters", THINKING)):
-            times = [
-                milliseconds(grade, f"{thinking}[ANSWER]{answer}[/ANSWER]", key)
-                for key, answer in answers * (200 // len(answers))
+    process = statistics.median(seconds(subprocess.run, empty)[0] for _ in range(20))
+    print(f"an empty Python process: {1 / process:,.0f} a second")
+    for task, forms in ("output", FORMS), ("input", ["a think block"]):
+        problems = problems_in(f"cruxeval:{folder}/cruxeval.jsonl", None)
+        with tempfile.TemporaryDirectory() as store, open_sandbox(sandbox) as box:
+            views = run_study(store, box.execute, task, problems, {})
+            keys = dict(views.sql("SELECT problem, answer_key FROM questions").fetchall())
+        said = json.loads((folder / f"codellama-7b_{task}_generations.json").read_text())
+        for form in forms:
+            texts = [
+                FORMS[form].format(thinking=reasoning[at:][:CHARACTERS], answer=tag(said[name][0]))
+                for at, name in zip(range(0, len(reasoning), 500), keys, strict=False)
             ]
-            median = statistics.median(times)
-            print(f"{task}, {label}: {median:.2f} ms, {median / process:.3f} of a process")
+            rounds = []
+            for _ in range(5):
+                read_answer_key.cache_clear()
+                rounds.append(seconds(trl_reward, texts, [*keys.values()], sandbox=sandbox))
+            each = statistics.median(took for took, _ in rounds) / len(texts)
+            print(
+                f"{task}, {form}: {1 / each:,.0f} a second, {process / each:,.0f} times as many; "
+                f"{sum(rounds[0][1]):.0f} of {len(texts)} paid"
+            )
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ PAGE = ROOT / "docs/python.md"
 BLOCKS = re.findall(r"```(?:python|toml|sql)\n(.*?)```", PAGE.read_text(), re.S)
 USE = """
 import json, deskcheck
+from deskcheck.rewards import trl_reward
 from deskcheck.sandbox.launch import open_sandbox
-from examples import converse, reward
+from examples import converse
 from tests.support import oracle, problem, rows, run_study, tag
 
 problems = [problem("p", "def f(n):\\n    return 1 / n\\n", "0", "1", "2", "4")]
@@ -33,7 +34,7 @@ print(json.dumps({
     "accuracy": views.sql("SELECT model, accuracy FROM accuracy ORDER BY 1").fetchall(),
     "described": rows(views, "FROM duckdb_columns() WHERE column_name = 'said_yes'")[0]["comment"],
     "hinted": "Careful." in first["messages"][0]["content"],
-    "rewards": reward([said, said], [first["answer_key"], second["answer_key"]], prompts=None),
+    "rewards": trl_reward([said, said], [first["answer_key"], second["answer_key"]]),
     "conversed": converse(lambda messages: tag("yes"), first)[1].verdict,
 }))
 """

@@ -59,6 +59,7 @@ _CLOSER = (
 )
 _TAG = rf"(?=[\\\[<【［])(?:(?P<opener>{_OPENER})|(?P<closer>{_CLOSER}))"
 _OPENERS = re.compile(_OPENER)
+_LAST_OPENER = re.compile(rf"(?:{_OPENER})\Z")
 _ANY_TAG = re.compile(_TAG)
 _OUTSIDE = re.compile(rf"{QUOTED_IN_LINE}|{_TAG}")
 _INSIDE = re.compile(rf"{QUOTED}|{_TAG}")
@@ -154,6 +155,14 @@ def labels(text: str, asked: Asked[Any]) -> list[Passage]:
         explicit = bool(label["final"] or label["answer"] or label["last"])
         found.append(Passage(text[start:end].strip(), "label", start, end, binding, explicit))
     return found
+
+
+def around(text: str, first: Passage, last: Passage) -> tuple[str, str]:
+    """What stands before one mark and after another, without their tags."""
+    before, after = text[: first.start], text[last.end :]
+    opener = _LAST_OPENER.search(before, max(0, len(before) - 30))
+    closer = _ANY_TAG.match(after)
+    return before[: opener.start()] if opener else before, after[closer.end() if closer else 0 :]
 
 
 def _is_assignment(label: re.Match[str], code: str) -> bool:

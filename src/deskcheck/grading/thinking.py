@@ -2,10 +2,11 @@
 
 import re
 
-from deskcheck.grading.quoting import QUOTED, QUOTED_IN_LINE
+from deskcheck.grading.quoting import QUOTED, QUOTED_IN_LINE, unquoted
 
 _NAME = r"(?i:(?:\w++:)?think(?:ing)?|thought|reasoning)"
-_TURN = r"(?:(?:<\|end\|>)?<\|start\|>assistant)?<\|channel\|>"  # gpt-oss
+# gpt-oss. Every marker begins with a fixed character, which makes the search many times as fast.
+_TURN = r"<\|(?:(?:end\|><\|)?start\|>assistant<\|)?channel\|>"
 _OPENER = (
     rf"<{_NAME}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>thought"
     rf"|{_TURN}analysis<\|message\|>"
@@ -20,6 +21,8 @@ _HEADER = r"(?:\s*+(?:<bos>|<s>|<\|\w++\|>(?:assistant)?|<(?:\|turn|start_of_tur
 _OPENS = re.compile(rf"{_HEADER}\s*+(?:{_OPENER}|analysis(?=[A-Z]|(?s:.*)assistantfinal))")
 _REOPENS = re.compile(rf"(?:^|(?<=\[/ANSWER\])) *+(?:{_OPENER})", re.MULTILINE)
 _CLOSES = re.compile(_CLOSER)
+_ANY_OPENER = re.compile(_OPENER)
+_MARKER_OR_TAG = re.compile(rf"{_OPENER}|{_CLOSER}|\[ANSWER\]")
 # A string can span lines only within an answer block: elsewhere a stray `"""` would hide the rest.
 _MARKS = re.compile(
     rf"\[ANSWER\](?:{QUOTED}|(?!\[/?ANSWER\]|{_CLOSER})[\s\S])*+\[/ANSWER\]"
@@ -28,8 +31,12 @@ _MARKS = re.compile(
 )
 
 
-def _may_have_marker(raw: str) -> bool:
-    return any(part in raw for part in ("<", "THINK]", "◁", "assistantfinal", "[BEGIN"))
+def ends_in_thinking(raw: str) -> bool:
+    """Whether a think block opens, anywhere outside a quoted string, and is never closed."""
+    openers = list(_ANY_OPENER.finditer(raw))
+    if not openers or _CLOSES.search(raw, openers[-1].end()):
+        return False
+    return any(not _CLOSES.search(raw, one.end()) for one in unquoted(_ANY_OPENER, raw)[-1:])
 
 
 def split_thinking(raw: str, opened: bool = False) -> tuple[str, str]:
@@ -38,17 +45,16 @@ def split_thinking(raw: str, opened: bool = False) -> tuple[str, str]:
     A tag inside a quoted string is part of a value, and neither opens nor closes anything.
     """
     start = _OPENS.match(raw)
-    if not (
-        opened or start or (_may_have_marker(raw) and (_CLOSES.search(raw) or _REOPENS.search(raw)))
-    ):
-        return "", raw
     body = raw[start.end() :] if start else raw
-    if opened or start:  # the usual case, which needs no slow search of the thinking for quotes
+    if opened or start:  # the usual case, in which quotes cannot matter
         parts = _CLOSES.split(body, maxsplit=2)
         if len(parts) == 2 and not _REOPENS.search(body, len(body) - len(parts[1])):
             return parts[0].strip(), parts[1].strip()
+    # Telling quotes apart is slow, so it begins with the first line on which they can matter.
+    first = _MARKER_OR_TAG.search(body)
+    line = body.rfind("\n", 0, first.start()) + 1 if first else len(body)
     closer = reopener = None
-    for mark in _MARKS.finditer(body):
+    for mark in _MARKS.finditer(body, line):
         if mark.lastgroup == "closer":
             closer, reopener = mark, None
         elif mark.lastgroup == "opener":

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 
 from deskcheck.datasets.native_programs import input_of, program_of
 from deskcheck.errors import BadInput, Unusable, suggestion
@@ -24,6 +25,7 @@ class AnswerKey:
     limits: Limits  # of the run that asked, so that an input is graded as it would be there
 
 
+@lru_cache(maxsize=4096)  # training grades many responses to each question
 def read_answer_key(text: str) -> AnswerKey:
     try:
         row = json.loads(text)

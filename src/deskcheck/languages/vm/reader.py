@@ -7,7 +7,7 @@ unchanged, and a field that is given but cannot be read is wrong.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from deskcheck.languages.vm.assembler import Assembly
@@ -96,6 +96,14 @@ def read_states(text: str, program: Assembly, before: State, done: int = 0) -> l
             # Of the states past any run's end only the last is kept, so that memory is bounded.
             states[program.step_limit + 2 :] = [state]
     return states
+
+
+def attempts(text: str, program: Assembly) -> int:
+    """How many times the numbering of a trace begins, or goes back."""
+    paragraphs = _paragraphs(plain(text), program.threads > 1)
+    items = (item for paragraph in paragraphs for line in paragraph for item in line)
+    numbers = [held for name, held in items if name is None and isinstance(held, int)]
+    return 1 + sum(later < earlier for earlier, later in pairwise(numbers))
 
 
 def _completed(given: State, previous: State, empty: State) -> State:

@@ -75,6 +75,10 @@ def output_question(case: Case, style: Style, details: Mapping[str, Any] | None 
     return Question(case, "output", style.name, messages, expected, details, turns)
 
 
+def asks_for_trace(question: Question) -> bool:
+    return _INSTRUCTIONS["coc"].partition("\n")[0] in question.messages[-1]["content"]
+
+
 def _built_in(language: Language, wording: str, shown: Mapping[str, str]) -> str:
     return _prompt(language, shown, _INSTRUCTIONS[wording], numbered=wording == "coc")
 

@@ -1,7 +1,7 @@
 """Reads the states that a model claims, grades them, and keeps a rollout going."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +9,7 @@ from deskcheck.grading.reader import tagged
 from deskcheck.languages.vm.comparison import Excerpt, first_deviation, score_fields, slips
 from deskcheck.languages.vm.machine import stopped
 from deskcheck.languages.vm.notation import write_state, write_trace
-from deskcheck.languages.vm.reader import Garbled, read_states
+from deskcheck.languages.vm.reader import Garbled, attempts, read_states
 from deskcheck.languages.vm.state import State
 from deskcheck.records import Grade, Message, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
@@ -37,6 +37,21 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     correct = claimed == true
     answer = write_answer(truth, question.task, claimed)
     return Grade(Verdict.CORRECT if correct else Verdict.WRONG, answer, correct, details)
+
+
+def is_one_attempt(question: Question, text: str) -> bool:
+    """The reader takes the last of several states, and the last attempt at a trace."""
+    truth, answer = truth_of(question), _answer(text)
+    if question.task in ONE_STATE:
+        return len(read_states(answer, truth.program, truth.before)) < 2
+    return attempts(answer, truth.program) < 2
+
+
+def share_right(question: Question, details: Mapping[str, Any]) -> float:
+    """Of a wrong trace: the steps before the first wrong one. Stopping in time is a step too."""
+    steps = len(truth_of(question).steps)
+    survived: int = details.get("survived", 0) if question.task not in ONE_STATE else 0
+    return survived / (steps + (survived == steps))
 
 
 def follow_up(question: Question, response: Response, execute: Execute) -> list[Message] | None:
