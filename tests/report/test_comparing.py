@@ -11,6 +11,7 @@ import deskcheck
 from deskcheck.cli import main
 from deskcheck.report.comparing import compare
 from deskcheck.report.gate import Measured, judged, student_t
+from deskcheck.report.reader import Reader
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
 from tests.graded import checkpoint, record
@@ -31,7 +32,7 @@ def gate(tmp_path, capsys):
 def test_a_regression_across_runs_exits_3_and_lists_what_flipped(tmp_path, gate):
     record(tmp_path, {checkpoint(1): BEFORE})
     record(tmp_path, {checkpoint(2): WORSE})
-    found = compare(Location.of(tmp_path), "ours", "ours@1", 0.02)
+    found = compare(Reader(Location.of(tmp_path)), "ours", "ours@1", 0.02)
     [one] = found.differences
     low, high = stats.ttest_rel(WORSE, BEFORE).confidence_interval()
     assert (one.n, one.lost, one.gained, one.verdict) == (100, 20, 5, "regression")
@@ -92,11 +93,11 @@ def test_the_quantile_is_scipys(degrees):
 def test_other_checkpoints_do_not_blunt_it(tmp_path):
     slightly = [0] * 16 + [1] * 59 + [0] * 25
     record(tmp_path, {checkpoint(1): BEFORE, checkpoint(2): slightly})
-    second = compare(Location.of(tmp_path), "ours@2", "ours@1").differences
+    second = compare(Reader(Location.of(tmp_path)), "ours@2", "ours@1").differences
     record(
         tmp_path, {checkpoint(step): BEFORE for step in range(3, 50)} | {checkpoint(50): slightly}
     )
-    assert compare(Location.of(tmp_path), "ours@50", "ours@1").differences == second
+    assert compare(Reader(Location.of(tmp_path)), "ours@50", "ours@1").differences == second
     assert second[0].verdict == "regression"
 
 

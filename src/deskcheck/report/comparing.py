@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any
 
+from deskcheck.records import Row
 from deskcheck.report.gate import Difference, Measured, Slice, judged
+from deskcheck.report.reader import Reader
 from deskcheck.report.sides import Side, find_sides
-from deskcheck.store.database import fetch
-from deskcheck.store.location import Location
 
 _SLICE = "dataset, study, task, style, perturbed"
 _PAIRED = f"""
@@ -53,7 +52,7 @@ WITH sides AS MATERIALIZED (
                  baseline_id: _answer_id($baseline_run, $baseline, question_id, baseline_shown)}}
                 ORDER BY position) AS flips
     FROM pairs
-    WHERE lead <> 0
+    WHERE lead <> 0 AND $with_flips
     GROUP BY {_SLICE}
 )
 FROM slices LEFT JOIN flipped USING ({_SLICE}) ORDER BY {_SLICE}
@@ -94,24 +93,26 @@ class Comparison:
 
 
 def compare(
-    location: Location,
+    reader: Reader,
     model: str,
     baseline: str,
     max_drop: float = 0.0,
     run: str | None = None,
     baseline_run: str | None = None,
+    with_flips: bool = True,
 ) -> Comparison:
     """Each name is a model's, NAME@STEP, or a series' for its last step."""
-    location.require_store()
-    ours, theirs = find_sides(location, model, baseline, run, baseline_run)
+    ours, theirs = find_sides(reader, model, baseline, run, baseline_run)
     runs = {"run": ours.run, "baseline_run": theirs.run}
-    rows = fetch(location, _PAIRED, **runs, model=ours.name, baseline=theirs.name)
+    rows = reader.rows(
+        _PAIRED, **runs, model=ours.name, baseline=theirs.name, with_flips=with_flips
+    )
     differences = judged([Measured(**_picked(Measured, row)) for row in rows], max_drop)
     flips = [Flip(**_picked(Slice, row), **flip) for row in rows for flip in row["flips"] or ()]
     flips.sort(key=lambda flip: flip.score - flip.baseline_score)
     doubts, notes = list(_doubts(ours, differences)), list(_notes(ours, theirs, differences))
 
-    [planned] = fetch(location, _PLANNED, **runs)
+    [planned] = reader.rows(_PLANNED, **runs)
     shared = sum(one.shared for one in differences)
     for side, other, size in (ours, theirs, planned["ours"]), (theirs, ours, planned["theirs"]):
         if size > shared:
@@ -125,7 +126,7 @@ def compare(
     return Comparison(ours, theirs, max_drop, differences, flips, doubts, notes)
 
 
-def _picked(kind: type[Slice], row: dict[str, Any]) -> dict[str, Any]:
+def _picked(kind: type[Slice], row: Row) -> Row:
     return {field.name: row[field.name] for field in fields(kind)}
 
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskcheck.errors import BadInput, suggestion
-from deskcheck.report.reader import only_match
-from deskcheck.store.database import fetch
-from deskcheck.store.location import Location
+from deskcheck.report.reader import Reader, only_match
 
 _LISTED = """
 SELECT run, model AS name, series, step, weights, settings, model_id, reading,
@@ -63,10 +61,10 @@ class Side:
 
 
 def find_sides(
-    location: Location, model: str, baseline: str, run: str | None, baseline_run: str | None
+    reader: Reader, model: str, baseline: str, run: str | None, baseline_run: str | None
 ) -> tuple[Side, Side]:
     """A name means the weights that it had last, so that older ones never pass in their place."""
-    listed = [Side(**row) for row in fetch(location, _LISTED)]
+    listed = [Side(**row) for row in reader.rows(_LISTED)]
     ours, theirs = _named(listed, model, run), _named(listed, baseline, baseline_run)
     if ours[0] == theirs[0]:
         raise BadInput(
@@ -77,7 +75,7 @@ def find_sides(
     theirs = [side for side in theirs if side.weights == theirs[0].weights]
     shared = {
         (one, other): row["questions"]
-        for row in fetch(location, _SHARED, runs=[side.run for side in (*ours, *theirs)])
+        for row in reader.rows(_SHARED, runs=[side.run for side in (*ours, *theirs)])
         for one in row["runs"]
         for other in row["others"]
     }

@@ -7,6 +7,7 @@ from deskcheck import terminal
 from deskcheck.cli import DONE, INCOMPLETE, REGRESSION
 from deskcheck.report.comparing import Comparison, Flip, compare
 from deskcheck.report.gate import Difference
+from deskcheck.report.reader import Reader
 from deskcheck.report.wording import shortened
 from deskcheck.store.location import Location
 
@@ -17,14 +18,15 @@ _COLUMNS = [
 
 
 def run(arguments: argparse.Namespace) -> int:
-    found = compare(
-        Location.of(arguments.store),
-        arguments.model,
-        arguments.baseline,
-        arguments.max_drop,
-        arguments.run,
-        arguments.baseline_run,
-    )
+    with Reader(Location.of(arguments.store)) as reader:
+        found = compare(
+            reader,
+            arguments.model,
+            arguments.baseline,
+            arguments.max_drop,
+            arguments.run,
+            arguments.baseline_run,
+        )
     status = REGRESSION if found.regressed else INCOMPLETE if found.doubts else DONE
     try:
         print(terminal.printable("\n\n".join(_paragraphs(found, arguments.flips))), flush=True)
