@@ -8,8 +8,9 @@ from deskcheck.diagnosis.python.categories import statement_label
 from deskcheck.diagnosis.python.checker import Probing
 from deskcheck.diagnosis.python.faults import UNVERIFIED, Finding, Slip
 from deskcheck.diagnosis.python.inputs import as_miscount, miscopy, miscount
+from deskcheck.diagnosis.python.likeness import DISTINCT_CHARS
 from deskcheck.diagnosis.python.outline import Statement, operation
-from deskcheck.diagnosis.python.sums import DISTINCT_CHARS, worked_out
+from deskcheck.diagnosis.python.sums import worked_out
 from deskcheck.diagnosis.python.telling import bare
 from deskcheck.sandbox.protocol import Change
 
@@ -104,7 +105,7 @@ def _written(slip: Slip) -> Finding | None:
     step = slip.telling.step_of(seen)
     if step is not None:
         step = run.writer(name, step - 1 if seen.side == "before" else run.end_of(step))
-    statement = run.source.at(seen.line) if step is None else run.at(step)
+    statement = run.statement_of(seen.line, step)
     if not statement or statement.is_definition or name not in slip.names:
         return None
     if step is None and name not in statement.writes:
@@ -125,7 +126,7 @@ def _computed(slip: Slip) -> Finding | None:
     """Any other belongs to the statement that evaluates it, or one like it."""
     run, claim, seen = slip.run, slip.claim, slip.meant
     step = slip.telling.step_of(seen)
-    statement = run.source.at(seen.line) if step is None else run.at(step)
+    statement = run.statement_of(seen.line, step)
     named = statement and statement.line == claim.line and not statement.is_definition
     if not (statement and (named or slip.text in statement.parts)):
         names, wanted = slip.names, operation(slip.node)

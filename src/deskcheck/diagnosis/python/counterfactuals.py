@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
+from deskcheck.diagnosis.python.likeness import DISTINCT_CHARS
 from deskcheck.diagnosis.python.misreadings import Misreading, misconceptions, omission
 from deskcheck.diagnosis.python.outline import Statement
 from deskcheck.diagnosis.python.reading.answers import StatedValue
@@ -12,7 +13,6 @@ from deskcheck.sandbox.protocol import Change, Execute, Request, RunProbe
 
 _SHORT_RUN_STEPS = 300  # in a longer one, a change seldom gives the very same answer
 _MOST_CHANGES = 40
-_DISTINCT_ANSWER = 4  # characters. A shorter one is reproduced by chance
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Counterfactuals:
 
     @property
     def is_distinct(self) -> bool:
-        return self.answer is not None and len(self.answer.text) >= _DISTINCT_ANSWER
+        return self.answer is not None and len(self.answer.text) >= DISTINCT_CHARS
 
     def explains(self, changes: Sequence[Change]) -> bool | None:
         """None if there is nothing to try."""

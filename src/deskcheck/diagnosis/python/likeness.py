@@ -14,6 +14,7 @@ from deskcheck.languages import Unreadable
 from deskcheck.languages.python.values import read_value, same_value
 
 NO_VALUE: Any = object()
+DISTINCT_CHARS = 4  # a value this long does not match another text by chance
 _ROWS = (list, tuple, deque)
 _LIKENESS_CHARS = 400
 

@@ -67,6 +67,10 @@ class Execution:
     def at(self, step: int) -> Statement | None:
         return self.source.at(self.steps[step].line, self.steps[step].kind)
 
+    def statement_of(self, line: int, step: int | None) -> Statement | None:
+        """The one that ran at the step or, where the step is not known, the line's first."""
+        return self.source.at(line) if step is None else self.at(step)
+
     def end_of(self, step: int) -> int:
         """The last step of the calls that the statement makes."""
         return self._ends.get(step, step)

@@ -8,10 +8,10 @@ from dataclasses import replace
 from deskcheck.diagnosis.python.categories import statement_label
 from deskcheck.diagnosis.python.checker import Probing
 from deskcheck.diagnosis.python.faults import Finding, Slip
+from deskcheck.diagnosis.python.likeness import DISTINCT_CHARS
 from deskcheck.diagnosis.python.outline import Statement, operation, parse
 from deskcheck.sandbox.protocol import Change, RunProbe, Watch
 
-DISTINCT_CHARS = 4  # a number this long does not turn up by chance
 _STEPS_TRIED = 400
 _ON_BITS = frozenset({"bin", "bit_count", "BitAnd", "BitOr", "BitXor", "RShift", "LShift", "Mod"})
 
@@ -59,7 +59,7 @@ def _by_value(slip: Slip, probing: Probing) -> Place | None:
     order = {step: place for place, (step, _) in reversed(list(enumerate(steps)))}
     fitting = []
     for line, step, part in hits:
-        statement = run.source.at(line) if step is None else run.at(step)
+        statement = run.statement_of(line, step)
         same = statement and operation(parse(part) or statement.node) == operation(slip.node)
         distinct = len(true) >= DISTINCT_CHARS or (same and _has_operands(slip, step))
         if statement and distinct and claim.line in (None, line):

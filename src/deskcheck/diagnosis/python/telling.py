@@ -7,11 +7,11 @@ from functools import cached_property
 
 from deskcheck.diagnosis.claims import Claim
 from deskcheck.diagnosis.python.checker import Check
+from deskcheck.diagnosis.python.likeness import DISTINCT_CHARS
 from deskcheck.diagnosis.python.reading.prose import LEAPS
 from deskcheck.diagnosis.python.run import Execution, Pass
 from deskcheck.sandbox.protocol import Sighting
 
-_DISTINCT_CHARS = 4  # a value this long is not in the text by chance
 _LEAP_CHARS = 200  # from the last step told to the assertion, when nothing else comes between
 _MUCH_LEFT_OUT = 0.4  # of a loop
 _MOSTLY_TOLD = 0.6  # the share of steps that may be left out
@@ -46,7 +46,7 @@ class Telling:
     def is_told(self, step: int) -> bool:
         changed = self.run.steps[step].changed.values()
         values = [bare(text) for text in changed if text[0] != "<"]
-        stated = any(len(value) >= _DISTINCT_CHARS and value in self._bare for value in values)
+        stated = any(len(value) >= DISTINCT_CHARS and value in self._bare for value in values)
         return stated or step in self._verified
 
     def untold_behind(self, step: int) -> set[int]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 
 from deskcheck.diagnosis.claims import Claim, Window
 from deskcheck.diagnosis.python.likeness import NO_VALUE, agrees, likeness, value_of
@@ -78,10 +79,16 @@ class _Focus:
             return replace(claim, during=self._window()) if self._current else None
         return replace(claim, expression="True", claimed="True", during=self._window()[:1])
 
+    @cached_property
+    def _has_inner_tests(self) -> bool:
+        """Whether the program has conditions other than the whole test of an `if` or a `while`."""
+        parts = ast.BoolOp | ast.IfExp | ast.comprehension
+        return any(isinstance(node, parts) for node in ast.walk(self.run.source.tree))
+
     def _with_test(self, claim: Claim) -> Claim | None:
-        """For `the condition fails`, which could be a part of one if there are any such."""
-        run, parts = self.run, ast.BoolOp | ast.IfExp | ast.comprehension
-        if any(isinstance(node, parts) for node in ast.walk(run.source.tree)):
+        """Names the test behind words such as `the condition fails`, unless they are ambiguous."""
+        run = self.run
+        if self._has_inner_tests:
             return None
         steps = [s for a, b in claim.during or run.whole for s in range(a, b + 1)]
         headers = [one for s in steps if run.steps[s].branch is not None and (one := run.at(s))]
