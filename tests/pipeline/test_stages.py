@@ -9,8 +9,8 @@ from deskcheck.pipeline.budget import Budget
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.missing import Missing
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.postprocessing import Postprocessor
 from deskcheck.pipeline.queues import ModelQueue, Priority
-from deskcheck.pipeline.reviewing import Review
 from deskcheck.pipeline.rows import question_row, read_question
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.records import Case, Message, Program, Question
@@ -141,7 +141,7 @@ def test_one_studys_broken_judge_leaves_no_other_study_ungraded(tmp_path, execut
     for plan in plans:
         queue.add(plan, Priority.FIRST_ANSWERS)
     with pytest.raises(BrokeOff, match="could not be graded"):
-        Review(queue, [], store).grade()
+        Postprocessor(queue, [], store).grade()
     assert rows(deskcheck.connect(tmp_path), "SELECT study FROM results") == [{"study": "output"}]
 
 

@@ -14,7 +14,7 @@ from uuid import UUID
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from deskcheck.pipeline.reviewing import Review
+from deskcheck.pipeline.postprocessing import Postprocessor
 from deskcheck.pipeline.runs import HEARTBEAT_SECONDS, Run
 from deskcheck.workers.metering import GpuTime
 from deskcheck.workers.scheduler import Scheduler
@@ -28,13 +28,14 @@ class Progress:
     def __init__(
         self,
         run: Run,
-        reviews: Mapping[str, Review],
+        processors: Mapping[str, Postprocessor],
         scheduler: Scheduler,
         plans: Collection[Future[Any]],
         bar: bool,
     ) -> None:
-        self._run, self._reviews, self._scheduler, self._plans = run, reviews, scheduler, plans
-        self._log = next(iter(reviews.values())).queue.control.log
+        self._run, self._processors = run, processors
+        self._scheduler, self._plans = scheduler, plans
+        self._log = next(iter(processors.values())).queue.control.log
         self._since = datetime.now(UTC)
         self._artifact: UUID | None = None
         self._over = threading.Event()
@@ -71,8 +72,8 @@ class Progress:
 
     def _rows(self) -> list[dict[str, Any]]:
         rows, scheduler = [], self._scheduler
-        for name, review in self._reviews.items():
-            feeds, queue = review.queue.feeds(), review.queue
+        for name, processor in self._processors.items():
+            feeds, queue = processor.queue.feeds(), processor.queue
             stored = sum(feed.missing.answered for feed in feeds)
             hopeless = sum(feed.missing.hopeless for feed in feeds)
             rows.append(
@@ -95,13 +96,13 @@ class Progress:
 
     def _line(self, rows: list[dict[str, Any]]) -> str:
         done, failed, known = (sum(row[key] for row in rows) for key in ("done", "failed", "known"))
-        queues = [review.queue for review in self._reviews.values()]
+        queues = [processor.queue for processor in self._processors.values()]
         parts = [f"{done:,} of {known:,} requests"]
         if failed:
             parts.append(f"{failed:,} failed")
         if plans_left := rows[0]["plans_left"]:
             parts.append(f"{plans_left} of {len(self._plans)} plans still to be made")
-        if diagnosed := sum(review.diagnosed for review in self._reviews.values()):
+        if diagnosed := sum(processor.diagnosed for processor in self._processors.values()):
             parts.append(f"{diagnosed:,} diagnosed")
         answered = sum(feed.answered for queue in queues for feed in queue.feeds())
         if answered and (began := self._scheduler.first_ready_at):

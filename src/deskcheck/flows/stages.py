@@ -22,8 +22,8 @@ from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.hunting import HUNT, TRANSFER, Hunts
 from deskcheck.pipeline.measuring import measure_plan
 from deskcheck.pipeline.plans import Plan, write_plan
+from deskcheck.pipeline.postprocessing import FollowUp, Postprocessor
 from deskcheck.pipeline.queues import Known, ModelQueue, Priority, Producer
-from deskcheck.pipeline.reviewing import FollowUp, Review
 from deskcheck.pipeline.runs import Run
 from deskcheck.pipeline.traces import trace_plan
 from deskcheck.pipeline.work import Part
@@ -63,8 +63,9 @@ class Stages:
         queues = self._queues
         with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
             scratch = Store(folder)
-            reviews = {
-                name: Review(queues[name], self._follow_ups(name), scratch) for name in queues
+            processors = {
+                name: Postprocessor(queues[name], self._follow_ups(name), scratch)
+                for name in queues
             }
             consultants = [Consultant(queues, part.helpers) for part in self._plans.values()]
             hunts = {
@@ -78,9 +79,9 @@ class Stages:
             demands = {name: queue.demand for name, queue in queues.items()}
             replicated = [one for one in self._runtime.models.values() if not one.model.batch]
             scheduler = Scheduler(replicated, demands, self._control.log)
-            with Progress(self._run, reviews, scheduler, self._plans, bars), scheduler:
+            with Progress(self._run, processors, scheduler, self._plans, bars), scheduler:
                 self._start_plans(consultants)
-                self._start_models(reviews, scheduler)
+                self._start_models(processors, scheduler)
                 self._start_hunts(hunts)
                 self._tasks.start("measure", self._measure)
                 self._tasks.join()
@@ -104,28 +105,28 @@ class Stages:
             prepare = partial(self._prepare, future, consultant, self._map(priority))
             self._tasks.start(f"prepare {part.label}", prepare, end)
 
-    def _start_models(self, reviews: dict[str, Review], scheduler: Scheduler) -> None:
+    def _start_models(self, processors: dict[str, Postprocessor], scheduler: Scheduler) -> None:
         start = self._tasks.start
         # Two names for one model would otherwise both ask what neither has stored yet.
         ends: dict[str, list[threading.Event]] = {}
         batches = self._batches()
-        for name, review in reviews.items():
-            queue, collected = review.queue, self._collected[name]
+        for name, processor in processors.items():
+            queue, collected = processor.queue, self._collected[name]
             before, repaired = ends.get(queue.model.id, []), threading.Event()
-            ends[queue.model.id] = [review.all_graded, repaired]
+            ends[queue.model.id] = [processor.all_graded, repaired]
             asking = partial(self._ask, name, scheduler, batches.get(name), collected)
             start(f"ask {name}", asking, queue.abandon, retried=False)
             feed = partial(self._feed, queue, [collected, *before])
             start(f"queue {name}", feed, partial(self._fed, queue))
-            start(f"grade {name}", review.grade, review.all_graded.set)
+            start(f"grade {name}", processor.grade, processor.all_graded.set)
             if self._sweep.diagnose or self._sweep.repair:
-                diagnose = partial(review.diagnose, self._map(_DIAGNOSING))
-                start(f"diagnose {name}", diagnose, review.all_diagnosed.set)
-            ended = {":repair": repaired, ":read": review.all_read}
-            for follow_up in review.follow_ups:
-                work = partial(review.follow_up, follow_up)
+                diagnose = partial(processor.diagnose, self._map(_DIAGNOSING))
+                start(f"diagnose {name}", diagnose, processor.all_diagnosed.set)
+            ended = {":repair": repaired, ":read": processor.all_read}
+            for follow_up in processor.follow_ups:
+                work = partial(processor.follow_up, follow_up)
                 if follow_up.stage == ":read":
-                    work = partial(review.read, follow_up, self._map(_DIAGNOSING))
+                    work = partial(processor.read, follow_up, self._map(_DIAGNOSING))
                 end = partial(_end, follow_up, ended.get(follow_up.stage))
                 start(f"{_VERBS[follow_up.stage]} {name}", work, end)
             if not self._sweep.repair:

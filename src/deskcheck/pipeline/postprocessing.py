@@ -46,7 +46,7 @@ class FollowUp:
         return Producer(f"{self.stage} {self.about}", Priority.FOLLOW_UPS, self.about, waits)
 
 
-class Review:
+class Postprocessor:
     """One model's. `grade`, `diagnose` and `follow_up` run side by side, and may be retried."""
 
     def __init__(self, queue: ModelQueue, follow_ups: Sequence[FollowUp], scratch: Store) -> None:
@@ -139,7 +139,7 @@ class Review:
     def _diagnose_new(self, map: Map) -> float:
         """Says how long the search for them took."""
         began = time.monotonic()
-        reviewed = sum(feed.stored for feed in self.queue.feeds(Priority.FIRST_ANSWERS))
+        stored = sum(feed.stored for feed in self.queue.feeds(Priority.FIRST_ANSWERS))
         rows = undiagnosed(self._run, self.queue.model.name, list(self._current))
         first = list(itertools.islice(rows, 1))
         seconds = time.monotonic() - began
@@ -151,7 +151,7 @@ class Review:
         self._queue_held(now=self.all_graded.is_set())
         for follow_up, made in self._made.items():
             whole = self.diagnosed * made / max(1, self.diagnosed - len(self._held))
-            whole *= max(1.0, self.queue.estimate_first_answers() / max(1, reviewed))
+            whole *= max(1.0, self.queue.estimate_first_answers() / max(1, stored))
             follow_up.queue.expect(follow_up.source, whole - made)
         return seconds
 
