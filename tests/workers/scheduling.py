@@ -34,9 +34,11 @@ class Asking:
 
 
 @contextmanager
-def scheduled(*models, log=lambda _: None):
-    """Gives an `Asking` for each model, or the one alone."""
+def scheduled(*models, log=lambda _: None, demands=None):
+    """Gives an `Asking` for each model, or the one alone. `demands` are there from the start."""
     queues = {resolved.model.name: Asking() for resolved in models}
+    for name, demand in (demands or {}).items():
+        queues[name].demand = demand
     demands = {name: lambda one=one: one.demand for name, one in queues.items()}
     with Scheduler(models, demands, log) as scheduler:
         for name, one in queues.items():

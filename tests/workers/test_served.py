@@ -21,7 +21,8 @@ def sweep(*models):
 
 def ran(store, model, finish="stop"):
     asked = sweep(model)
-    run_model = RunModel(model["name"], resolve(asked.models[0], 0).identity)
+    [one] = asked.models
+    run_model = RunModel(one.name, resolve(one, 0).identity, step=one.step)
     run = Run(store, "test", [], [run_model], asked.model_dump(mode="json"), ENVIRONMENT)
     run.start()
     if finish:
@@ -52,3 +53,16 @@ def test_same_as_is_no_part_of_the_identity_and_joins_two_entries_of_a_sweep(tmp
     both = sweep(entry("a", 1), entry("b", 2, same_as="a"))
     check_served(both, Store(tmp_path).location)
     assert len({resolve(model, 0).id for model in both.models}) == 1
+
+
+def test_a_server_that_takes_each_checkpoint_under_one_name_must_label_them(tmp_path):
+    store = Store(tmp_path)
+    with pytest.raises(BadInput, match='"a@2" would get the answers of "a@1"'):
+        check_served(sweep(entry("a", 1, step=1), entry("a", 1, step=2)), store.location)
+    ran(store, entry("a", 1))
+    check_served(sweep(entry("a", 2, step=1)), store.location)  # it is only given its step
+    ran(store, entry("a", 1, step=1))
+    for keys in {"step": 1}, {"step": 2, "revision": "2"}, {"step": 2, "same_as": "a@1"}:
+        check_served(sweep(entry("a", 1, **keys)), store.location)
+    with pytest.raises(BadInput, match=r'"a@2" would get the answers of "a@1".*`revision`'):
+        check_served(sweep(entry("a", 1, step=2)), store.location)

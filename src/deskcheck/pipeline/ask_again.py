@@ -71,7 +71,7 @@ def list_retakes(
     Until a run with such a list has finished, asking for it again only resumes it.
     """
     location = run.store.location
-    for model in {run.run_models[name].id: run.run_models[name] for name in names}.values():
+    for model in {one.id: one for one in run.run_models.values() if one.name in names}.values():
         if unfinished := fetch(location, _UNFINISHED, model=model.id):
             [earlier] = unfinished
             log(f"{model.name}: going on with the --ask-again of {earlier['time']:%Y-%m-%d}")

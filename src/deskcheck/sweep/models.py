@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationInfo, field_validat
 from deskcheck.errors import suggestion
 from deskcheck.records import Reading
 from deskcheck.settings import Settings, resolve
+from deskcheck.sweep.patterns import default_name, is_pattern, spells_a_pattern
 
 _SECRET_NAME = re.compile(
     r"^(token|key|sig|auth)$|(api|access|hf|auth)[-_]?(key|token)$|secret|password|authorization",
@@ -33,7 +34,7 @@ class Model(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     # What answers
-    model: str = Field(min_length=1)  # a hub id, a folder, PROVIDER:NAME or a server's name
+    model: str = Field(min_length=1)  # a hub id, folder, pattern, PROVIDER:NAME or server's name
     name: str = Field(min_length=1)  # in the results; the last part of `model` unless given
     engine: str | None = None
     revision: str | None = Field(None, min_length=1)
@@ -108,13 +109,18 @@ class Model(Settings):
                 f'"{given}" is not a provider (a server\'s model needs base_url); '
                 + suggestion(given, PROVIDERS)
             )
-        entry.setdefault("name", PurePath(entry["model"]).name or entry["model"])
+        entry.setdefault("name", name_of(entry))
         for key in ("stop", "tags"):
             if isinstance(entry.get(key), str):
                 entry[key] = [entry[key]]
         if type(entry.get("baseline")) is int:
             entry["baseline"] = str(entry["baseline"])
         return entry
+
+    @property
+    def pattern(self) -> str | None:
+        """The key that holds a pattern of checkpoints."""
+        return next(iter(_patterned(dict(self))), None)
 
     @property
     def series(self) -> str:
@@ -220,6 +226,10 @@ class Model(Settings):
                 f"{self.samples} greedy samples would be copies of one answer; "
                 f"raise {greedy} or set samples to 1"
             )
+        if len(_patterned(dict(self))) > 1:
+            raise ValueError("only one of model and lora can be a pattern")
+        if self.pattern and self.step is not None:
+            raise ValueError("a pattern's steps are read from its folders' names; remove step")
         if self.same_as and not (self.base_url or self.provider):
             raise ValueError("same_as is for a served model; other weights are known by content")
         if self.stop and not self.raw:
@@ -243,6 +253,19 @@ class Model(Settings):
         return self
 
 
+def name_of(entry: Mapping[str, Any]) -> str:
+    """For an entry that gives none."""
+    if keys := _patterned(entry):
+        return default_name(entry[keys[0]])
+    return PurePath(entry["model"]).name or str(entry["model"])
+
+
+def _patterned(entry: Mapping[str, Any]) -> list[str]:
+    if entry.get("base_url") or _provider_of(entry.get("engine")):
+        return []
+    return [key for key in ("model", "lora") if is_pattern(str(entry.get(key) or ""))]
+
+
 def split_provider(model: str) -> tuple[str | None, str]:
     provider, colon, name = model.partition(":")
     return (provider, name) if colon and provider in PROVIDERS else (None, model)
@@ -260,7 +283,7 @@ def is_local(source: str) -> bool:
 def _located(source: str, info: ValidationInfo) -> str:
     path = resolve(source, info)
     spelled_as_path = source.startswith((".", "/", "~")) or source.count("/") > 1
-    return str(path) if spelled_as_path or path.is_dir() else source
+    return str(path) if spelled_as_path or spells_a_pattern(source) or path.is_dir() else source
 
 
 def most_tokens_of(keys: Mapping[str, Any]) -> int:

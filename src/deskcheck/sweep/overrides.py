@@ -4,14 +4,15 @@ import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.studies import STUDIES
-from deskcheck.sweep.models import Model, split_provider
+from deskcheck.sweep.models import Model, name_of, split_provider
+from deskcheck.sweep.patterns import spells_a_pattern
 
 # The key that a list's entry stands for when it is a bare name.
 _BARE = {"models": "model", "datasets": "format", "styles": "name"}
@@ -121,7 +122,7 @@ def _name_of(entry: Any) -> str:
     keys = entry if isinstance(entry, dict) else {}
     model = str(keys.get("model", ""))
     model = model if keys.get("base_url") or keys.get("engine") else split_provider(model)[1]
-    return str(keys.get("name") or keys.get("format") or PurePath(model).name)
+    return str(keys.get("name") or keys.get("format") or name_of(keys | {"model": model}))
 
 
 def _unshared(value: Any) -> Any:
@@ -133,7 +134,8 @@ def _unshared(value: Any) -> Any:
 
 def _located(model: str) -> str:
     path = Path(model).expanduser()
-    return str(path.absolute()) if model.startswith(".") or (model and path.is_dir()) else model
+    local = model.startswith(".") or spells_a_pattern(model) or (model and path.is_dir())
+    return str(path.absolute()) if local else model
 
 
 def _dataset(given: str) -> dict[str, str]:

@@ -2,10 +2,13 @@
 
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+import duckdb
 
 from deskcheck.errors import BadInput, suggestion
 from deskcheck.pipeline.prices import prices_of
@@ -13,10 +16,12 @@ from deskcheck.pipeline.work import Part, parts_of
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.settings import parse
+from deskcheck.store.database import fetch
 from deskcheck.store.location import Location
 from deskcheck.sweep import Sweep, keys_in, read_sweep, shipped
 from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers import engines
+from deskcheck.workers.checkpoints import Checkpoints, with_checkpoints
 from deskcheck.workers.served import check_served, check_settings_were_sent
 
 
@@ -27,6 +32,7 @@ class LoadedSweep:
     parts: list[Part]
     location: Location
     ask_again: tuple[str, ...] = ()  # names of models
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
 
 
 def load_sweep(
@@ -53,19 +59,37 @@ def load_sweep(
     if sandbox:
         sweep = sweep.model_copy(update={"sandbox": sandbox})
     try:
+        sweep, checkpoints = with_checkpoints(sweep)
+        checkpoints.notes += _unknown_baselines(sweep, location)
         for model in sweep.models if asking else ():
             engines.check(model)
         check_served(sweep, location)
         check_settings_were_sent(sweep, location)
         _check_prices(sweep)
-        names = [model.name for model in sweep.models]
-        for name in set(ask_again) - set(names):
+        names = {name for model in sweep.models for name in (model.name, model.series)}
+        for name in set(ask_again) - names:
             raise BadInput(f'--ask-again: there is no model "{name}"; {suggestion(name, names)}')
+        again = tuple(m.name for m in sweep.models if {m.name, m.series} & set(ask_again))
         parts = parts_of(sweep)
+        _check_helpers(sweep, parts)
         _check_toolchains(sweep, parts)
-        return LoadedSweep(path, sweep, parts, location, tuple(ask_again))
+        return LoadedSweep(path, sweep, parts, location, again, checkpoints)
     except BadInput as error:
         raise BadInput(f"{path}: {error}" if path else str(error)) from None
+
+
+def _unknown_baselines(sweep: Sweep, location: Location) -> list[str]:
+    """It may be yet to come, so this is no error."""
+    wanted = {model.baseline_name for model in sweep.models if model.baseline_name}
+    wanted -= {model.name for model in sweep.models}
+    if wanted and location.holds_a_store():
+        with suppress(OSError, duckdb.Error):  # the run itself looks for damage
+            wanted -= {row["model"] for row in fetch(location, "SELECT model FROM _run_models")}
+    return [
+        f'Warning: the baseline "{name}" is in neither the sweep nor the store, so `history` '
+        "has no differences from it yet."
+        for name in sorted(wanted)
+    ]
 
 
 def _starter() -> Path:
@@ -81,6 +105,13 @@ def _from_flags(overrides: Overrides) -> Sweep:
     if not overrides.models:
         usual["models"] = keys_in(_starter())["models"]
     return parse(Sweep, overrides.applied_to(usual), "")
+
+
+def _check_helpers(sweep: Sweep, parts: list[Part]) -> None:
+    helpers = {name for _, name in sweep.diagnose or () if name}
+    helpers |= {name for part in parts for name in part.helpers}
+    for name in helpers - {model.name for model in sweep.models}:
+        raise BadInput(f'"{name}" is a pattern, so it cannot be a reader, a judge or an author')
 
 
 def _check_toolchains(sweep: Sweep, parts: list[Part]) -> None:

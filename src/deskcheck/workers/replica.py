@@ -7,7 +7,7 @@ import pickle
 import subprocess
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from deskcheck.workers.engines import (
 )
 from deskcheck.workers.engines.access import Access
 from deskcheck.workers.engines.engine import described, failure
+from deskcheck.workers.engines.weights import check_pinned
 
 LINGER_SECONDS = 0.1  # how long an answer waits for company, while the engine has work in hand
 
@@ -58,6 +59,7 @@ class Replica:
         self._answers: list[EngineResult] = []
         self._crashed: str | None = None
         self._unusable: dict[int, str] = {}
+        self._preparing = asyncio.Lock()
         self._any = asyncio.Event()
         self._urgent = asyncio.Event()
 
@@ -67,8 +69,9 @@ class Replica:
         entries: Sequence[ResolvedModel],
         access: Access,
         slots: int | None,
+        deferred: Collection[int],
     ) -> Started | str:
-        """A string is the cause of a failure."""
+        """A string is the cause of a failure. The `deferred` entries are prepared when asked."""
         _take_children_along()
         try:
             self._engine = engine(entries[0], access.key)
@@ -77,10 +80,8 @@ class Replica:
         except Exception as error:
             return described(error)
         for index, entry in enumerate(entries):
-            try:
-                self._entries[index] = await self._engine.for_entry(entry)
-            except Exception as error:
-                self._give_up(index, error)
+            if index not in deferred:
+                await self._prepare(index, entry)
         self._slots = slots or self._engine.slots
         return Started(self._engine.version, self._slots)
 
@@ -105,9 +106,27 @@ class Replica:
             task.cancel()
         await self._engine.close()
 
+    async def _prepare(self, index: int, entry: ResolvedModel, check: bool = False) -> None:
+        try:
+            try:
+                engine = await self._engine.for_entry(entry)
+            finally:  # the driver has checked only what was loaded at the start
+                if check:
+                    await asyncio.to_thread(check_pinned, entry.model.lora, entry.lora_revision)
+            self._entries[index] = engine
+        except Exception as error:
+            self._give_up(index, error)
+
+    async def _prepare_late(self, index: int) -> None:
+        async with self._preparing:
+            if index not in self._entries and index not in self._unusable:
+                await self._prepare(index, self._engine.entries[index], check=True)
+
     async def _fill_slot(self) -> None:
         while self._queued and not self._crashed:
             ticket, entry, messages, seed, tools = self._queued.popleft()
+            if entry not in self._entries:
+                await self._prepare_late(entry)
             if entry in self._unusable:
                 continue
             try:

@@ -35,6 +35,11 @@ Post = Callable[[Callable[[], None]], None]
 """Has the scheduler's thread make a call."""
 
 
+def name_of(entries: Sequence[ResolvedModel]) -> str:
+    names = [entry.model.name for entry in entries]
+    return " and ".join(names if len(names) <= 4 else [names[0], f"{len(names) - 1} more"])
+
+
 class ReplicaState(IntEnum):
     FETCHING = 0  # its GPUs are planned, and not yet taken
     RESERVING = 1
@@ -58,6 +63,7 @@ class Member:
     group: PlacementGroup | None = None
     actor: Any = None
     remind_at: float = 0.0
+    deferred: frozenset[int] = frozenset()  # entries whose adapters it did not load at its start
 
     @property
     def age(self) -> float:
@@ -76,8 +82,9 @@ class ReplicaSet:
     ) -> None:
         self.entries, self.model = entries, entries[0].model
         self.engine = engines.engine_of(self.model)
-        self.name = " and ".join(entry.model.name for entry in entries)
-        self.router = Router((entry.model.name for entry in entries), lambda: post(lambda: None))
+        self.name = name_of(entries)
+        adapters = {entry.model.name: entry.lora_revision for entry in entries}
+        self.router = Router(adapters, self.engine.adapters_at_once, lambda: post(lambda: None))
         self.members: list[Member] = []
         self.loads = 0
         self.load_seconds: float | None = None  # of the latest load
@@ -98,7 +105,9 @@ class ReplicaSet:
         if node not in self._fetches:
             task = _fetch.options(label_selector=placement.on_node(node))
             engine = cloudpickle.dumps(self.engine)  # type: ignore[no-untyped-call]
-            self._fetches[node] = task.remote(FILES, engine, self.entries).future()
+            idle = self._idle_adapters()
+            wanted = [entry for at, entry in enumerate(self.entries) if at not in idle]
+            self._fetches[node] = task.remote(FILES, engine, wanted or self.entries[:1]).future()
         return self._fetches[node].done()  # if it failed, so will the start, with the cause
 
     def start(self, nodes: tuple[str, ...] | None) -> None:
@@ -153,6 +162,24 @@ class ReplicaSet:
         for client in self.router.clients:
             client.failure = client.failure or failure
 
+    def _idle_adapters(self) -> frozenset[int]:
+        """The entries, such as old checkpoints, whose adapters may never be needed."""
+        return frozenset(
+            client.index
+            for client in self.router.clients
+            if client.adapter and not (client.demand.waiting or client.demand.certain)
+        )
+
+    def _changed(self, member: Member) -> dict[int, BrokeOff]:
+        """The entries whose files are no longer those that were pinned."""
+        changed = {}
+        for at, entry in enumerate(self.entries):
+            try:
+                engines.check_unchanged(entry, adapter=at not in member.deferred)
+            except BrokeOff as error:
+                changed[at] = error
+        return changed
+
     def _launch(self, member: Member) -> None:
         model, slots = self.model, None
         if model.concurrency:
@@ -161,7 +188,8 @@ class ReplicaSet:
         member.become(ReplicaState.RESERVING)
         member.group = placement.reserve(model, member.nodes) if model.gpus else None
         member.actor = _Actor.options(**placement.actor_options(model, member.group)).remote(FILES)
-        call = member.actor.start.remote(self.engine, self.entries, engines.access_of(model), slots)
+        member.deferred, access = self._idle_adapters(), engines.access_of(model)
+        call = member.actor.start.remote(self.engine, self.entries, access, slots, member.deferred)
         self._call(member, call, self._started)
         self._look_for_gpus(member)
 
@@ -185,21 +213,21 @@ class ReplicaSet:
     def _started(self, member: Member, started: Started | str | RayError) -> None:
         if member.state is ReplicaState.RESERVING:
             self._look_for_gpus(member)
-        if isinstance(started, RayError):
+        changed = self._changed(member)
+        if len(changed) == len(self.entries):
+            self._could_not_start(member, str(changed[0]), final=True)
+        elif isinstance(started, RayError):
             self._could_not_start(member, _last_words(started), final=False)
         elif isinstance(started, str):
             # An error in a model that has never started is in its settings, and would only recur.
             self._could_not_start(member, started, final=not self.slots)
         else:
+            for at, error in changed.items():
+                client = self.router.clients[at]
+                client.failure = client.failure or BrokeOff(f"model {client.name}: {error}")
             self._admit(member, started)
 
     def _admit(self, member: Member, started: Started) -> None:
-        try:
-            for entry in self.entries:
-                engines.check_unchanged(entry)
-        except (BadInput, BrokeOff) as error:
-            self._could_not_start(member, str(error), final=True)
-            return
         self.load_seconds, self.slots, self._failed_starts = member.age, started.slots, 0
         self.router.engine_version = started.version
         member.lane = Lane(started.slots)

@@ -5,7 +5,7 @@ import math
 import queue
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,8 +56,8 @@ class Lane:
 class Client:
     """One model entry's end of the router: an `Asker`, for a thread other than the scheduler's."""
 
-    def __init__(self, router: "Router", index: int, name: str) -> None:
-        self.index, self.name = index, name
+    def __init__(self, router: "Router", index: int, name: str, adapter: str | None) -> None:
+        self.index, self.name, self.adapter = index, name, adapter
         self.pending = 0  # submitted, and not yet returned by `poll`
         self.failure: BrokeOff | BadInput | None = None
         self.demand = Demand(0)  # as the scheduler last saw it
@@ -89,6 +89,10 @@ class Client:
         rivals = [client for client in self._router.clients if not client.ended]
         if self.demand.role is Role.AUTHOR:
             rivals = [client for client in rivals if client.demand.role is Role.AUTHOR]
+        # A batch holds few adapters, so they take turns. The oldest, which is deleted first, leads.
+        ahead = {c.adapter for c in rivals if c.index < self.index and c.demand.waiting > c.pending}
+        if len(ahead - {self.adapter}) >= self._router.adapters_at_once:
+            return 0
         pending = sum(client.pending for client in rivals)
         return 0 if self.failure else max(0, self._router.window - pending)
 
@@ -128,8 +132,12 @@ class Client:
 class Router:
     """For the scheduler's thread. Its clients only add to `waiting`, and read."""
 
-    def __init__(self, names: Iterable[str], wake: Callable[[], None]) -> None:
-        self.clients = [Client(self, index, name) for index, name in enumerate(names)]
+    def __init__(
+        self, adapters: Mapping[str, str | None], adapters_at_once: int, wake: Callable[[], None]
+    ) -> None:
+        """`adapters` has each entry's name, and what names its adapter."""
+        self.clients = [Client(self, at, *entry) for at, entry in enumerate(adapters.items())]
+        self.adapters_at_once = adapters_at_once
         self.waiting: deque[_Request] = deque()
         self.window = 0  # how many requests are worth having here and in the replicas
         self.engine_version: str | None = None

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 
+from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.pipeline.work import Part
 from deskcheck.sandbox.protocol import Environment, SandboxError
 from deskcheck.workers import cluster, engines, placement
 from deskcheck.workers.engines import ResolvedModel
+from deskcheck.workers.engines.weights import pin
 from deskcheck.workers.preflight import LoadedSweep
 from deskcheck.workers.sandboxes import SandboxActors
 
@@ -26,14 +29,15 @@ class Runtime:
 @contextmanager
 def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[Runtime]:
     sweep = loaded.sweep
+    for note in loaded.checkpoints.notes:
+        log(note)
     for model in sweep.models:
         for warning in engines.warnings_about(model):
             log(warning)
     # On a cluster, other people's work shares the machine: the weaker sandbox must be asked for.
     kind = "docker" if sweep.sandbox == "auto" and not cluster.embedded() else sweep.sandbox
     with cluster.connect(), SandboxActors(kind, sweep.limits.to_limits(), log) as pool:
-        gpus = placement.capacity().gpus
-        models = {model.name: engines.resolve(model, gpus) for model in sweep.models}
+        models = pinned_models(loaded, placement.capacity().gpus, log)
         run_models = {name: _run_model(resolved, sweep.seed) for name, resolved in models.items()}
         if sweep.diagnose or sweep.repair:
             reader = sweep.diagnose and sweep.diagnose.reader
@@ -53,6 +57,28 @@ def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[R
             log(f"Docker is not used: {environment.fallback_reason}")
         parts = [part.with_models(run_models).within(pool.execute) for part in loaded.parts]
         yield Runtime(pool, environment, models, run_models, parts)
+
+
+def pinned_models(
+    loaded: LoadedSweep, gpus: float, log: Callable[[str], None]
+) -> dict[str, ResolvedModel]:
+    """Without the checkpoints that training has deleted, or begun anew, since they were found."""
+    once = cache(pin)  # so all adapters get one commit of their base, for one call to the hub
+    models = {}
+    for model in loaded.sweep.models:
+        failure = None
+        try:
+            models[model.name] = engines.resolve(model, gpus, once)
+        except BadInput as error:
+            failure = error
+        if cause := loaded.checkpoints.unready(model):
+            log(f"{model.name}: skipped, as it is no longer whole: {cause}")
+            models.pop(model.name, None)
+        elif failure:
+            raise failure
+    if not models:
+        raise BrokeOff("no checkpoint is left to evaluate")
+    return models
 
 
 def _run_model(resolved: ResolvedModel, seed: int) -> RunModel:

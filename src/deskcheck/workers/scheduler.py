@@ -18,7 +18,7 @@ from deskcheck.workers import engines, placement, policy, ray_private
 from deskcheck.workers.engines import ResolvedModel
 from deskcheck.workers.metering import GpuTime, Meter
 from deskcheck.workers.policy import Holding, Need, Start
-from deskcheck.workers.replica_set import CLOSE_SECONDS, ReplicaSet, ReplicaState
+from deskcheck.workers.replica_set import CLOSE_SECONDS, ReplicaSet, ReplicaState, name_of
 from deskcheck.workers.router import Client
 
 IDLE_SECONDS = 180.0  # about what a large model takes to load again
@@ -47,7 +47,7 @@ def need_of(entries: Sequence[ResolvedModel], role: Role) -> Need:
     model = entries[0].model
     fixed = model.replicas or model.concurrency or not model.gpus
     return Need(
-        " and ".join(entry.model.name for entry in entries),
+        name_of(entries),
         model.gpus or 0,
         model.pipeline_parallel,
         model.replicas or 1,

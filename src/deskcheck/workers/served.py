@@ -21,7 +21,7 @@ from deskcheck.sweep.models import Model
 from deskcheck.workers import engines
 
 _ENTRIES = """
-SELECT DISTINCT attempt, model AS name, sweep
+SELECT DISTINCT attempt, model AS name, step, sweep
 FROM _table('run_models') JOIN _table('runs') USING (run) WHERE model_id = $model
 """
 _ANSWERING = """
@@ -45,6 +45,8 @@ def check_served(sweep: Sweep, location: Location) -> None:
                     f"headers, so they would share one set of answers; "
                     f"{_CURE.format(model.name, first.name)}"
                 )
+            if len({model.step, first.step} - {None}) > 1 and not declared:
+                raise _one_server_name(model, first.name)
         _check_stored([first, *others], model_id, location)
 
 
@@ -69,17 +71,38 @@ def _alike(model: Model, other: Model) -> bool:
     return model.same_as in (other.name, other.same_as)
 
 
+def _one_server_name(model: Model, other: str) -> BadInput:
+    return BadInput(
+        f'models: "{model.name}" would get the answers of "{other}", as both are served as '
+        f'"{model.model}"; {_CURE.format(model.name, other)}'
+    )
+
+
+def _check_steps(
+    models: list[Model], earlier: dict[str, int | None], model_id: str, location: Location
+) -> None:
+    """A step is no part of an id, and a server that takes each new checkpoint keeps its name."""
+    steps = {name: step for name, step in earlier.items() if step is not None}
+    stepped = [model for model in models if model.step is not None]
+    known = any(model.step in steps.values() or model.same_as in earlier for model in stepped)
+    if steps and stepped and not known and _fetch(location, _ANSWERING, model_id):
+        raise _one_server_name(stepped[0], min(steps))
+
+
 def _check_stored(models: list[Model], model_id: str, location: Location) -> None:
     if not location.holds_a_store():
         return
+    rows = _fetch(location, _ENTRIES, model_id)
+    _check_steps(models, {row["name"]: row["step"] for row in rows}, model_id, location)
     earlier = [
         (row["attempt"], row["name"], _route(entry))
-        for row in _fetch(location, _ENTRIES, model_id)
+        for row in rows
         for entry in json.loads(row["sweep"]).get("models", ())
         if entry["name"] == row["name"]
     ]
     # An Azure deployment's name means nothing outside its own resource.
-    names = {model.name for model in models if model.provider != "azure" or not model.base_url}
+    named = [model for model in models if model.provider != "azure" or not model.base_url]
+    names = {name for model in named for name in (model.name, model.series)}
     names |= {model.same_as for model in models if model.same_as}
     routes = {_route(dict(model)) for model in models}
     ours = {attempt for attempt, name, route in earlier if name in names or route in routes}

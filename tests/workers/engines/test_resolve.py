@@ -100,7 +100,7 @@ def test_entries_share_an_engine_when_only_the_asking_differs(checkpoint, tmp_pa
         assert key(engine) == key(engine, model=copied, temperature=0, thinking=True, max_tokens=9)
         assert key(engine) != key(engine, engine_args={"dtype": "float16"})
     assert key("vllm") == key("vllm", lora=str(adapter)) != key("vllm", gpus=2)
-    assert key("transformers") not in (key("vllm"), key("transformers", lora=str(adapter)))
+    assert key("vllm") != key("transformers") == key("transformers", lora=str(adapter))
     (checkpoint / "model.safetensors").write_bytes(b"other")
     assert key("vllm") != key("vllm", model=copied)
 

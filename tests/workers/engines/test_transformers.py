@@ -1,6 +1,7 @@
 """On small random networks, which show any slip in position or cache, and on a real model."""
 
 import asyncio
+import shutil
 from collections import Counter
 
 import pytest
@@ -149,3 +150,32 @@ def test_an_adapter_changes_the_answers_and_the_identity(thinker, tmp_path):
         complete([("Go", 0)], **plain)[0].reasoning != complete([("Go", 0)], **adapted)[0].reasoning
     )
     assert resolve(Model(**plain), 0).id != resolve(Model(**adapted), 0).id
+
+
+def test_adapters_that_share_an_engine_answer_as_each_would_alone(thinker, tmp_path):
+    import peft
+
+    keys = [{"model": thinker, "max_tokens": 6, "temperature": 0}]
+    for name in "abc":
+        base = transformers.AutoModelForCausalLM.from_pretrained(thinker)
+        config = peft.LoraConfig(target_modules=["v_proj"], init_lora_weights=False, lora_alpha=64)
+        peft.get_peft_model(base, config).save_pretrained(tmp_path / name)
+        keys.append(keys[0] | {"lora": str(tmp_path / name)})
+    plain, a, b = (complete([("Go", 0)], **one)[0].reasoning for one in keys[:3])
+    assert len({plain, a, b}) == 3
+
+    async def together():
+        entries = [resolve(Model(engine="transformers", **one), 0) for one in keys]
+        engine = Transformers(entries[0])
+        engine.entries = entries
+        await engine.start()
+        views = [await engine.for_entry(entry) for entry in entries]
+        shutil.rmtree(tmp_path / "c")
+        asked = [
+            views[at].complete([{"role": "user", "content": "Go"}], 0) for at in (1, 3, 0, 2, 1)
+        ]
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    first, deleted, *rest = asyncio.run(together())
+    assert [answer.reasoning for answer in (first, *rest)] == [a, plain, b, a]
+    assert str(deleted).endswith("c was deleted during the run")

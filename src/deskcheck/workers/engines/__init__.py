@@ -1,11 +1,12 @@
 """The engines, and how a model entry is checked and pinned before any of them starts."""
 
 import os
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.errors import BadInput
 from deskcheck.records import Completion
 from deskcheck.registry import Registry
 from deskcheck.sweep.models import Model, is_local, split_provider
@@ -20,7 +21,8 @@ from deskcheck.workers.engines.engine import (
     still_too_long,
     too_long,
 )
-from deskcheck.workers.engines.weights import pin
+from deskcheck.workers.engines.saving import ADAPTER_CONFIG, CONFIGS
+from deskcheck.workers.engines.weights import check_pinned, pin
 
 __all__ = [
     "ENGINES",
@@ -124,7 +126,7 @@ def stray_key(model: Model) -> str | None:
     )
 
 
-def resolve(model: Model, gpus: float) -> ResolvedModel:
+def resolve(model: Model, gpus: float, pin: Callable[..., str] = pin) -> ResolvedModel:
     """Choose the engine for a cluster with `gpus`, and pin the weights without loading them."""
     on_gpu = (gpus if model.gpus is None else model.gpus) >= 1
     name = model.engine or ("vllm" if on_gpu else "transformers")
@@ -140,7 +142,7 @@ def resolve(model: Model, gpus: float) -> ResolvedModel:
     if engine.loads_weights:
         try:
             revision = pin(model.model, model.revision)
-            lora_revision = model.lora and pin(model.lora, marker="adapter_config.json")
+            lora_revision = model.lora and pin(model.lora, marker=ADAPTER_CONFIG)
             # A tokenizer or a draft model given by path counts by its content too.
             args = {k: pin(str(v)) if _is_path(v) else v for k, v in args.items()}
         except BadInput as error:
@@ -154,14 +156,11 @@ def resolve(model: Model, gpus: float) -> ResolvedModel:
     return ResolvedModel(model, identity, revision, lora_revision)
 
 
-def check_unchanged(resolved: ResolvedModel) -> None:
-    """A model may wait hours for its turn, while training writes over its checkpoint."""
-    model = resolved.model
-    if not engine_of(model).loads_weights:
-        return
-    for source, pinned in (model.model, resolved.revision), (model.lora, resolved.lora_revision):
-        if source and is_local(source) and pin(source) != pinned:
-            raise BrokeOff(f"model {model.name}: {source} changed during the run; run it again")
+def check_unchanged(resolved: ResolvedModel, adapter: bool = True) -> None:
+    if engine_of(resolved.model).loads_weights:
+        check_pinned(resolved.model.model, resolved.revision)
+        if adapter:
+            check_pinned(resolved.model.lora, resolved.lora_revision)
 
 
 def located(model: Model) -> Model:
@@ -199,8 +198,8 @@ def _check_folders(model: Model) -> None:
     if is_local(model.model) and model.revision:
         raise ValueError('"revision" does not apply to a local checkpoint')
     for source, markers in (
-        (model.model, ("config.json", "params.json")),
-        (model.lora, ("adapter_config.json",)),
+        (model.model, CONFIGS),
+        (model.lora, (ADAPTER_CONFIG,)),
     ):
         if not source or not is_local(source) or Path(source).is_file():
             continue

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
 from deskcheck.records import Completion, Message, ToolSpec
 from deskcheck.sweep.models import Model
@@ -94,7 +95,7 @@ class Crashed(_Foreseen):
 
 
 def described(error: Exception) -> str:
-    plain = isinstance(error, _Foreseen) or type(error) is ValueError
+    plain = isinstance(error, _Foreseen | BrokeOff) or type(error) is ValueError
     return (str(error) if plain else f"{type(error).__name__}: {error}")[:2000]
 
 
@@ -112,6 +113,7 @@ class Engine(ABC):
 
     `fetch` is called before any GPU is taken. A replica then calls `start`, `for_entry` once for
     each of `entries`, `complete` on what that returned, and at last `close` on this engine alone.
+    For an adapter that has nothing to answer yet, `for_entry` waits for its first request.
     """
 
     keys: ClassVar[frozenset[str]] = frozenset()  # the optional keys of a model entry that it takes
@@ -122,6 +124,7 @@ class Engine(ABC):
     url_variable: ClassVar[str | None] = None  # holds the address, unless `base_url` does
     usual_url: ClassVar[str | None] = None
     speed_args: ClassVar[frozenset[str]] = frozenset()  # `engine_args` that change no response
+    adapters_at_once: ClassVar[int] = 4  # that are given requests; the others wait for their turn
 
     # A replica's requests in flight, over all its entries, unless `concurrency` says.
     # `start` may set it to the capacity of the engine that it started.

@@ -8,9 +8,8 @@ from pathlib import Path
 import psutil
 
 from deskcheck.sweep.models import is_local
-from deskcheck.workers.engines.weights import is_loaded
+from deskcheck.workers.engines.weights import WEIGHTS, is_loaded
 
-_WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
 _CHUNK_BYTES = 1 << 24
 
 
@@ -69,4 +68,4 @@ def _read(path: Path) -> None:
 def _needed(names: Iterable[str], formats: Sequence[str]) -> list[str]:
     loaded = sorted(name for name in names if "/" not in name and is_loaded(name))
     weights: list[str] = next(filter(None, (fnmatch.filter(loaded, f) for f in formats)), [])
-    return [name for name in loaded if not name.endswith(_WEIGHTS)] + weights
+    return [name for name in loaded if not name.endswith(WEIGHTS)] + weights

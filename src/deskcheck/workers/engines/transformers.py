@@ -1,10 +1,11 @@
 """Transformers for a laptop, batched continuously: a finished row makes way at once."""
 
 import asyncio
+import gc
 import os
 import random
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -12,13 +13,19 @@ from typing import Any
 
 import psutil
 
-from deskcheck.identity import digest
 from deskcheck.records import Completion, Finish, Message
 from deskcheck.sweep.models import Model, is_local
-from deskcheck.workers.engines.engine import Crashed, Refused, ResolvedModel
+from deskcheck.workers.engines.engine import (
+    Crashed,
+    Misconfigured,
+    Refused,
+    ResolvedModel,
+    described,
+)
 from deskcheck.workers.engines.fetching import adapter_folder, checkpoint_files
 from deskcheck.workers.engines.local import LocalEngine
 from deskcheck.workers.engines.text import Prompt, Prompter, separate
+from deskcheck.workers.engines.weights import check_pinned
 
 
 class Transformers(LocalEngine):
@@ -27,6 +34,7 @@ class Transformers(LocalEngine):
     keys = frozenset({"revision", "lora", "gpus"})
     packages = ("torch", "transformers")
     speed_args = frozenset({"cache_dir", "local_files_only"})
+    adapters_at_once = 1  # it is merged into the weights
 
     @classmethod
     def check(cls, model: Model) -> None:
@@ -34,11 +42,6 @@ class Transformers(LocalEngine):
             raise ValueError("the transformers engine uses one GPU; add replicas, or use vllm")
         if "revision" in model.engine_args:
             raise ValueError('engine_args: set "revision" on the model itself')
-
-    @classmethod
-    def load_key(cls, resolved: ResolvedModel) -> str:
-        # An adapter is merged into the weights, and some kinds alter them even when it is not.
-        return digest(super().load_key(resolved), resolved.lora_revision)
 
     @classmethod
     def preload(cls) -> None:
@@ -50,7 +53,8 @@ class Transformers(LocalEngine):
         prompt = self._prompter(messages)
         if not prompt.tokens:
             raise Refused("the prompt is empty")
-        return await self._batch.run(_Row(self.model, self._prompter, prompt, random.Random(seed)))
+        row = _Row(self.resolved, self._prompter, prompt, random.Random(seed))
+        return await self._batch.run(row)
 
     async def close(self) -> None:
         self._batch.close()
@@ -67,14 +71,15 @@ class Transformers(LocalEngine):
         self.preload()
         import transformers
 
-        from deskcheck.workers.engines.decoding import decoder_for
-
-        network, self._tokenizer = self._from_pretrained()
+        self._tokenizer, network = self._read_tokenizer(), self._read_base()
+        self._unused = [network]
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", None)
         ends = network.generation_config.eos_token_id
         ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id}
         threads = max(1, _cores() // (self.model.replicas or 1))
-        self._batch = _Batch(decoder_for(network), ends, threads)
+        self._batch = _Batch(self._decoder_for, ends, threads)
+        if len({entry.lora_revision for entry in self.entries}) == 1:
+            self._batch.turn_to(self.resolved)
         self.version = transformers.__version__
 
     async def _prepare_entry(self) -> None:
@@ -86,42 +91,69 @@ class Transformers(LocalEngine):
         )
         return tokens
 
-    def _from_pretrained(self) -> tuple[Any, Any]:
-        import torch
-        from transformers import AutoModelForCausalLM, AutoTokenizer
-
+    def _arguments(self) -> dict[str, Any]:
         model = self.model
         pinned = {} if is_local(model.model) else {"revision": self.resolved.revision}
-        # Half precision is many times slower on most CPUs.
-        arguments = {"dtype": "auto" if model.gpus else "float32"} | model.engine_args | pinned
-        # Left unsaid, this would be asked at a terminal that is not there.
-        arguments.setdefault("trust_remote_code", False)
+        # Half precision is many times slower on most CPUs. Left unsaid, the trust would be asked
+        # for at a terminal that is not there.
+        usual = {"dtype": "auto" if model.gpus else "float32", "trust_remote_code": False}
+        return usual | model.engine_args | pinned
+
+    def _read_tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
         shared = ("revision", "trust_remote_code", "subfolder", *self.speed_args)
-        tokenizer = AutoTokenizer.from_pretrained(
-            model.model, **{key: arguments[key] for key in shared if key in arguments}
-        )
+        arguments = {key: value for key, value in self._arguments().items() if key in shared}
+        tokenizer = AutoTokenizer.from_pretrained(self.model.model, **arguments)
         tokenizer.clean_up_tokenization_spaces = False  # which would turn ' ' into ''
+        return tokenizer
+
+    def _read_base(self) -> Any:
+        from transformers import AutoModelForCausalLM
+
         network, report = AutoModelForCausalLM.from_pretrained(
-            model.model, output_loading_info=True, **arguments
+            self.model.model, output_loading_info=True, **self._arguments()
         )
         if missing := sorted(report["missing_keys"]):  # these would be left random
             raise ValueError(f"the checkpoint lacks {len(missing)} tensors, such as {missing[0]}")
-        if model.lora:
+        return network
+
+    def _decoder_for(self, entry: ResolvedModel) -> Any:
+        """A merge cannot be undone exactly, and a spare copy would double the memory. So each
+        further adapter gets the base anew, from the page cache."""
+        import torch
+
+        from deskcheck.workers.engines.decoding import decoder_for
+
+        if self._unused:
+            network = self._unused.pop()
+        else:
+            gc.collect()  # of the last network, whose layers refer to themselves
+            network = self._read_base()
+            check_pinned(self.model.model, self.resolved.revision)
+        if entry.model.lora:
             from peft import PeftModel
 
-            folder = adapter_folder(model.lora, self.resolved.lora_revision)
+            folder = adapter_folder(entry.model.lora, entry.lora_revision)
+            if not os.path.isdir(folder):  # PEFT would take it for a hub id
+                check_pinned(folder, entry.lora_revision)
             network = PeftModel.from_pretrained(network, folder).merge_and_unload()
-        return network.to(torch.device("cuda" if model.gpus else "cpu")).eval(), tokenizer
+            check_pinned(entry.model.lora, entry.lora_revision)
+        return decoder_for(network.to(torch.device("cuda" if self.model.gpus else "cpu")).eval())
 
 
 @dataclass(eq=False)
 class _Row:
-    model: Model
+    entry: ResolvedModel
     prompter: Prompter
     prompt: Prompt
     generator: random.Random
     result: asyncio.Future[Completion] = field(default_factory=asyncio.Future)
     written: list[int] = field(default_factory=list)
+
+    @property
+    def model(self) -> Model:
+        return self.entry.model
 
     def ending(self, ended: bool) -> Completion | None:
         over = ended or len(self.written) >= self.model.max_tokens
@@ -141,16 +173,21 @@ class _Row:
 
 
 class _Batch:
-    """The rows that are being written, for all entries."""
+    """The rows that are being written, for all entries of one adapter. Those of others wait."""
 
-    def __init__(self, decoder: Any, ends: set[int], threads: int) -> None:
-        self._decoder, self._ends, self._threads = decoder, ends, threads
-        self._waiting: deque[_Row] = deque()
+    def __init__(
+        self, decoder_for: Callable[[ResolvedModel], Any], ends: set[int], threads: int
+    ) -> None:
+        self._decoder_for, self._ends, self._threads = decoder_for, ends, threads
+        self._decoder: Any = None
+        self._adapter: str | None = None  # that the decoder holds
+        self._queues: dict[str | None, deque[_Row]] = {}  # by adapter
+        self._waiting: deque[_Row] = deque()  # the decoder's own queue
         self._rows: list[_Row] = []  # in the decoder's order
         self._worker: asyncio.Task[None] | None = None
 
     async def run(self, row: _Row) -> Completion:
-        self._waiting.append(row)
+        self._queues.setdefault(row.entry.lora_revision, deque()).append(row)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await row.result
@@ -159,7 +196,21 @@ class _Batch:
         if self._worker:
             self._worker.cancel()
 
+    def turn_to(self, entry: ResolvedModel) -> None:
+        self._decoder = None  # first, so that two never hold memory at once
+        self._decoder, self._adapter = self._decoder_for(entry), entry.lora_revision
+
     async def _work(self) -> None:
+        while queue := next(filter(None, self._queues.values()), None):
+            entry, self._waiting = queue[0].entry, queue
+            try:
+                if self._decoder is None or entry.lora_revision != self._adapter:
+                    await asyncio.to_thread(self.turn_to, entry)
+            except Exception as error:
+                self._fail(Misconfigured(described(error)))
+            await self._write()
+
+    async def _write(self) -> None:
         try:
             while self._waiting or self._rows:
                 # In a thread, so that answers leave and requests arrive during a step.
@@ -167,10 +218,15 @@ class _Batch:
                     if not row.result.done():
                         row.result.set_result(completion)
         except Exception as error:
-            for row in (*self._rows, *self._waiting):
-                if not row.result.done():
-                    row.result.set_exception(Crashed(f"{type(error).__name__}: {error}"))
-            self._waiting.clear()
+            self._fail(Crashed(f"{type(error).__name__}: {error}"))
+
+    def _fail(self, error: Exception) -> None:
+        for row in (*self._rows, *self._waiting):
+            if not row.result.done():
+                row.result.set_exception(error)
+        self._rows.clear()
+        self._waiting.clear()
+        self._decoder = None
 
     def _advance(self) -> list[tuple[_Row, Completion]]:
         """Read one new prompt, or else write one token for every row."""

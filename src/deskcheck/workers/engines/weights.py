@@ -8,21 +8,35 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from deskcheck.errors import BadInput
+from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.identity import digest
 from deskcheck.sweep.models import is_local
 
 HUB_TIMEOUT_SECONDS = 5
+WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
 _HASH = re.compile(r"[0-9a-f]{64}")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _REMEMBER_FROM_BYTES = 1 << 24
 _LOADED = re.compile(r"[^.].*\.(safetensors|bin|pth?|gguf|json|jinja|model|tiktoken|txt|py)")
 _TRAINING = re.compile(r"optimizer|scheduler|scaler|rng_state|train(er|ing)_|\w+_results\.json")
+_hashed: dict[str, str] = {}  # by this process, which may have no cache that it can write
 
 
 def pin(source: str, revision: str | None = None, marker: str = "config.json") -> str:
     """What `source` holds right now. `marker` is a file that every such repository has."""
     return fingerprint(Path(source)) if is_local(source) else _commit(source, revision, marker)
+
+
+def check_pinned(source: str | None, pinned: str | None) -> None:
+    """A model may wait hours for its turn, while training writes over or deletes its checkpoint."""
+    if not source or not is_local(source):
+        return
+    with contextlib.suppress(BadInput):
+        if fingerprint(Path(source)) == pinned:
+            return
+    if not os.path.exists(source):
+        raise BrokeOff(f"{source} was deleted during the run")
+    raise BrokeOff(f"{source} changed during the run; run it again")
 
 
 def is_loaded(name: str) -> bool:
@@ -46,6 +60,8 @@ def _file_hash(path: Path) -> str:
     status = path.stat()
     # Any write moves the change time, which no tool can set back.
     stamp = digest(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if stamp in _hashed:
+        return _hashed[stamp]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     note = cache / "deskcheck" / "hashes" / stamp
     with contextlib.suppress(OSError):
@@ -54,6 +70,8 @@ def _file_hash(path: Path) -> str:
     at_rest = time.time() - status.st_ctime > 2  # else a write may share its clock tick
     with path.open("rb") as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()
+    if at_rest:
+        _hashed[stamp] = found
     if at_rest and status.st_size >= _REMEMBER_FROM_BYTES:
         with contextlib.suppress(OSError):
             note.parent.mkdir(parents=True, exist_ok=True)
