@@ -8,7 +8,6 @@ import socket
 import subprocess
 import threading
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -24,7 +23,6 @@ from deskcheck.store.compaction import compact
 from deskcheck.store.files import Store, to_arrow
 from deskcheck.store.health import damaged_files, set_aside_damaged
 from tests import command
-from tests.s3_server import BUCKET, S3Server
 from tests.scripted_server import ScriptedServer
 from tests.support import oracle, problem, run_study, tag
 
@@ -35,25 +33,6 @@ ACCURACY = "SELECT model, accuracy, n FROM accuracy ORDER BY model"
 def require(program):
     if not shutil.which(program):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    require("weed")
-    with pytest.MonkeyPatch.context() as patch, S3Server(tmp_path_factory.mktemp("s3")) as server:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            if name != "AWS_EC2_METADATA_DISABLED":
-                patch.delenv(name)
-        nowhere = str(tmp_path_factory.mktemp("aws") / "none")
-        files = {"AWS_CONFIG_FILE": nowhere, "AWS_SHARED_CREDENTIALS_FILE": nowhere}
-        for name, value in (server.environment | files).items():
-            patch.setenv(name, value)
-        yield server
-
-
-@pytest.fixture
-def url(server):
-    return f"s3://{BUCKET}/{uuid.uuid4().hex}/model=it's [#1]"
 
 
 def answers(*serials):

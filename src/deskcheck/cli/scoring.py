@@ -19,6 +19,7 @@ from deskcheck.sandbox.protocol import Limits
 from deskcheck.settings import parse
 from deskcheck.store.database import fetch, publish
 from deskcheck.store.files import Store
+from deskcheck.store.leases import leased
 from deskcheck.store.location import Location
 from deskcheck.studies import STUDIES
 
@@ -46,10 +47,13 @@ def by_problem(arguments: argparse.Namespace, pool: SandboxPool) -> int:
     inputs = matching.inputs_of(answers, data)
     recipe = matching.recipe_for(data, arguments.task, pool.execute)
     store = Store(arguments.store)
-    matched = matching.by_problem(store, data, recipe, inputs, pool.environment(), pool.map)
-    run_models = recording.run_models_for(answers, arguments.answer_pattern)
-    run = Run(store, "score", [recipe], run_models, _facts(arguments, Limits()), pool.environment())
-    return _score(run, answers, matched, pool, arguments.diagnose)
+    with leased(store, "write", _say):
+        matched = matching.by_problem(store, data, recipe, inputs, pool.environment(), pool.map)
+        run_models = recording.run_models_for(answers, arguments.answer_pattern)
+        run = Run(
+            store, "score", [recipe], run_models, _facts(arguments, Limits()), pool.environment()
+        )
+        return _score(run, answers, matched, pool, arguments.diagnose)
 
 
 def by_question(arguments: argparse.Namespace) -> int:
@@ -59,13 +63,14 @@ def by_question(arguments: argparse.Namespace) -> int:
     except BadInput as error:
         raise BadInput(f"{error}. Answers by a problem's id need --dataset and --task") from None
     store = Store(arguments.store)
-    matched, asking_runs = matching.by_question(store, answers)
-    matching.check_dialogues(answers, matched)
-    limits = limits_by_run(store)[asking_runs[0]]
-    with SandboxPool(arguments.sandbox, limits) as pool:
-        run_models = recording.run_models_for(answers, arguments.answer_pattern)
-        run = Run(store, "score", [], run_models, _facts(arguments, limits), pool.environment())
-        return _score(run, answers, matched, pool, arguments.diagnose)
+    with leased(store, "write", _say):
+        matched, asking_runs = matching.by_question(store, answers)
+        matching.check_dialogues(answers, matched)
+        limits = limits_by_run(store)[asking_runs[0]]
+        with SandboxPool(arguments.sandbox, limits) as pool:
+            run_models = recording.run_models_for(answers, arguments.answer_pattern)
+            run = Run(store, "score", [], run_models, _facts(arguments, limits), pool.environment())
+            return _score(run, answers, matched, pool, arguments.diagnose)
 
 
 def _facts(arguments: argparse.Namespace, limits: Limits) -> dict[str, object]:

@@ -24,6 +24,7 @@ from deskcheck.store import database
 from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
 from deskcheck.store.health import set_aside_damaged
+from deskcheck.store.leases import leased
 from deskcheck.store.lock import exclusive
 from deskcheck.workers import engines
 from deskcheck.workers.engines.garbled import garbled_by_release
@@ -95,6 +96,7 @@ def evaluate(
             work = _Prepared(
                 loaded, opened, stack.enter_context(start_runtime(loaded, log)), log, True
             )
+        stack.enter_context(leased(work.store, "write", log))
         work.result = attempt(work.loaded, work.store, work.runtime, log, work.artifacts)
     work.result.check()
     return work.result.run

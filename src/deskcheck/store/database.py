@@ -181,7 +181,7 @@ def bare(location: Location) -> Connection:
     )
     connection.execute("SET enable_progress_bar = false")
     location.admit(connection)
-    connection.execute(scans.macros(_quoted(_unglobbed(location.root))))
+    connection.execute(scans.macros(quoted(unglobbed(location.root))))
     return connection
 
 
@@ -220,7 +220,7 @@ def _copy_views(connection: Connection, location: Location, into: str) -> None:
     ours = [d for d in catalog.everything() if d.built_in]
 
     def fill(draft: Connection) -> None:
-        draft.execute(scans.macros(_quoted(_unglobbed(location.root))))
+        draft.execute(scans.macros(quoted(unglobbed(location.root))))
         draft.execute("BEGIN")
         for definition in ours:
             draft.execute(definition.sql)
@@ -230,7 +230,7 @@ def _copy_views(connection: Connection, location: Location, into: str) -> None:
     with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
         path = Path(folder, "views.duckdb")
         path.write_bytes(view_cache.kept_or_built(lambda: _database_file(location, fill)))
-        connection.execute(f"ATTACH {_quoted(path)} AS views (READ_ONLY)")
+        connection.execute(f"ATTACH {quoted(path)} AS views (READ_ONLY)")
         connection.execute(f"COPY FROM DATABASE views TO {into} (SCHEMA); DETACH views")
     for definition in catalog.everything():
         if not definition.built_in:
@@ -243,7 +243,7 @@ def _database_file(location: Location, fill: Callable[[Connection], None]) -> by
     with tempfile.TemporaryDirectory(prefix="deskcheck-") as folder:
         path = Path(folder, "draft.duckdb")
         with bare(location) as connection:
-            connection.execute(f"ATTACH {_quoted(path)} AS draft ({_FOR_OLD_CLIENTS})")
+            connection.execute(f"ATTACH {quoted(path)} AS draft ({_FOR_OLD_CLIENTS})")
             connection.execute("USE draft")
             fill(connection)
         return path.read_bytes()
@@ -262,7 +262,7 @@ def _folder_of_the_open_file(location: Location) -> str:
         getvariable('deskcheck_store'),
         CASE WHEN regexp_matches({spill}, '{beside}')
              THEN coalesce(nullif(rtrim({derived}, '/'), ''), '.') END,
-        {_quoted(_unglobbed(location.root))})"""
+        {quoted(unglobbed(location.root))})"""
 
 
 def _describe(connection: Connection, definitions: Iterable[catalog.Definition]) -> None:
@@ -270,16 +270,16 @@ def _describe(connection: Connection, definitions: Iterable[catalog.Definition])
     columns = connection.execute(
         "SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal"
     ).fetchall()
-    comments = [f"COMMENT ON VIEW {d.name} IS {_quoted(d.description)}" for d in public.values()]
+    comments = [f"COMMENT ON VIEW {d.name} IS {quoted(d.description)}" for d in public.values()]
     for view, column in columns:
         if view in public and (text := public[view].columns.get(column) or COLUMNS.get(column)):
-            comments.append(f'COMMENT ON COLUMN {view}."{column}" IS {_quoted(text)}')
+            comments.append(f'COMMENT ON COLUMN {view}."{column}" IS {quoted(text)}')
     connection.execute(";".join(comments))
 
 
-def _quoted(text: object) -> str:
+def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _unglobbed(path: str) -> str:
+def unglobbed(path: str) -> str:
     return re.sub(r"([*?[])", r"[\1]", path)

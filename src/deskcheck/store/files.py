@@ -30,11 +30,17 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Store:
-    """Opens the store at a path or URL for writing, and creates it if it is not there."""
+    """Opens the store at a path or URL for writing, and creates it if it is not there.
 
-    def __init__(self, location: str | Path) -> None:
+    Without `create` it must be there, and opening it writes nothing.
+    """
+
+    def __init__(self, location: str | Path, create: bool = True) -> None:
         self.location = Location.of(location)
         self._fs, self._root = self.location.filesystem()
+        if not create:
+            self.location.require_store()
+            return
         try:
             self.prepare()
         except OSError as error:
@@ -57,8 +63,16 @@ class Store:
         return bool(self._fs.get_file_info(self._path(name)).type == fs.FileType.File)
 
     def files(self, table: str) -> list[fs.FileInfo]:
-        found = self._fs.get_file_info(fs.FileSelector(self._path(f"tables/{table}")))
-        return sorted((f for f in found if f.extension == "parquet"), key=lambda f: f.path)
+        return [info for info in self.listing(f"tables/{table}") if info.extension == "parquet"]
+
+    def listing(self, folder: str) -> list[fs.FileInfo]:
+        found = self._fs.get_file_info(fs.FileSelector(self._path(folder), allow_not_found=True))
+        return sorted(found, key=lambda info: info.path)
+
+    def stems(self, table: str) -> list[str]:
+        """Of the files that may hold rows."""
+        stems = (info.base_name.removesuffix(".parquet") for info in self.files(table))
+        return [stem for stem in stems if stem != EMPTY]
 
     @contextmanager
     def parquet(self, name: str) -> Iterator[pq.ParquetFile]:
@@ -84,7 +98,7 @@ class Store:
                 writer.write_table(completed(table, part))
 
     def read_bytes(self, name: str) -> bytes:
-        with self._fs.open_input_stream(self._path(name)) as stream:
+        with gone_as_not_found(), self._fs.open_input_stream(self._path(name)) as stream:
             return bytes(stream.read())
 
     def write_bytes(self, name: str, content: bytes) -> None:

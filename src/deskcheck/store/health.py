@@ -16,6 +16,8 @@ from deskcheck.store.location import Location
 from deskcheck.store.s3 import gone_as_not_found
 from deskcheck.store.settling import unsettle
 
+Stamps = dict[str, list[int]]  # each file's size and time
+
 _CHECKED = "checked.json"
 _FETCH_BYTES = 8 * 1024**2
 
@@ -29,17 +31,19 @@ def damaged_files(location: Location) -> list[str]:
     return damaged
 
 
+def require_sound(store: Store) -> None:
+    """For work that must not act on a misread file. It writes nothing."""
+    if damaged := _newly_damaged(store, _listing(store.location), _checked(store)):
+        raise BadInput(
+            f"{store.location}/{damaged[0]} is damaged; the next sweep there sets it aside and "
+            "does its work again, or move it out of tables/ yourself"
+        )
+
+
 def set_aside_damaged(store: Store) -> list[str]:
     """Moves them to `damaged/`. A file is read once, and again if its size or time changes."""
-    known = {}
-    with suppress(OSError, ValueError):
-        known = json.loads(store.read_bytes(_CHECKED))
-    listing = _listing(store.location)
-    damaged = [
-        name
-        for name, stamp in listing.items()
-        if known.get(name) != stamp and _damaged(store.location, name)
-    ]
+    known, listing = _checked(store), _listing(store.location)
+    damaged = _newly_damaged(store, listing, known)
     for name in damaged:
         try:
             store.move(name, f"damaged/{name.removeprefix('tables/')}")
@@ -55,7 +59,21 @@ def set_aside_damaged(store: Store) -> list[str]:
     return damaged
 
 
-def _listing(location: Location) -> dict[str, list[int]]:
+def _checked(store: Store) -> Stamps:
+    with suppress(OSError, ValueError):
+        return dict(json.loads(store.read_bytes(_CHECKED)))
+    return {}
+
+
+def _newly_damaged(store: Store, listing: Stamps, known: Stamps) -> list[str]:
+    return [
+        name
+        for name, stamp in listing.items()
+        if known.get(name) != stamp and _damaged(store.location, name)
+    ]
+
+
+def _listing(location: Location) -> Stamps:
     system, root = location.filesystem()
     # A draft's folder may go while this lists it.
     found = system.get_file_info(fs.FileSelector(f"{root}/tables", True, recursive=True))

@@ -45,6 +45,12 @@ def macros(folder_sql: str, for_old_clients: bool = False) -> str:
         FROM read_parquet({files}, {options}{more})"""
 
 
+def numbered(table: str, files_sql: str) -> str:
+    """A query of a list of one table's files, in which each row says where it stands."""
+    return f"""FROM read_parquet({files_sql}, schema = _columns('{table}'),
+        hive_partitioning = false, filename = true, file_row_number = true)"""
+
+
 @cache
 def _columns() -> str:
     """Today's columns by name, so that older files may lack some. As text, which binds fastest."""

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import Any
 
 from deskcheck.store.database import fetch, write_query
-from deskcheck.store.files import EMPTY, GRACE_SECONDS, Store
+from deskcheck.store.files import GRACE_SECONDS, Store
 
 TABLES = ("settlements", "settled_ids", "settled")
 _LEAST_GRADES = 200_000  # with fewer, the views are quick as they are
@@ -72,6 +72,16 @@ def unsettle(store: Store) -> None:
     _drop(store, keeping=())
 
 
+def forget(store: Store, run: str) -> None:
+    """Drops what only a removed run needed. A copy that was made for it may serve others."""
+    sql = "SELECT ids FROM _table('settlements') WHERE run = $run"
+    for row in fetch(store.location, sql, run=run):
+        for table in "settled_ids", "settlements":
+            store.delete(store.name_of(table, row["ids"]))
+    if any(map(store.stems, TABLES)):
+        _drop(store, keeping=stamps(store))
+
+
 def _with_copy(store: Store, row: dict[str, Any]) -> dict[str, Any]:
     copy = _name(row["stamp"])
     given = {key: row[key] for key in ("run", "model", "stamp")}
@@ -93,7 +103,6 @@ def _name(stamp: str) -> str:
 
 def _drop(store: Store, keeping: Collection[str]) -> None:
     for table in TABLES:
-        for info in store.files(table):
-            stem = info.base_name.removesuffix(".parquet")
-            if stem != EMPTY and stem.partition("-")[0] not in keeping:
+        for stem in store.stems(table):
+            if stem.partition("-")[0] not in keeping:
                 store.delete(store.name_of(table, stem))

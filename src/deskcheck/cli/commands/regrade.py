@@ -3,6 +3,7 @@
 import argparse
 from contextlib import suppress
 
+from deskcheck import terminal
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.pipeline.grading import GraderFault
 from deskcheck.pipeline.measuring import measure_plan
@@ -11,12 +12,19 @@ from deskcheck.sandbox.pool import SandboxPool
 from deskcheck.store.compaction import tidy
 from deskcheck.store.database import publish
 from deskcheck.store.files import Store
+from deskcheck.store.leases import leased
 from deskcheck.store.location import Location
 
 
 def run(arguments: argparse.Namespace) -> int:
     Location.of(arguments.store).require_store()
-    store, count = Store(arguments.store), 0
+    store = Store(arguments.store)
+    with leased(store, "write", terminal.say):
+        return _regrade(store, arguments)
+
+
+def _regrade(store: Store, arguments: argparse.Namespace) -> int:
+    count = 0
     passed_over: dict[str, str] = {}
     for limits, parts in answered_by_limits(store).items():
         with SandboxPool(arguments.sandbox, limits) as pool:
