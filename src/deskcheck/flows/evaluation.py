@@ -1,7 +1,7 @@
 """The Prefect flow `eval`: one attempt at a sweep."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.runs import Run
 from deskcheck.report.document import write_report
 from deskcheck.report.summary import summary
+from deskcheck.report.tracking import check_trackers, track
 from deskcheck.store import database
 from deskcheck.store.compaction import compacting
 from deskcheck.store.files import Store
@@ -92,6 +93,7 @@ def evaluate(
         if not (work := given):
             names = [ask_again] if isinstance(ask_again, str) else ask_again or []
             loaded = load_sweep(Path(sweep) if sweep else None, store, limit, ask_again=names)
+            check_trackers(loaded.sweep.track)
             opened = Store(store)
             work = _Prepared(
                 loaded, opened, stack.enter_context(start_runtime(loaded, log)), log, True
@@ -177,6 +179,8 @@ def attempt(
     warning += "".join(f"{line}\n\n" for line in spoiled(run, garbled_by_release))
     result = RunResult(run.id, warning + summary(store.location, run.id), faults)
     report = _report(store, run.id, runtime, log)
+    if sweep.track:
+        _track(store, run.id, sweep.track, log)
     if artifacts:
         log(result.summary)
         with suppress(Exception):  # the results are safe in the store, with or without the server
@@ -202,6 +206,17 @@ def _report(store: Store, run: str, runtime: Runtime, log: Log) -> str | None:
     path = f"{store.location}/{name}"
     log(f"report: {path}")
     return Path(path).as_uri() if store.location.local else path
+
+
+def _track(store: Store, run: str, trackers: Sequence[str], log: Log) -> None:
+    @task(name="track", task_run_name="track", cache_policy=NO_CACHE, persist_result=False)
+    def send() -> None:
+        track(store, run, trackers, log)
+
+    try:
+        send()
+    except Exception as error:  # the results are whole without it
+        log(f"the metrics could not be logged; the next run tries again: {error!r}")
 
 
 def _set_aside(store: Store, log: Log) -> bool:

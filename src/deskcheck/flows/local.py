@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from deskcheck import terminal
 from deskcheck.flows import embedded, prefect_private, services
+from deskcheck.report.tracking import check_trackers
 from deskcheck.store.files import Store
 from deskcheck.workers.preflight import LoadedSweep
 
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from deskcheck.flows.evaluation import RunResult
 
 
-def evaluate_here(loaded: LoadedSweep, store: Store) -> "RunResult":
+def evaluate_here(loaded: LoadedSweep) -> "RunResult":
+    check_trackers(loaded.sweep.track)
+    store = Store(loaded.location.root)
     terminal.say(f"{loaded.sweep.name}: starting Ray and Prefect")
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with ExitStack() as stack:

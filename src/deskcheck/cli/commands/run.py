@@ -7,7 +7,6 @@ from dataclasses import fields
 from deskcheck import terminal
 from deskcheck.errors import BadInput
 from deskcheck.flows.local import evaluate_here
-from deskcheck.store.files import Store
 from deskcheck.sweep.overrides import Overrides
 from deskcheck.workers.preflight import load_sweep
 
@@ -30,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         print(terminal.printable(dry_run(loaded, terminal.say)))
         return 0
-    result = evaluate_here(loaded, Store(arguments.store))
+    result = evaluate_here(loaded)
     print(result.summary, flush=True)
     result.check()
     starter = arguments.sweep is None and not overrides.name_the_work

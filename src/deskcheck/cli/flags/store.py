@@ -20,7 +20,6 @@ def declare(command: Command) -> None:
     sub.add_argument("--verbatim", action="store_true", help="leave formulas in CSV as they are")
     declare_split(sub)
 
-
     sub = command("rm", "remove a run, and whatever no other run uses")
     sub.add_argument("run", metavar="RUN", help="its id, or a beginning that names just one")
     sub.add_argument("--yes", "-y", action="store_true", help="do not ask, even at a terminal")
