@@ -3,19 +3,25 @@
 import json
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from deskcheck import telemetry
 from deskcheck.report.tracking.series import Point, Series, TrackerRun, lacking
 from deskcheck.store.location import Location
 
+_RUNS = {
+    "mlflow": "to_mlflow:MlflowRun",
+    "tensorboard": "to_tensorboard:TensorBoardRun",
+    "wandb": "to_wandb:WandbRun",
+}
+
 
 def send(tracker: str, location: Location, every: list[Series], say: Callable[[str], None]) -> None:
     telemetry.apply()
-    module = import_module(f"deskcheck.report.tracking.to_{tracker}")
+    open_run = resolve_name(f"deskcheck.report.tracking.{_RUNS[tracker]}")
     for series in every:
-        run: TrackerRun = module.Run(series, location)
+        run: TrackerRun = open_run(series, location)
         new, changed = lacking(series, run.logged)
         if new.values:
             run.add(new)

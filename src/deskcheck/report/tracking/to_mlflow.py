@@ -15,7 +15,7 @@ _SERIES, _CURVE = "deskcheck.series", "deskcheck.curve."
 _TAGS_A_CALL, _METRICS_A_CALL = 100, 1000  # MLflow's limits
 
 
-class Run:
+class MlflowRun:
     def __init__(self, series: Series, _: Location) -> None:
         # By itself it would try a server that is down for four minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")

@@ -18,7 +18,7 @@ from deskcheck.store.atomic import replacing
 from deskcheck.store.location import Location
 
 
-class Run:
+class TensorBoardRun:
     def __init__(self, series: Series, location: Location) -> None:
         usual = Path(location.root if location.local else "", "tensorboard")
         root = Path(os.getenv("TENSORBOARD_LOGGING_DIR") or usual).expanduser().absolute()

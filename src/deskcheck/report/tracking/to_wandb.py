@@ -36,7 +36,7 @@ _ONLY_METRICS = {
 }
 
 
-class Run:
+class WandbRun:
     def __init__(self, series: Series, location: Location) -> None:
         for name in _OF_ANOTHER_RUN:
             os.environ.pop(f"WANDB_{name}", None)
