@@ -1,15 +1,17 @@
--- What does each run ask? One row for each run and question, with all that it takes to ask and
--- grade the question elsewhere.
+-- What does each run ask? There is one row for each run and question, with everything needed to ask
+-- and grade the question outside deskcheck.
 --
 -- messages: The first request, as chat messages with a role and content.
--- follow_ups: Fixed user turns, each sent after the model's last reply.
--- interactive: Whether the further requests depend on the replies. `deskcheck.grade` writes them.
--- answer_key: All that `deskcheck.grade` needs, as one text. Its layout is not public.
--- steps: Lines that the call executes, or the steps of the small machine that are asked about. NULL
---   in other languages, beyond a million, or if counting them passed a limit.
--- depth: The most calls of the program's own that are under way at once in its run, from 1.
--- tier: The small machine's tier, such as loop, or else the kind of input: regular, edge, invalid or
---   mutated.
+-- follow_ups: Further user turns that are fixed in advance. Each is sent after the model's previous
+--   reply.
+-- interactive: Whether later requests depend on the model's replies. If so, `deskcheck.grade` returns
+--   the next one.
+-- answer_key: Everything that `deskcheck.grade` needs, as one string. Its format is not public.
+-- steps: The number of lines that the call executes, or of virtual machine steps that are asked
+--   about. NULL for other languages, above a million, or if counting them exceeded a limit.
+-- depth: The greatest depth of nested calls to the program's own functions, from 1.
+-- tier: The tier of a virtual machine program, such as loop, or else the kind of input: regular,
+--   edge, invalid or mutated.
 CREATE OR REPLACE VIEW questions AS
 WITH limits AS (
     SELECT run, arg_max(sweep, time) ->> 'limits' AS limits FROM _table('runs') GROUP BY run

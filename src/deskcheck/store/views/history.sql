@@ -1,22 +1,28 @@
--- How does accuracy move with training? One row for each curve and step, from all runs. A curve is
--- one series, with one set of settings, on one set of questions. `history_against('NAME@STEP')` has
--- the same columns, with every series paired against that model.
+-- How does accuracy change during training? There is one row for each curve and training step, drawn
+-- from all runs. A curve is one series of checkpoints, evaluated with the same settings on the same
+-- questions. `history_against('NAME@STEP')` has the same columns, but compares every series with that
+-- model.
 --
--- model: The series: the model's name without the step.
+-- model: The name of the series, which is the model's name without the step.
 -- step: The training step.
 -- tags: The checkpoint's tags in the sweep.
--- run: The latest run that holds these answers. There the model is NAME@STEP.
--- accuracy: As in the view `accuracy`. NULL until every request has been made and at most 5% failed.
--- unanswered: Samples with no answer yet: failed, or never asked.
--- baseline: The model that it is paired with: the curve's first checkpoint, unless one is named.
--- baseline_step: The baseline's step. NULL if it has none, or has not answered these questions.
--- delta: Its accuracy minus the baseline's, on the questions that both answered.
--- delta_low: Lower end of the paired 95% interval of delta, clustered by family. It is not corrected.
--- delta_high: Upper end of the paired 95% interval of delta, clustered by family. It is not corrected.
--- curve: Shared by the rows that can be joined by a line.
--- settings: As JSON, all but the weights and the seed that decides the answers and how they are read.
+-- run: The latest run that holds these answers. In that run, the model is named NAME@STEP.
+-- accuracy: As in the view `accuracy`. NULL until every request has been made and at most 5% of them
+--   have failed.
+-- unanswered: The number of samples with no answer yet, because the request failed or was never made.
+-- baseline: The model that this checkpoint is compared with. It is the curve's first checkpoint,
+--   unless you name another.
+-- baseline_step: The baseline's step. NULL if it has no step, or has not answered these questions.
+-- delta: This checkpoint's accuracy minus the baseline's, on the questions that both answered.
+-- delta_low: Lower end of the paired 95% interval of delta, clustered by family. It is not corrected
+--   for multiple comparisons.
+-- delta_high: Upper end of that interval.
+-- curve: Identifies the curve. Rows with the same value can be plotted as one line.
+-- settings: The settings that determine the answers and how they are read, apart from the weights and
+--   the seed, as JSON.
 -- questions: How many questions the curve is measured on.
--- weights: Names the checkpoint's weights. Of several at one step, the latest count.
--- retrained: Other weights were evaluated at this step before.
+-- weights: Identifies the checkpoint's weights. If several were evaluated at one step, the latest are
+--   used.
+-- retrained: Whether different weights were evaluated at this step earlier.
 CREATE OR REPLACE VIEW history AS
 FROM history_against(NULL);

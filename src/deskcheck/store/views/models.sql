@@ -1,14 +1,15 @@
--- Which models does each run hold? One row for each run and model. Join it to any view by run and
--- model, to select by step or tag.
+-- Which models does each run include? There is one row for each run and model. Join it to any view on
+-- run and model to filter by step or tag.
 --
 -- model: The model's name in the sweep, as NAME@STEP if it has a step.
--- series: Its name without the step.
--- step: Its training step, or NULL.
--- tags: Its tags in the sweep, as in list_contains(tags, 'ablation').
--- weights: Names its weights: the model, its revision and its adapter.
--- settings: As JSON, all else that decides its answers and how they are read, but for the seed.
--- samples: How many answers it gives to each question.
--- listed_at: When the run last listed it.
+-- series: The model's name without the step.
+-- step: The model's training step, or NULL.
+-- tags: The model's tags in the sweep. Filter with list_contains(tags, 'ablation'), for example.
+-- weights: Identifies the weights, by the model, its revision and its adapter.
+-- settings: The settings that determine the answers and how they are read, apart from the weights and
+--   the seed, as JSON.
+-- samples: The number of answers requested for each question.
+-- listed_at: When an attempt at the run last recorded this model.
 CREATE OR REPLACE VIEW models AS
 SELECT run, model,
        CASE WHEN step IS NULL THEN model ELSE regexp_replace(model, '@\d+$', '') END AS series,

@@ -1,22 +1,23 @@
--- What was run, with what, and how far did it get? One row for each run.
+-- What was run, with which settings, and how far did it get? There is one row for each run.
 --
 -- name: The sweep's name.
--- status: Of the latest attempt: finished, incomplete (requests failed or a model was stopped),
---   interrupted, started (still going, or killed), or removing (`deskcheck rm` was stopped; run it
---   again).
+-- status: The state of the latest attempt: finished, incomplete (requests failed or a model was
+--   stopped), interrupted, started (still running, or killed), or removing (`deskcheck rm` was
+--   stopped, and should be run again).
 -- started: When the first attempt started.
 -- finished: When the latest attempt ended.
 -- attempts: How many times the run was started.
 -- sweep: The sweep as JSON, with its defaults filled in.
 -- deskcheck_version: The version of deskcheck in the latest attempt.
--- python_version: The version of Python in the sandbox, which the truth comes from.
--- sandbox: docker, apptainer or local.
--- models: For each model: its name, engine, engine version, revision, samples, and as JSON all
---   that determines its responses.
--- answers: Rows in `results`.
--- unanswered: Samples of the run's questions with no answer yet: failed, or never asked.
--- prompt_tokens: Tokens sent for those answers, a shared prompt once. `costs` has the later stages.
--- completion_tokens: Tokens written for those answers, a shared response once.
+-- python_version: The version of Python in the sandbox, which computed the ground truth.
+-- sandbox: The kind of sandbox: docker, apptainer or local.
+-- models: Each model's name, engine, engine version, revision and samples, and as JSON the settings
+--   that determine its responses.
+-- answers: The number of rows in `results`.
+-- unanswered: The number of samples with no answer yet, because the request failed or was never made.
+-- prompt_tokens: The tokens sent for those answers, counting a shared prompt once. `costs` also
+--   covers later stages, such as repair.
+-- completion_tokens: The tokens generated for those answers, counting a shared response once.
 CREATE OR REPLACE VIEW runs AS
 WITH attempts AS (
     SELECT run, min(time) AS started, count(DISTINCT attempt) AS attempts, arg_max(r, time) AS latest
