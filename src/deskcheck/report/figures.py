@@ -1,38 +1,66 @@
-"""The report's figures. Each is a query over the public views, and a way to draw its rows."""
+"""The figures. Each is a query over the public views, and a way to draw its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from textwrap import dedent
 from typing import Literal
+
+from deskcheck.records import Row
+from deskcheck.terminal import printable
+
+FEW = 10  # a difference that rests on fewer programs or answers is drawn faintly, and comes last
+_SLICE = ("dataset", "study", "task", "style", "perturbed")
 
 
 @dataclass(frozen=True)
 class Figure:
     """`page/charts.js` draws it. The names below are those of the query's columns.
 
-    A mark leads to the failures that agree with its row in every column that both have, and with
-    `behind`. The rows are shown one slice at a time, so that unlike things never share an axis.
+    The rows are shown one slice at a time, so that unlike things never share an axis. The page adds
+    the slice's conditions at the end of the query's last line that begins with WHERE.
+
+    A mark leads to the answers that `filter` names.
     """
 
     name: str
     title: str
     caption: str
     sql: str
-    chart: Literal["ranking", "intervals", "grid", "scatter"]
+    chart: Literal["ranking", "intervals", "grid", "scatter", "curves"]
     value: str
     axis: str  # what the value is, in words
     labels: tuple[str, ...]  # these name a row of the chart
-    across: str | None = None  # the series of `intervals`, the columns of `grid`, x of `scatter`
+    across: str | None = None  # the series of `intervals` and `curves`, or the columns of `grid`
+    x: str | None = None  # of `scatter` and `curves`
     slices: tuple[str, ...] = ("dataset", "task", "style")
-    needs: str | None = None  # a study, "diagnoses", "several models" or "several languages"
-    behind: Mapping[str, str] = field(default_factory=dict)
+    needs: str | None = None  # a study, or one of the conditions in `contents.py`
+    keys: tuple[str, ...] = ()  # name a mark's answers; by default `slices`, `labels` and `across`
+    behind: Mapping[str, str | bool] = field(default_factory=dict)
     signed: bool = False  # a difference of rates, in points
+    count: str = "n"  # how many answers or pairs a mark stands for
+    support: str | None = None  # what is held against FEW
     across_axis: str = ""
     diagonal: bool = False  # the grid has a column for each of its rows, in their order
     null: str = "none"  # what NULL means as a label
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.slices, *self.labels, *filter(None, [self.across]))
+
+    def filter(self, row: Row) -> Row:
+        return {column: row[column] for column in self.keys or self.names} | dict(self.behind)
+
     def query(self, run: str) -> str:
-        return dedent(self.sql).strip().replace("$run", "'" + run.replace("'", "''") + "'")
+        return dedent(self.sql).strip().replace("$run", literal(run))
+
+
+def literal(text: str) -> str:
+    """As SQL that survives being shown and copied, which a control character would not."""
+    spelt = (
+        f"' || chr({ord(c)}) || '" if c in "\n\t" or printable(c) != c else c
+        for c in text.replace("'", "''")
+    )
+    return f"'{''.join(spelt)}'"
 
 
 _ACCURACY = """
@@ -44,31 +72,59 @@ _ACCURACY = """
         USING (run, dataset, study, task, style, perturbed)
     WHERE run = $run
     ORDER BY study <> 'output', dataset, study, task, style, perturbed, accuracy DESC, model"""
-_BASELINE = (
-    " A dotted line is the best score of a model that never reads the code: it always gives one "
-    "answer, or always gives one argument back."
+
+_HISTORY = """
+    SELECT dataset, study, task, style, perturbed, series, step, model || '@' || step AS model, run,
+           accuracy, ci_low, ci_high, n, truncated, unparsed,
+           baseline, delta, delta_low, delta_high, retrained
+    FROM (SELECT *, if(count(DISTINCT curve) OVER alike > 1, model || ' · ' || curve, model)
+                        AS series
+          FROM history
+          WINDOW alike AS (PARTITION BY model, dataset, study, task, style, perturbed)) h
+    WHERE {}
+    ORDER BY study <> 'output', dataset, study, task, style, perturbed, series, step"""
+_CURVES = Figure(
+    "history",
+    "Accuracy during training",
+    "Each point is a checkpoint, from this run or another. The lower chart pairs it with the "
+    "baseline checkpoint on the same questions, so a bar that stays clear of zero is a change that "
+    "chance is unlikely to explain. A series whose questions or settings changed has a line for "
+    "each version, and a checkpoint appears once it is fully evaluated.",
+    _HISTORY.format("h.model IN (SELECT series FROM models WHERE run = $run)"),
+    "curves",
+    "accuracy",
+    "Accuracy",
+    labels=("model",),
+    across="series",
+    x="step",
+    across_axis="Training step",
+    slices=_SLICE,
+    needs="steps",
+    keys=("run", "model", *_SLICE),
 )
-_MEMORY = " A dashed line is the score of always giving the result of the original call."
+ALL_CURVES = replace(_CURVES, name="all_history", sql=_HISTORY.format("step IS NOT NULL"))
 
 FIGURES = (
+    _CURVES,
     Figure(
         "ranking",
         "Ranking",
-        "Cut-off and unreadable answers count as incorrect. Failed requests count in no rate."
-        + _BASELINE
-        + _MEMORY,
+        "The share of each model's answers that are right, with its 95% interval. An answer that "
+        "was cut off at the token limit, or that could not be read, counts as incorrect. A "
+        "request that failed is not counted.",
         _ACCURACY,
         "ranking",
         "accuracy",
         "Accuracy",
         labels=("model",),
-        slices=("dataset", "study", "task", "style", "perturbed"),
+        slices=_SLICE,
     ),
     Figure(
         "comparisons",
         "Head to head",
-        "The row's accuracy less the column's, in points, on the questions that both answered. "
-        "A star marks p < 0.05 after Holm's correction.",
+        "Each cell is the accuracy of the row's model minus that of the column's, on the "
+        "questions that both answered. A star marks a difference that chance is unlikely to "
+        "explain: p < 0.05, after Holm's correction for the number of pairs.",
         """
         SELECT dataset, study, task, style, perturbed, model, other_model,
                delta, ci_low, ci_high, p_value, n
@@ -78,10 +134,10 @@ FIGURES = (
                  accuracy DESC, model, other_model""",
         "grid",
         "delta",
-        "Difference",
+        "Row minus column",
         labels=("model",),
         across="other_model",
-        slices=("dataset", "study", "task", "style", "perturbed"),
+        slices=_SLICE,
         needs="several models",
         signed=True,
         diagonal=True,
@@ -89,9 +145,8 @@ FIGURES = (
     Figure(
         "overview",
         "Accuracy in every study",
-        "Each row is its own set of questions, so compare models along a row."
-        + _BASELINE
-        + _MEMORY,
+        "Each row has its own set of questions, so compare models within a row. “Perturbed” "
+        "questions have rewritten code or a changed input.",
         _ACCURACY,
         "intervals",
         "accuracy",
@@ -103,7 +158,8 @@ FIGURES = (
     Figure(
         "languages",
         "Other languages against Python",
-        "Each question is paired with the one in Python that has the same input and result.",
+        "Each question is paired with the one in Python that has the same input and result, and n "
+        "counts those pairs. Left of zero, the model does worse than in Python.",
         """
         SELECT study, task, style, language, dataset, model, delta,
                delta_ci_low AS ci_low, delta_ci_high AS ci_high, paired_n AS n,
@@ -113,17 +169,20 @@ FIGURES = (
         ORDER BY study <> 'output', study, task, style, language, dataset, model""",
         "intervals",
         "delta",
-        "Accuracy less that in Python",
+        "Accuracy minus that in Python",
         labels=("language", "dataset"),
         across="model",
         slices=("study", "task", "style"),
         needs="several languages",
+        behind={"perturbed": False, "against": "python"},
         signed=True,
+        support="n",
     ),
     Figure(
         "by_language",
         "Accuracy by language",
-        "On all of each data set's questions, which differ from language to language.",
+        "Accuracy on all of each data set's questions. They differ from language to language, so "
+        "the figure above is the fairer comparison.",
         """
         SELECT study, task, style, language, dataset, model, accuracy, ci_low, ci_high, n
         FROM languages
@@ -137,35 +196,41 @@ FIGURES = (
         across="model",
         slices=("study", "task", "style"),
         needs="several languages",
+        behind={"perturbed": False},
     ),
     Figure(
         "robustness",
-        "Change under each perturbation",
-        "Each perturbed question is paired with the same program's original. A rewrite keeps what "
-        "the program does; “inputs” keeps the program and mutates its input.",
-        """
-        SELECT dataset, task, style, perturbation, model, delta, ci_low, ci_high, n,
-               original, perturbed AS after
+        "When the code or its input is changed",
+        "Each change is either a rewrite that keeps what the program does, or a slightly "
+        "different input. Every changed question is paired with its original, and n counts the "
+        "pairs of answers. Left of zero, the change costs accuracy. The largest average loss "
+        "comes first.",
+        f"""
+        SELECT dataset, task, style, perturbation, model, delta, ci_low, ci_high, n, families,
+               original, perturbed AS after, truncated, unparsed
         FROM robustness
         WHERE run = $run
-        ORDER BY dataset, task, style, perturbation, model""",
+        ORDER BY dataset, task, style,
+                 max(families) OVER (PARTITION BY dataset, task, style, perturbation) < {FEW},
+                 avg(delta) OVER (PARTITION BY dataset, task, style, perturbation),
+                 perturbation, model""",
         "intervals",
         "delta",
         "Change in accuracy",
         labels=("perturbation",),
         across="model",
         needs="robustness",
-        behind={"study": "robustness"},
+        behind={"study": "robustness", "against": "original"},
         signed=True,
+        support="families",
     ),
     Figure(
         "tiers",
-        "Accuracy by input kind",
-        "The same programs, on ordinary inputs, at their boundaries, and on inputs they reject."
-        + _BASELINE,
+        "Ordinary, boundary and invalid inputs",
+        "The same programs are asked about on each kind of input, in the same words.",
         """
         SELECT dataset, task, style, input_kind, model, accuracy, ci_low, ci_high, n,
-               best AS baseline
+               truncated, unparsed, best AS baseline
         FROM tiers LEFT JOIN baselines USING (run, dataset, study, task, style, input_kind)
         WHERE run = $run
         ORDER BY dataset, task, style, input_kind <> 'regular', input_kind, model""",
@@ -180,8 +245,9 @@ FIGURES = (
     Figure(
         "exceptions",
         "Which exception is predicted",
-        "Rows are what the call really does, and each sums to 100%. Right answers lie on the "
-        "diagonal, though a call that returns can still be given a wrong value.",
+        "A row is what the call really does, and its cells show how the model's predictions "
+        "divide. Right answers lie on the diagonal, though a call that returns can still be given "
+        "a wrong value. “No class” is an exception that the model foresaw but did not name.",
         """
         SELECT dataset, task, style, model, raises, predicted, share, n
         FROM exception_confusion
@@ -189,10 +255,10 @@ FIGURES = (
         ORDER BY dataset, task, style <> 'plain', style, model, raises, predicted""",
         "grid",
         "share",
-        "Share of the row",
+        "Share of the row's answers",
         labels=("raises",),
         across="predicted",
-        across_axis="Predicted",
+        across_axis="What the model predicts",
         slices=("model", "dataset", "task", "style"),
         needs="exceptions",
         behind={"study": "exceptions"},
@@ -201,11 +267,13 @@ FIGURES = (
     ),
     Figure(
         "remedies",
-        "Prompting for exceptions",
-        "Each call that raises is matched with one that returns, so that what a prompt gains on "
-        "the first stands beside what it costs on the second.",
+        "Does a warning about exceptions help?",
+        "Each call that raises is matched with one that returns, and both are asked in every "
+        "prompt style. A warning is worth giving if it gains more on the first kind than it loses "
+        "on the second.",
         """
-        SELECT dataset, task, call, style, model, accuracy, ci_low, ci_high, n, predicts_exception
+        SELECT dataset, task, call, style, model, accuracy, ci_low, ci_high, n,
+               truncated, unparsed, predicts_exception
         FROM exception_remedies
         WHERE run = $run
         ORDER BY dataset, task, call, style <> 'plain', style, model""",
@@ -220,9 +288,11 @@ FIGURES = (
     ),
     Figure(
         "consistency",
-        "Outputs against state",
-        "I is the share of problems with every implementation right on every input. W_s is the "
-        "mean share of a problem's probes of intermediate state that are right.",
+        "Right outputs against right steps",
+        "Upwards is the share of problems on which the model predicts every output of every "
+        "implementation (the column i). To the right is the share of questions about the middle "
+        "of a run that it gets right (w_s). A model that is high and to the left gives right "
+        "outputs without following the run.",
         """
         SELECT dataset, style, model, i, i_ci_low AS ci_low, i_ci_high AS ci_high,
                w_s, i_s, w, rcs, i_if_independent, problems, n
@@ -231,19 +301,20 @@ FIGURES = (
         ORDER BY dataset, style, model""",
         "scatter",
         "i",
-        "I: every output right",
+        "Problems with every output right",
         labels=("model",),
-        across="w_s",
-        across_axis="W_s: probes right",
+        x="w_s",
+        across_axis="Right answers about the middle of a run",
         slices=("dataset", "style"),
         needs="consistency",
-        behind={"study": "consistency"},
+        behind={"study": "consistency", "whole": True},
     ),
     Figure(
         "style_bias",
-        "Style bias",
-        "The share of outputs that each model gets right on each author's code. Authors may "
-        "cover different problems: delta, under Data, compares them on the same ones.",
+        "Whose code is easier to follow?",
+        "The share of outputs that each model predicts rightly on each author's code. Authors may "
+        "have solved different problems, so the column delta under Data compares them on the same "
+        "ones.",
         """
         SELECT dataset, task, style, model, author, i_s, ci_low, ci_high,
                delta, delta_ci_low, delta_ci_high, problems, n
@@ -252,19 +323,21 @@ FIGURES = (
         ORDER BY dataset, task, style, model, author""",
         "grid",
         "i_s",
-        "Outputs right",
+        "Outputs predicted rightly",
         labels=("model",),
         across="author",
         across_axis="Author of the code",
         needs="consistency",
-        behind={"study": "consistency"},
+        behind={"study": "consistency", "perturbed": False},
     ),
     Figure(
         "vm",
-        "The model as a machine",
-        "An answer is right only if every state that was asked for is right.",
+        "Running a small machine",
+        "The model is given a program for a small virtual machine, and says what states the "
+        "machine goes through. A row is a kind of program. An answer is right only if every state "
+        "that was asked for is right.",
         """
-        SELECT dataset, style, model, tier, task, accuracy, ci_low, ci_high, n,
+        SELECT dataset, style, model, tier, task, accuracy, ci_low, ci_high, n, truncated, unparsed,
                changed_accuracy, field_accuracy, copy_baseline, cancellation
         FROM vm_portrait
         WHERE run = $run
@@ -276,22 +349,24 @@ FIGURES = (
         "Accuracy",
         labels=("tier",),
         across="task",
+        across_axis="What is asked for",
         slices=("model", "dataset", "style"),
         needs="vm",
         behind={"study": "vm"},
     ),
     Figure(
         "categories",
-        "Kinds of fault",
-        "The first fault in each wrong output prediction, found by checking the model's "
-        "reasoning against the real execution.",
+        "Kinds of mistake",
+        "The first false step in each wrong prediction of an output, found by checking the "
+        "model's reasoning against the real run. Here n counts the mistakes of that kind.",
         """
         SELECT dataset, study, task, style, category, model,
                share, ci_low, ci_high, mistakes, n, unknown_share
         FROM error_categories
         WHERE run = $run
-        ORDER BY study <> 'output', dataset, study, task, style,
-                 category = 'unknown', category, model""",
+        ORDER BY study <> 'output', dataset, study, task, style, category = 'unknown',
+                 sum(share) OVER (PARTITION BY dataset, study, task, style, category) DESC,
+                 category, model""",
         "intervals",
         "share",
         "Share of wrong answers",
@@ -299,13 +374,14 @@ FIGURES = (
         across="model",
         slices=("dataset", "study", "task", "style"),
         needs="diagnoses",
-        behind={"verdict": "wrong"},
+        behind={"verdict": "wrong", "diagnosed": True},
+        count="mistakes",
     ),
     Figure(
         "statements",
-        "The first wrong statement",
-        "The kind of statement at which the reasoning first parts from the run. “print” covers "
-        "reporting the result.",
+        "Where the reasoning first goes wrong",
+        "The kind of statement at which the model's reasoning first departs from the real run. "
+        "Here n counts the mistakes at that kind of statement.",
         """
         SELECT dataset, study, task, style, statement_kind, model,
                share, ci_low, ci_high, mistakes, n
@@ -319,14 +395,16 @@ FIGURES = (
         across="model",
         slices=("dataset", "study", "task", "style"),
         needs="diagnoses",
-        behind={"verdict": "wrong"},
+        behind={"verdict": "wrong", "diagnosed": True},
+        count="mistakes",
         null="no line found",
     ),
     Figure(
         "repairs",
-        "What repair gains",
-        "The share of wrong answers that each arm mends, less the share that merely asking again "
-        "mends, on the same answers.",
+        "What helps on a second try",
+        "Each wrong answer is asked again: once as it was, and once with each kind of help. A "
+        "mark is the share that comes right with the help, minus the share that comes right "
+        "without it. A row is the kind of the first mistake.",
         """
         SELECT dataset, study, task, style, model, category, arm,
                gain, gain_ci_low AS ci_low, gain_ci_high AS ci_high, fixed, n
@@ -336,11 +414,12 @@ FIGURES = (
                  category = 'unknown', category, arm""",
         "intervals",
         "gain",
-        "Gain over a retry",
+        "Gain over asking again",
         labels=("category",),
         across="arm",
         slices=("model", "dataset", "study", "task", "style"),
         needs=":repair",
         signed=True,
+        support="n",
     ),
 )

@@ -3,179 +3,261 @@
 A sentence claims a difference only where a test or the intervals show one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from deskcheck.records import Row
+from deskcheck.report.figures import FEW
+from deskcheck.report.terms import explained, meaning
 
 Rows = list[Row]
-_TASKS = {"output": "output prediction", "input": "input prediction", "state": "state prediction"}
 _SIGNIFICANT = 0.05
-_MANY_LOST = 0.2  # of the answers, cut off or unreadable
+_STATES = {"started": "is still going, or was killed", "interrupted": "was interrupted"}
+_SLICE = ("dataset", "study", "task", "style", "perturbed")
 
 
 @dataclass(frozen=True)
-class Headline:
+class Finding:
     claim: str
     detail: str
-    row: Row  # its figure opens at this row's slice
+    rows: tuple[Row, ...]  # those that it restates. Its figure opens at the first one's slice
 
 
-def findings(figures: Mapping[str, Rows]) -> dict[str, Headline]:
-    """By the name of the figure that shows each."""
-    if "ranking" not in figures:
-        return {}
-    found = {"ranking": _leader(figures["ranking"], figures.get("comparisons", []))}
-    for name, write in _WRITERS.items():
-        if name in figures and (finding := write(figures[name])):
-            found[name] = finding
-    return found
+@dataclass(frozen=True)
+class Caution:
+    text: str
+    items: tuple[str, ...] = ()
 
 
-def cautions(run: Row, accuracy: Rows) -> Iterator[str]:
+def cautions(run: Row, accuracy: Rows) -> Iterator[Caution]:
     """What a reader must know before trusting the numbers."""
     if run["status"] != "finished":
-        state = "still going, or was killed" if run["status"] == "started" else run["status"]
-        yield f"This run is {state}, so its numbers cover only the answers stored so far."
+        state = _STATES.get(run["status"], f"is {run['status']}")
+        yield Caution(f"This run {state}, so its numbers cover only the answers stored so far.")
     if run["failed"]:
         requests = _counted(run["answers"], "request")
-        yield f"{run['failed']:,} of {requests} failed; failures count in no rate."
+        yield Caution(f"{run['failed']:,} of {requests} failed. They count in no score.")
     if unasked := run["unanswered"] - run["failed"]:
-        yield f"Not yet answered: {unasked:,} more."
-    lossy = [row for row in accuracy if row["n"] and _lost(row) >= _MANY_LOST * row["n"]]
-    if worst := max(lossy, key=_lost, default=None):
-        yield (
-            f"Counted as incorrect: {worst['truncated']:,} cut off and {worst['unparsed']:,} "
-            f"unreadable, of {worst['model']}'s {_counted(worst['n'], 'answer')} "
-            f"in {_where(worst)}."
+        yield Caution(f"The run still lacks {_counted(unasked, 'answer')}.")
+    if lossy := list(filter(_many_lost, accuracy)):
+        yield Caution(
+            "In the following, at least a fifth of the responses were cut off at the token limit, "
+            "or held no answer that could be read. Those count as incorrect, so these scores may "
+            "say more about the format of the responses than about their reasoning.",
+            tuple(
+                f"{row['model']} on {_slice_name(row)}: {row['truncated']:,} cut off and "
+                f"{row['unparsed']:,} unreadable, of {row['n']:,}"
+                for row in lossy
+            ),
         )
 
 
-def _lost(row: Row) -> int:
-    return int(row["truncated"] + row["unparsed"])
+def caveat(finding: Finding, study: object, accuracy: Rows) -> str:
+    """Where a finding rests on answers of which many were lost. `study` is that of its figure."""
+    worst: dict[str, float] = {}
+    for cited in finding.rows:
+        known = {"study": study} | cited
+        wanted = {name: known[name] for name in ("model", *_SLICE) if name in known}
+        around = [row for row in accuracy if wanted.items() <= row.items()]
+        for row in filter(_many_lost, [cited, *around]):
+            worst[row["model"]] = max(worst.get(row["model"], 0), _lost(row) / row["n"])
+    shares = " and ".join(f"{share:.0%} of {model}'s" for model, share in worst.items())
+    return shares and (
+        f"Take care: up to {shares} responses here were cut off or unreadable, and count as "
+        "incorrect."
+    )
 
 
-def _leader(accuracy: Rows, comparisons: Rows) -> Headline:
+def setting(row: Row) -> str:
+    """Which questions a row is about."""
+    parts = [f"The data set is “{row['dataset']}”"]
+    if "task" in row:
+        task = meaning("task", row["task"])
+        parts.append(f"the task is to {task}" if task else f"the task is “{row['task']}”")
+    parts.append(f"and the prompt style is {explained('style', row['style'])}.")
+    sentences = [", ".join(parts)]
+    if row.get("study") not in (None, "vm", row.get("task")):
+        sentences.append(f"The study is {explained('study', row['study'])}.")
+    if row.get("perturbed"):
+        sentences.append("These questions have rewritten code or a changed input.")
+    return " ".join(sentences)
+
+
+def leader(accuracy: Rows, comparisons: Rows) -> Finding:
     """In the first slice, whose rows come best first."""
-    keys = ("dataset", "study", "task", "style", "perturbed")
     answered = [row for row in accuracy if row["n"]]
-    best, *others = [row for row in answered if _values(row, keys) == _values(answered[0], keys)]
+    first = _values(answered[0], _SLICE)
+    best, *others = [row for row in answered if _values(row, _SLICE) == first]
     if not others:
         answers = _counted(best["n"], "answer")
-        claim = f"{best['model']} is right in {_rate(best, 'accuracy')} of {answers}"
-        return Headline(claim, f"in {_where(best)}.", best)
+        claim = f"{best['model']} gets {best['accuracy']:.1%} of {answers} right."
+        return Finding(claim, f"The {_rate_interval(best)}.", (best,))
     second = others[0]
-    pair = (*_values(best, keys), best["model"], second["model"])
-    tests = {_values(row, (*keys, "model", "other_model")): row for row in comparisons}
-    test = tests.get(pair)
+    names = best["model"], second["model"]
+    tests = {_values(row, (*_SLICE, "model", "other_model")): row for row in comparisons}
+    test = tests.get((*first, *names))
+    claim = "This run does not show that {} is more accurate than {}.".format(*names)
     detail = (
-        f"They get {_rate(best, 'accuracy')} and {_rate(second, 'accuracy')} in {_where(best)}."
+        f"{names[0]} has the highest accuracy, {_rate(best, 'accuracy')}, and {names[1]} comes "
+        f"next, with {_rate(second, 'accuracy')}."
     )
-    verb = "is not shown to be ahead of"
     if test and test["p_value"] is not None and test["ci_low"] is not None:
         p = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
-        detail += f" On the same questions: {_change(test, 'delta')}, corrected {p}."
+        detail += (
+            f" On the {_counted(test['n'], 'question')} that both answered, the difference is "
+            f"{_change(test, 'delta')}, with {p} after allowing for the number of models compared."
+        )
         if test["p_value"] < _SIGNIFICANT and test["delta"] > 0:
-            verb = "leads"
-    return Headline(f"{best['model']} {verb} {second['model']}.", detail, best)
+            claim = "{} is more accurate than {}.".format(*names)
+    return Finding(claim, detail, (best, second))
 
 
-def _robustness(rows: Rows) -> Headline | None:
+def _history(rows: Rows) -> Finding | None:
+    """Of the curve that has got furthest, in the first slice that has a paired change."""
+    ends = {
+        _values(row, (*_SLICE, "series")): row  # the rows come by step, so the last one stays
+        for row in rows
+        if row["delta_low"] is not None and row["model"] != row["baseline"]
+    }
+    if not (latest := list(ends.values())):
+        return None
+    first = _values(latest[0], _SLICE)
+    row = max((row for row in latest if _values(row, _SLICE) == first), key=lambda row: row["step"])
+    verdict = "not shown to differ in accuracy from"
+    if row["delta_low"] > 0 or row["delta_high"] < 0:
+        verdict = f"{'more' if row['delta'] > 0 else 'less'} accurate than"
+    claim = f"{row['model']} is {verdict} its baseline, {row['baseline']}."
+    change = _change(row | {"ci_low": row["delta_low"], "ci_high": row["delta_high"]}, "delta")
+    detail = (
+        f"It is the latest checkpoint, at training step {row['step']:,}, and its accuracy is "
+        f"{_rate(row, 'accuracy')}. On the same questions, the change from the baseline "
+        f"is {change}."
+    )
+    if len(latest) > 1:
+        above = sum(end["delta_low"] > 0 for end in latest)
+        below = sum(end["delta_high"] < 0 for end in latest)
+        detail += (
+            f" There are {len(latest):,} curves, one for each series and set of questions. The "
+            f"last checkpoint is clearly above its baseline in {above:,}, and clearly below in "
+            f"{below:,}."
+        )
+    base = [one for one in rows if _values(one, (*_SLICE, "model")) == (*first, row["baseline"])]
+    return Finding(claim, detail, (row, *base))
+
+
+def _robustness(rows: Rows) -> Finding | None:
     if not (tested := _with_intervals(rows)):
         return None
     drops = [row for row in tested if row["ci_high"] < 0]
-    row = min(drops or tested, key=lambda row: row["delta"])
+    row = min(drops or tested, key=lambda row: (row["families"] < FEW, row["delta"]))
     change = (
-        f"from {row['original']:.1%} to {row['after']:.1%} in {_where(row)}: "
-        f"{_change(row, 'delta')}."
+        f"from {row['original']:.1%} to {row['after']:.1%} over {_counted(row['n'], 'pair')} of "
+        f"answers, a change of {_change(row, 'delta')}."
     )
+    name = explained("perturbation", row["perturbation"])
     if not drops:
-        worst = f"At worst, “{row['perturbation']}” takes {row['model']} {change}"
-        return Headline("No perturbation is shown to cost accuracy.", worst, row)
-    claim = f"The largest clear drop is {row['model']}'s, under “{row['perturbation']}”."
-    return Headline(claim, f"It goes {change} {_among(drops, tested, 'below')}", row)
+        claim = "No rewrite of the code or change of input is shown to cost accuracy."
+        return Finding(claim, f"At worst, {name} takes {row['model']} {change}", (row,))
+    passed_over = any(other["delta"] < row["delta"] for other in drops)
+    largest = "largest clear loss" + f" that rests on {FEW} programs or more" * passed_over
+    return Finding(
+        f"{row['model']} loses accuracy under {name}.",
+        f"That is the {largest}. It goes {change}{_among(drops, tested, 'loss')}",
+        (row,),
+    )
 
 
-def _tiers(rows: Rows) -> Headline | None:
+def _tiers(rows: Rows) -> Finding | None:
     if not (pairs := _paired(rows, "input_kind", "regular")):
         return None
     apart = [(usual, odd) for usual, odd in pairs if odd["ci_high"] < usual["ci_low"]]
     usual, odd = min(apart or pairs, key=lambda pair: pair[1]["accuracy"] - pair[0]["accuracy"])
+    kind = f"{odd['input_kind']} inputs ({meaning('input_kind', odd['input_kind'])})"
     rates = (
-        f"{_rate(odd, 'accuracy')} on {odd['input_kind']} inputs and {_rate(usual, 'accuracy')} "
-        f"on regular ones, in {_where(odd)}."
+        f"is right on {_rate(odd, 'accuracy')} of {'them' if apart else kind}, and on "
+        f"{_rate(usual, 'accuracy')} of ordinary ones."
     )
     if apart:
-        claim = f"{odd['model']} does worse on {odd['input_kind']} inputs."
-        return Headline(claim, f"It gets {rates}", odd)
-    claim = "Edge and invalid inputs are not shown to be harder."
-    return Headline(claim, f"At worst, {odd['model']} gets {rates}", odd)
+        claim = f"{odd['model']} does worse on {kind}."
+        return Finding(claim, f"It {rates}", (odd, usual))
+    claim = "Boundary values and invalid inputs are not shown to be harder than ordinary ones."
+    return Finding(claim, f"At worst, {odd['model']} {rates}", (odd, usual))
 
 
-def _remedies(rows: Rows) -> Headline | None:
+def _remedies(rows: Rows) -> Finding | None:
     if not (pairs := _paired(rows, "call", "returns")):
         return None
     returns, raises = min(pairs, key=lambda pair: pair[1]["accuracy"])
-    return Headline(
-        f"At worst, {raises['model']} foresees {_rate(raises, 'accuracy')} of exceptions.",
-        f"On the matched calls that return it gets {_rate(returns, 'accuracy')}, "
-        f"in {_where(raises)}.",
-        raises,
+    return Finding(
+        f"When a call raises an exception, {raises['model']} names it in "
+        f"{raises['accuracy']:.1%} of its answers.",
+        f"That is the lowest of any model and prompt, and its {_rate_interval(raises)}. On similar "
+        f"calls that return a value, its accuracy is {_rate(returns, 'accuracy')}.",
+        (raises, returns),
     )
 
 
-def _consistency(rows: Rows) -> Headline:
+def _consistency(rows: Rows) -> Finding:
     row = max((row for row in rows if row["i"] is not None), key=lambda row: row["i"])
-    probes = "" if row["w_s"] is None else f", and {row['w_s']:.1%} of the probes of their state"
-    return Headline(
-        f"At best, {row['model']} gets every output right in {_rate(row, 'i')} of problems.",
-        f"It gets {row['i_s']:.1%} of single outputs{probes}, over "
-        f"{_counted(row['problems'], 'problem')} of {row['dataset']} ({row['style']}).",
-        row,
+    probes = ""
+    if row["w_s"] is not None:
+        probes = f", and {row['w_s']:.1%} of the questions about the middle of a run"
+    return Finding(
+        f"{row['model']} predicts every output of every implementation in {row['i']:.1%} of "
+        f"{_counted(row['problems'], 'problem')}.",
+        f"That is the highest of any model and prompt, and its {_rate_interval(row)}. Counted one "
+        f"by one, it gets {row['i_s']:.1%} of the outputs right{probes}.",
+        (row,),
     )
 
 
-def _vm(rows: Rows) -> Headline:
+def _vm(rows: Rows) -> Finding:
     row = min((row for row in rows if row["n"]), key=lambda row: (row["accuracy"], -row["n"]))
-    return Headline(
-        f"As a machine, {row['model']} gets as little as {_rate(row, 'accuracy')}",
-        f"on the “{row['tier']}” tier, with {_counted(row['n'], 'answer')} in {_where(row)}.",
-        row,
+    return Finding(
+        f"The lowest score at running a small virtual machine is {row['model']}'s "
+        f"{row['accuracy']:.1%}.",
+        f"It comes from {_counted(row['n'], 'answer')} about programs of the kind "
+        f"{explained('tier', row['tier'])}, and its {_rate_interval(row)}.",
+        (row,),
     )
 
 
-def _categories(rows: Rows) -> Headline:
+def _categories(rows: Rows) -> Finding:
     named = [row for row in rows if row["category"] != "unknown"]
     if not named:
-        claim = "No wrong answer could be traced to a fault."
-        return Headline(claim, "Each diagnosis is “unknown”, with its reason.", rows[0])
+        claim = "No wrong answer could be traced to a false step in its reasoning."
+        return Finding(claim, "Each answer's diagnosis says why not.", (rows[0],))
     row = max(named, key=lambda row: row["mistakes"])
-    return Headline(
-        f"The first fault is “{row['category']}” in {row['mistakes']:,} of {row['model']}'s "
-        f"{_counted(row['n'], 'wrong answer')}.",
-        f"That is {_rate(row, 'share')}, in {_where(row)}. No named kind has a higher count, "
-        f"and {row['unknown_share']:.0%} are “unknown”.",
-        row,
+    kind = explained("category", row["category"])
+    return Finding(
+        f"The commonest first mistake of {row['model']} is {kind}.",
+        f"It accounts for {row['mistakes']:,} of its {_counted(row['n'], 'wrong answer')}, or "
+        f"{_rate(row, 'share')}. In {row['unknown_share']:.0%} of them, no false step was found.",
+        (row,),
     )
 
 
-def _repairs(rows: Rows) -> Headline | None:
+def _repairs(rows: Rows) -> Finding | None:
     if not (tested := _with_intervals(rows)):
         return None
     gains = [row for row in tested if row["ci_low"] > 0]
     if not gains:
-        claim = "No repair is shown to do better than asking again."
-        return Headline(claim, "No paired interval lies above zero.", tested[0])
+        claim = "No kind of help is shown to mend more wrong answers than simply asking again."
+        return Finding(claim, "The 95% interval of every gain reaches zero or below.", (tested[0],))
     row = max(gains, key=lambda row: row["ci_low"])
-    return Headline(
-        f"The surest repair is “{row['arm']}”, on {row['model']}'s “{row['category']}” faults.",
-        f"Over asking again it gains {_change(row, 'gain')}, in {_where(row)}. "
-        f"{_among(gains, tested, 'above')}",
-        row,
+    return Finding(
+        f"{row['model']} mends more wrong answers when it is given "
+        f"{meaning('arm', row['arm']) or row['arm']}.",
+        f"This help is called “{row['arm']}”. On mistakes of the kind "
+        f"{explained('category', row['category'])}, its gain over simply asking again is "
+        f"{_change(row, 'gain')}.{_among(gains, tested, 'gain')}",
+        (row,),
     )
 
 
-_WRITERS: dict[str, Callable[[Rows], Headline | None]] = {
+# By the name of the figure whose rows each is given. The ranking's needs two: see `leader`.
+WRITERS: dict[str, Callable[[Rows], Finding | None]] = {
+    "history": _history,
     "robustness": _robustness,
     "tiers": _tiers,
     "remedies": _remedies,
@@ -184,6 +266,20 @@ _WRITERS: dict[str, Callable[[Rows], Headline | None]] = {
     "categories": _categories,
     "repairs": _repairs,
 }
+
+
+def _lost(row: Row) -> int:
+    return int(row.get("truncated", 0) + row.get("unparsed", 0))
+
+
+def _many_lost(row: Row) -> bool:
+    return 0 < row["n"] <= 5 * _lost(row)
+
+
+def _slice_name(row: Row) -> str:
+    parts = [f"{name} {row[name]}" for name in ("study", "task", "style")]
+    parts = parts[row["study"] == row["task"] :] + ["perturbed"] * bool(row["perturbed"])
+    return f"{row['dataset']} ({', '.join(parts)})"
 
 
 def _values(row: Row, columns: tuple[str, ...]) -> tuple[object, ...]:
@@ -202,31 +298,27 @@ def _with_intervals(rows: Rows) -> Rows:
     return [row for row in rows if row["ci_low"] is not None]
 
 
-def _among(clear: Rows, tested: Rows, side: str) -> str:
+def _among(clear: Rows, tested: Rows, what: str) -> str:
     if len(tested) == 1:
         return ""
     return (
-        f"Intervals {side} zero: {len(clear)} of {len(tested)}, where chance gives up to 1 in 40."
+        f" A clear {what} shows in {len(clear):,} of the {len(tested):,} comparisons made, where "
+        "chance alone would give up to 1 in 40."
     )
-
-
-def _where(row: Row) -> str:
-    notes = [row["style"]]
-    if row.get("study") not in (None, "vm", row["task"]):
-        notes.insert(0, f"{row['study']} study")
-    if row.get("perturbed"):
-        notes.append("perturbed")
-    return f"{_TASKS.get(row['task'], row['task'])} on {row['dataset']} ({', '.join(notes)})"
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _rate_interval(row: Row) -> str:
+    return f"95% interval is {row['ci_low']:.1%} to {row['ci_high']:.1%}"
+
+
 def _rate(row: Row, column: str) -> str:
-    return f"{row[column]:.1%} [{100 * row['ci_low']:.1f},\xa0{100 * row['ci_high']:.1f}]"
+    return f"{row[column]:.1%} (95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%})"
 
 
 def _change(row: Row, column: str) -> str:
     value, low, high = (f"{100 * row[name]:+.1f}" for name in (column, "ci_low", "ci_high"))
-    return f"{value} points [{low},\xa0{high}]".replace("-", "−")
+    return f"{value} percentage points (95% interval {low} to {high})".replace("-", "−")

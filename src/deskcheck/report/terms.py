@@ -77,7 +77,7 @@ _MEANINGS = {
         "instruction": "a single instruction",
         "straight_line": "arithmetic with no jumps",
         "branch": "if and else",
-        "loop": "loops",
+        "loop": "loops over a count, digits or bits",
         "call": "function calls",
         "recursion": "recursive calls",
         "pointer": "arrays and linked lists",

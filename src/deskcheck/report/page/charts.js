@@ -1,238 +1,238 @@
-// Turns a figure's rows into Plotly's traces and layout. Every axis is numeric, with our own tick
-// labels, so that Plotly never reads a name as a date or a number.
+// Draws one slice of a figure on a Sheet. Each kind of chart gets the figure as figures.py declares
+// it, the rows that are shown, and `series`: every name in the legend, with its marker.
 
-const THEMES = {
-  light: {
-    paper: "#ffffff", ink: "#1b1f27", muted: "#5a6272", rule: "#e2e5ea", band: "#f6f7f9",
-    series: ["#1f5fae", "#d55e00", "#00876c", "#a2509c", "#b58900", "#3a9fd1", "#7a5c3e", "#5a6272"],
-    low: "#f2f6fc", high: "#174a8b", negative: "#a3400a",
-  },
-  dark: {
-    paper: "#15171c", ink: "#e7e9ee", muted: "#a0a7b5", rule: "#30353f", band: "#1b1e24",
-    series: ["#6aaaf5", "#f5924e", "#45c4a0", "#d991d3", "#e3c557", "#8fdcf0", "#c2a383", "#a0a7b5"],
-    low: "#1c2533", high: "#93c2fa", negative: "#f5a66e",
-  },
+const BASELINES = {
+  baseline: ["2 3", "best score without reading the code"],
+  memory_baseline: ["7 4", "score of repeating the original call's result"],
 };
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x"];
-
-/** Plotly reads some HTML in every label, and TeX between dollars. */
-const literal = (text) => text.replace(/[&<>$%]/g, (c) => `&#${c.charCodeAt(0)};`);
-const brief = (text) => literal(text.length > 52 ? `${text.slice(0, 25)}…${text.slice(-25)}` : text);
-
-function points(value, signed, digits = 1) {
-  return (signed && value > 0 ? "+" : "") + (100 * value).toFixed(digits).replace("-", "−");
-}
-
-function withInterval(figure, row) {
-  const value = points(row[figure.value], figure.signed) + (figure.signed ? " points" : "%");
-  if (row.ci_low == null) return value;
-  return `${value}  [${points(row.ci_low, figure.signed)}, ${points(row.ci_high, figure.signed)}]`;
-}
+const counted = (number) => number.toLocaleString("en");
+const isThin = (figure, row) => figure.support !== null && row[figure.support] < figure.few;
+const valueText = (figure, row, digits) => points(row[figure.value], figure.signed, digits) + (figure.signed ? "" : "%");
+const rangeText = (low, high, signed) => (low == null ? "" : `${points(low, signed)} to ${points(high, signed)}`);
+const axisOf = (figure) => figure.axis + (figure.signed ? ", in percentage points" : "");
 
 function labelOf(figure, row) {
-  const words = figure.labels.map((column) =>
+  const parts = figure.labels.map((column) =>
     column === "perturbed" ? row.perturbed && "perturbed" : (row[column] ?? figure.null));
-  return distinct(words.filter(Boolean)).join(" · ");
+  return distinct(parts.filter(Boolean)).join(" · ");
 }
 
-function hoverText(figure, row) {
-  const name = [labelOf(figure, row), row[figure.across]].filter((part) => typeof part === "string");
-  const others = Object.keys(row)
-    .filter((column) => typeof row[column] === "number")
-    .filter((column) => ![figure.value, "ci_low", "ci_high"].includes(column))
-    .map((column) => `${column} = ${Number(row[column].toFixed(4))}`);
-  return [name.join(" · "), withInterval(figure, row), ...others].map(literal).join("<br>");
+/** What stands under a label: its meaning or, for a model's score, what it lost to its format. */
+function glossOf(figure, row) {
+  if (figure.chart !== "ranking") return figure.labels.length > 2 ? "" : figure.meaning(figure.labels.at(-1), row);
+  const lost = { "cut off": row.truncated, unreadable: row.unparsed, failed: row.failed };
+  return Object.entries(lost).filter(([, n]) => n).map(([what, n]) => `${counted(n)} ${what}`).join(", ");
 }
 
-/** A model keeps its colour and shape in every figure. */
-function markerOf(name, names, theme) {
-  const place = (DATA.models.includes(name) ? DATA.models : names).indexOf(name);
-  return {
-    color: theme.series[place % theme.series.length],
-    symbol: SYMBOLS[place % SYMBOLS.length],
-    size: 9,
-  };
+const labelTexts = (figure, row) => [[labelOf(figure, row)], [glossOf(figure, row), { size: SMALL, fill: MUTED }]];
+
+function labelRoom(sheet, figure, rows, share) {
+  const texts = rows.flatMap((row) => labelTexts(figure, row));
+  const widths = texts.map(([text, style]) => sheet.measure(text ?? "", style?.size));
+  return Math.min(share * sheet.width, Math.max(...widths));
 }
 
-/** Each trace's `customdata` holds its marks' rows, for a click to find. */
-function dots(figure, rows, name, marker, y) {
-  const value = (row) => row[figure.value];
-  const reach = (end) => rows.map((row) => row[end] == null ? null : Math.abs(row[end] - value(row)));
-  return {
-    type: "scatter", mode: "markers", name: brief(name), marker, cliponaxis: false,
-    x: rows.map(value), y: rows.map(y), customdata: rows,
-    error_x: {
-      array: reach("ci_high"), arrayminus: reach("ci_low"),
-      color: marker.color, thickness: 1.6, width: 0,
-    },
-    hoverinfo: "text", hovertext: rows.map((row) => hoverText(figure, row)),
-  };
+const seriesKeys = (series) => [...series].map(([name, { draw, off }]) => ({ name, key: draw, series: name, off }));
+const dashed = (dashes) => ({ "stroke-dasharray": dashes, "stroke-width": 1.5, class: "baseline" });
+
+function otherKeys(figure, rows) {
+  const keys = Object.entries(BASELINES)
+    .filter(([column]) => rows.some((row) => row[column] != null))
+    .map(([, [dashes, name]]) => ({ name, key: (x, y) => stroke(x - 9, y, x + 9, y, MUTED, dashed(dashes)) }));
+  if (rows.some((row) => isThin(figure, row))) {
+    const name = `rests on fewer than ${figure.few} ${figure.support === "families" ? "programs" : "pairs"}`;
+    keys.push({ name, key: (x, y) => svg("path", { d: SHAPES[0], transform: `translate(${x} ${y})`, fill: PAPER, stroke: MUTED }) });
+  }
+  return keys;
 }
 
-const axisTitle = (text, theme) => ({ text, standoff: 10, font: { size: 12.5, color: theme.muted } });
-
-function rateAxis(title, theme) {
-  return {
-    title: axisTitle(title, theme), range: [-0.015, 1.015], dtick: 0.2, tickformat: ".0%",
-    gridcolor: theme.rule, zeroline: false, automargin: true, fixedrange: true,
-  };
-}
-
-function changeAxis(figure, rows, theme) {
-  const ends = rows.flatMap((row) => [row[figure.value], row.ci_low ?? 0, row.ci_high ?? 0]);
-  const [low, high] = [Math.min(-0.01, ...ends), Math.max(0.01, ...ends)];
-  const step = [1, 2, 5, 10, 25].find((size) => 100 * (high - low) <= 10 * size);
-  const tickvals = Array.from({ length: 200 / step + 1 }, (_, i) => (i * step - 100) / 100);
-  const margin = 0.03 * (high - low);
-  return {
-    ...rateAxis(`${figure.axis}, in percentage points`, theme), range: [low - margin, high + margin],
-    tickmode: "array", tickvals, ticktext: tickvals.map((value) => points(value, true, 0)),
-    zeroline: true, zerolinecolor: theme.muted,
-  };
-}
-
-function labelAxis(labels, { downward = true, ...more } = {}) {
-  const range = [-0.5, labels.length - 0.5];
-  return {
-    tickvals: labels.map((_, i) => i), ticktext: labels.map(brief), ticklabelstandoff: 8,
-    range: downward ? range.reverse() : range,
-    ticks: "", showgrid: false, zeroline: false, automargin: true, fixedrange: true, ...more,
-  };
-}
-
-function bands(count, theme) {
-  return Array.from({ length: Math.ceil(count / 2) }, (_, i) => ({
-    type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, y0: 2 * i - 0.5, y1: 2 * i + 0.5,
-    fillcolor: theme.band, line: { width: 0 },
-  }));
-}
-
-/** What can be scored without reading the code. `span` gives the ends of a row's line. */
-function baselines(rows, span, theme) {
-  const lines = Object.entries({ baseline: "dot", memory_baseline: "dash" }).flatMap(([name, dash]) =>
-    rows.filter((row) => row[name] != null).map((row) => {
-      const [y0, y1] = span(row);
-      const line = { color: theme.muted, width: 1.5, dash };
-      return { type: "line", name, x0: row[name], x1: row[name], y0, y1, line };
-    }));
-  return [...new Map(lines.map((line) => [`${line.name} ${line.y0}`, line])).values()];
-}
-
-function ranking(figure, rows, theme) {
-  const names = rows.map((row) => row.model);
-  const tally = (row) => {
-    const counts = { "cut off": row.truncated, unreadable: row.unparsed, failed: row.failed };
-    const lost = Object.entries(counts).filter(([, n]) => n).map(([what, n]) => `${n} ${what}`);
-    return [`n = ${row.n}`, ...lost].join(", ");
-  };
-  const aside = (row, y) => ({
-    xref: "paper", x: 1, xanchor: "left", xshift: 14, y, showarrow: false, align: "left",
-    text: `<b>${withInterval(figure, row)}</b><br>` +
-      `<span style="font-size:11px;color:${theme.muted}">${tally(row)}</span>`,
+/** Columns of numbers at the right edge. Gives where they begin, and how to fill in a row. */
+function numberColumns(sheet, figure, rows) {
+  const columns = [
+    ["n", (row) => counted(row[figure.count]), MUTED],
+    !sheet.narrow && ["95% interval", (row) => rangeText(row.ci_low, row.ci_high, figure.signed), MUTED],
+    [figure.signed ? "points" : "", (row) => valueText(figure, row), INK],
+  ].filter(Boolean);
+  let left = sheet.width - 4;
+  const ends = columns.map(([name, read]) => {
+    const end = left;
+    left -= sheet.widest([name, ...rows.map(read)], SMALL) + 12;
+    return end;
   });
-  const room = 24 + Math.max(160, ...rows.map((row) => 6.2 * tally(row).length));
-  return {
-    data: rows.map((row, y) =>
-      dots(figure, [row], row.model, { ...markerOf(row.model, names, theme), size: 11 }, () => y)),
-    layout: {
-      height: 70 + 46 * rows.length, margin: { t: 14, r: room, b: 50, l: 10 },
-      xaxis: rateAxis(figure.axis, theme), yaxis: labelAxis(names),
-      shapes: [...bands(rows.length, theme), ...baselines(rows, () => [-0.5, rows.length - 0.5], theme)],
-      annotations: rows.map(aside),
-    },
-  };
+  const line = (y, read) => columns.map((column, i) => {
+    const [text, fill] = read(column);
+    return words(ends[i], y, text, { size: SMALL, anchor: "end", fill });
+  });
+  sheet.add(line(sheet.y + 7, ([name]) => [name, MUTED]));
+  sheet.y += 17;
+  return { left, draw: (row, y) => line(y, ([, read, fill]) => [read(row), isThin(figure, row) ? MUTED : fill]) };
 }
 
-function intervals(figure, rows, theme) {
-  const labels = distinct(rows.map((row) => labelOf(figure, row)));
-  const names = distinct(rows.map((row) => row[figure.across])).sort();
-  const everyName = distinct(figure.rows.map((row) => row[figure.across])).sort();
-  const series = (name, i) => dots(
-    figure, rows.filter((row) => row[figure.across] === name), name,
-    markerOf(name, everyName, theme),
-    (row) => labels.indexOf(labelOf(figure, row)) + (i + 1) / (names.length + 1) - 0.5);
-  const span = (row) => [-0.5, 0.5].map((end) => labels.indexOf(labelOf(figure, row)) + end);
-  return {
-    data: names.map(series),
-    layout: {
-      height: 100 + labels.length * Math.max(28, 11 * (names.length + 1)), showlegend: true,
-      xaxis: figure.signed ? changeAxis(figure, rows, theme) : rateAxis(figure.axis, theme),
-      yaxis: labelAxis(labels), shapes: [...bands(labels.length, theme), ...baselines(rows, span, theme)],
-    },
-  };
+/** A point and its interval. One that lies off the axis is an arrow at its edge. */
+function pointAndBar(figure, row, marker, x, y) {
+  const [value, thin] = [row[figure.value], isThin(figure, row)];
+  const bar = row.ci_low != null && stroke(x(row.ci_low), y, x(row.ci_high), y, marker.colour,
+    { class: "bar", "stroke-width": thin ? 1 : 1.8, opacity: thin ? 0.3 : null });
+  if (x.holds(value)) return [bar, marker.draw(x(value), y, thin)];
+  const back = value < 0 ? 6 : -6;
+  const d = `M${x(value) + back} ${y - 4}l${-back} 4l${back} 4`;
+  return [bar, svg("path", { class: "point", d, fill: "none", stroke: marker.colour })];
 }
 
-function grid(figure, rows, theme) {
+/** A band for each label, with a line in it for each series. On a narrow sheet the label is above. */
+function intervals(sheet, figure, rows, series) {
+  const legend = figure.across ? seriesKeys(series) : [];
+  sheet.legend([...legend, ...otherKeys(figure, rows)]);
+  const numbers = numberColumns(sheet, figure, rows);
+  const room = sheet.narrow ? sheet.width - 12 : labelRoom(sheet, figure, rows, 0.3);
+  const [left, right] = [sheet.narrow ? 16 : room + 26, numbers.left - 8];
+  const firm = rows.filter((row) => !isThin(figure, row));
+  const ends = (firm.length ? firm : rows).flatMap((row) => [row[figure.value], row.ci_low ?? 0, row.ci_high ?? 0]);
+  const x = figure.signed ? changeScale(ends, left, right) : rateScale(left, right);
+  const pitch = figure.across ? 15 : 22;
+  [...Map.groupBy(rows, (row) => labelOf(figure, row)).values()].forEach((group, place) => {
+    const label = sheet.block(labelTexts(figure, group[0]), room);
+    const above = sheet.narrow ? label.height + 4 : 0;
+    const height = Math.max(above + group.length * pitch, label.height) + 12;
+    const [top, plot] = [sheet.y, sheet.y + above];
+    sheet.y += height;
+    if (place % 2 === 0) sheet.add(box(0, top, sheet.width, height, BAND));
+    sheet.add(verticalGrid(sheet, x, plot + (above && 4)));
+    sheet.add(sheet.narrow ? label.draw(6, top + 6) : label.draw(room + 8, top + (height - label.height) / 2, "end"));
+    for (const [column, [dashes]] of Object.entries(BASELINES)) {
+      const at = group[0][column];
+      if (at != null) sheet.add(stroke(x(at), plot + (above && 4), x(at), sheet.y, MUTED, dashed(dashes)));
+    }
+    const order = [...series.keys()];
+    const nameOf = (row) => row[figure.across ?? "model"];
+    group.sort((a, b) => order.indexOf(nameOf(a)) - order.indexOf(nameOf(b))).forEach((row, i) => {
+      const y = (plot + sheet.y) / 2 + (i - (group.length - 1) / 2) * pitch;
+      const mark = svg("g", { class: "mark" },
+        pointAndBar(figure, row, series.get(nameOf(row)), x, y), numbers.draw(row, y));
+      sheet.add(sheet.adorn(mark, row, box(left - 8, y - pitch / 2, sheet.width - left + 8, pitch, "transparent")));
+    });
+  });
+  bottomAxis(sheet, x, axisOf(figure));
+}
+
+/** A share of the strongest colour, as a fill. */
+const shade = (level) => [level < 0 ? "var(--loss)" : "var(--gain)", { "fill-opacity": 0.06 + 0.94 * Math.abs(level) }];
+
+function colourBar(sheet, figure, most, left, width) {
+  const [low, steps] = [figure.signed ? -most : 0, 20];
+  const x = scaleOf(low, most, left, left + width, tickOf(figure.signed), 48);
+  for (let i = 0; i < steps; i++) {
+    const level = (low + (most - low) * (i + 0.5) / steps) / most;
+    sheet.add(box(left + i * width / steps, sheet.y, width / steps, 9, ...shade(level)));
+  }
+  sheet.y += 7;
+  bottomAxis(sheet, x, axisOf(figure));
+}
+
+/** With more columns than fit, the sheet grows wider and the page lets it scroll. */
+function grid(sheet, figure, rows) {
   const columnOf = (row) => row[figure.across] ?? figure.null;
-  const labels = distinct(rows.map((row) => labelOf(figure, row)));
-  const present = distinct(rows.map(columnOf));
-  const columns = figure.diagonal ? distinct([...labels, ...present]) : present;
-  const cells = labels.map(() => columns.map(() => null));
-  const place = (row) => ({ y: labels.indexOf(labelOf(figure, row)), x: columns.indexOf(columnOf(row)) });
-  for (const row of rows) cells[place(row).y][place(row).x] = row;
-  const each = (read) => cells.map((line) => line.map((row) => row && read(row)));
+  const lines = Map.groupBy(rows, (row) => labelOf(figure, row));
+  const columns = distinct([...(figure.diagonal ? lines.keys() : []), ...rows.map(columnOf)]);
+  const room = labelRoom(sheet, figure, rows, 0.3);
+  const cell = Math.max(38, Math.min(120, (sheet.width - room - 12) / columns.length));
+  const width = cell * columns.length;
+  const left = room + 10 + Math.max(0, (sheet.width - room - 12 - width) / 2);
+  sheet.reach = Math.max(sheet.width, left + width + 2);
+  const middle = Math.min(left + width / 2, (left + sheet.width) / 2);
+  if (figure.across_axis) sheet.paragraph(figure.across_axis, { fill: MUTED }, middle, "middle");
+  const upright = sheet.widest(columns.flatMap((name) => name.split(BREAKS))) <= cell - 6;
+  const tall = Math.min(170, sheet.widest(columns));
+  const heads = columns.map((name) => sheet.block([[name]], upright ? cell - 6 : tall));
+  sheet.y += upright ? Math.max(...heads.map((head) => head.height)) : tall;
+  sheet.add(heads.map((head, i) => {
+    const x = left + (i + 0.5) * cell;
+    if (upright) return head.draw(x, sheet.y - head.height, "middle");
+    return svg("g", { transform: `translate(${x} ${sheet.y}) rotate(-90)` }, head.draw(0, -head.height / 2));
+  }));
+  sheet.y += 6;
   const most = figure.signed ? Math.max(0.1, ...rows.map((row) => Math.abs(row[figure.value]))) : 1;
-  const number = (row) => ({
-    ...place(row), showarrow: false,
-    text: points(row[figure.value], figure.signed, 0) + (figure.signed ? "" : "%") +
-      (row.p_value != null && row.p_value < 0.05 ? " *" : ""),
-    font: { color: Math.abs(row[figure.value]) > 0.58 * most ? theme.paper : theme.ink },
+  for (const line of lines.values()) {
+    const label = sheet.block(labelTexts(figure, line[0]), room);
+    const [top, height] = [sheet.y, Math.max(34, label.height + 6)];
+    sheet.add(label.draw(left - 8, top + (height - label.height) / 2, "end"));
+    sheet.add(box(left + 1, top + 1, width - 2, height - 2, "none", { stroke: RULE, "stroke-width": 0.5 }));
+    for (const row of line) {
+      const [x, level] = [left + columns.indexOf(columnOf(row)) * cell, row[figure.value] / most];
+      const text = valueText(figure, row, figure.signed && cell > 52 ? 1 : 0) + (row.p_value != null && row.p_value < 0.05 ? "*" : "");
+      const mark = svg("g", { class: "mark" }, box(x + 1, top + 1, cell - 2, height - 2, ...shade(level)),
+        words(x + cell / 2, top + height / 2, text, { anchor: "middle", fill: Math.abs(level) > 0.6 ? PAPER : INK }));
+      sheet.add(sheet.adorn(mark, row, box(x + 1, top + 1, cell - 2, height - 2, "transparent")));
+    }
+    sheet.y += height;
+  }
+  sheet.y += 12;
+  const bar = Math.min(220, sheet.width - left - 24);
+  colourBar(sheet, figure, most, Math.min(middle - bar / 2, sheet.width - bar - 20), bar);
+}
+
+/** Points with upright intervals, under a title. `read` gives a row's value and its ends. */
+function panel(sheet, title, rows, { x, left, right, height, scale, read, markerFor, paired, joined }) {
+  sheet.paragraph(title, { fill: MUTED }, sheet.narrow ? 0 : left);
+  const top = sheet.y + 8;
+  sheet.y = top + height;
+  const y = scale(sheet.y, top);
+  sheet.add(leftAxis(y, left, right));
+  for (const [marker, line] of Map.groupBy(rows, markerFor)) {
+    const path = line.map((row) => `${x(row).toFixed(2)},${y(read(row)[0]).toFixed(2)}`).join(" ");
+    if (joined) sheet.add(svg("polyline", { points: path, fill: "none", stroke: marker.colour, "stroke-width": 1.5 }));
+    for (const row of line) {
+      const [[value, low, high], at] = [read(row), x(row)];
+      const bar = low != null && stroke(at, y(low), at, y(high), marker.colour, { class: "bar", "stroke-width": 1.5, opacity: 0.6 });
+      const mark = svg("g", { class: "mark" }, bar, marker.draw(at, y(value)));
+      sheet.add(sheet.adorn(mark, row, box(at - 9, y(value) - 9, 18, 18, "transparent"), paired));
+    }
+  }
+  return top;
+}
+
+function scatter(sheet, figure, rows, series) {
+  sheet.legend(seriesKeys(series));
+  const side = Math.min(380, sheet.width - 64);
+  const left = Math.max(44, (sheet.width - side) / 2);
+  const x = rateScale(left, left + side);
+  const under = sheet.parts.length;
+  const top = panel(sheet, figure.axis, rows.filter((row) => row[figure.x] !== null), {
+    x: (row) => x(row[figure.x]), left, right: left + side, height: Math.min(side, 300), scale: rateScale,
+    read: (row) => [row[figure.value], row.ci_low, row.ci_high], markerFor: (row) => series.get(row.model),
   });
-  const width = Math.min(1, 0.21 * columns.length);  // few columns need not fill the page
-  const domain = [(1 - width) / 2, (1 + width) / 2];
-  const title = axisTitle(figure.across_axis, theme);
-  return {
-    data: [{
-      type: "heatmap", z: each((row) => row[figure.value]), customdata: cells, xgap: 2, ygap: 2,
-      x: columns.map((_, i) => i), y: labels.map((_, i) => i),
-      zmin: figure.signed ? -most : 0, zmax: most, showscale: false,
-      colorscale: figure.signed
-        ? [[0, theme.negative], [0.5, theme.band], [1, theme.high]]
-        : [[0, theme.low], [1, theme.high]],
-      hoverongaps: false, hoverinfo: "text", hovertext: each((row) => hoverText(figure, row)),
-    }],
-    layout: {
-      height: 80 + 36 * labels.length, annotations: rows.map(number),
-      xaxis: labelAxis(columns, { downward: false, side: "top", title, domain }),
-      yaxis: labelAxis(labels),
-      margin: { t: title.text ? 70 : 40, r: 10, b: 10, l: 10 }, plot_bgcolor: theme.band,
-    },
-  };
+  sheet.parts.splice(under, 0, ...verticalGrid(sheet, x, top));
+  bottomAxis(sheet, x, figure.across_axis);
 }
 
-function scatter(figure, rows, theme) {
-  const names = rows.map((row) => row.model);
-  const mark = (row) => {
-    const marker = { ...markerOf(row.model, names, theme), size: 12 };
-    const { x, y, error_x, ...rest } = dots(figure, [row], row.model, marker, () => row[figure.across]);
-    return { ...rest, x: y, y: x, error_y: error_x };
-  };
-  return {
-    data: rows.map(mark),
-    layout: {
-      height: 420, showlegend: true, plot_bgcolor: theme.band,
-      legend: { x: 0.72, y: 1 }, margin: { t: 16, r: 24, b: 50, l: 10 },
-      xaxis: { ...rateAxis(figure.across_axis, theme), domain: [0.16, 0.68] },
-      yaxis: rateAxis(figure.axis, theme),
-    },
-  };
+/** Accuracy by step and, under it, the paired change. Series stand a little apart at each step. */
+function curves(sheet, figure, rows, series) {
+  sheet.legend(seriesKeys(series));
+  const [left, right] = [44, sheet.width - 8];
+  const steps = rows.map((row) => row.step);
+  const [first, last] = [Math.min(...steps), Math.max(...steps)];
+  const margin = 0.05 * (last - first) || 1;
+  const x = scaleOf(first - margin, last + margin, left, right, counted, 24 + sheet.measure(counted(last)) * 1.5);
+  x.ticks = x.ticks.filter((tick) => tick >= 0 && Number.isInteger(tick));
+  const shown = distinct(rows.map((row) => row.series));
+  const nudge = (row) => (shown.indexOf(row.series) - (shown.length - 1) / 2) * Math.min(4, 16 / shown.length);
+  const common = { x: (row) => x(row.step) + nudge(row), left, right, markerFor: (row) => series.get(row.series), joined: true };
+  const [low, high] = [Math.min(...rows.map((row) => row.ci_low)), Math.max(...rows.map((row) => row.ci_high))];
+  panel(sheet, figure.axis, rows, {
+    ...common, height: 200, read: (row) => [row.accuracy, row.ci_low, row.ci_high],
+    scale: (from, to) => scaleOf(Math.max(0, low - 0.03), Math.min(1, high + 0.03), from, to, tickOf(false), 30),
+  });
+  const paired = rows.filter((row) => row.delta !== null);
+  if (paired.length) {
+    const read = (row) => [row.delta, row.delta_low, row.delta_high];
+    const baselines = distinct(paired.map((row) => row.baseline));
+    sheet.y += 18;
+    panel(sheet, `Change from ${baselines.length > 1 ? "each series' baseline" : baselines[0]}, in percentage points`, paired, {
+      ...common, height: 150, read, paired: true, scale: (from, to) => changeScale(paired.flatMap(read), from, to, 28),
+    });
+  }
+  sheet.add(x.ticks.map((tick) => stroke(x(tick), sheet.y, x(tick), sheet.y + 4, MUTED)), stroke(left, sheet.y, right, sheet.y, RULE));
+  bottomAxis(sheet, x, figure.across_axis);
 }
 
-function chartOf(figure, rows, theme) {
-  const measured = rows.filter((row) => row[figure.value] !== null);
-  const { data, layout } = { ranking, intervals, grid, scatter }[figure.chart](figure, measured, theme);
-  const family = getComputedStyle(document.body).fontFamily;
-  return {
-    data,
-    layout: {
-      font: { family, size: 12.5, color: theme.ink },
-      paper_bgcolor: theme.paper, plot_bgcolor: theme.paper,
-      margin: { t: 40, r: 24, b: 50, l: 10 }, showlegend: false, dragmode: false,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-      hovermode: "closest",
-      hoverlabel: { bgcolor: theme.paper, bordercolor: theme.muted, font: { family, color: theme.ink } },
-      ...layout,
-    },
-    config: { displayModeBar: false, responsive: true },
-  };
-}
+const CHARTS = { ranking: intervals, intervals, grid, scatter, curves };

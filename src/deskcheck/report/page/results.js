@@ -1,0 +1,104 @@
+// The screen with a run's findings, every figure, and how the run was made.
+
+const PATIENCE_MS = 500; // the screen comes up by then, and what is slow follows
+
+offline("outline", () => DATA.results.outline);
+offline("cautions", () => DATA.results.cautions);
+offline("about", () => DATA.results.about);
+offline("spending", () => DATA.results.spending);
+offline("figure", ({ name }) => DATA.results.figure[name] ?? null);
+offline("finding", ({ name }) => DATA.results.finding[name] ?? null);
+
+/** A place for what an endpoint will give. `load()` fills it, and keeps it up to date. */
+function slot(tag, properties, endpoint, params, fill) {
+  const node = el(tag, { ...properties, ariaBusy: "true" });
+  const failed = (error) => node.replaceChildren(el("p", { className: "caution" }, error.message));
+  const once = () => watch(endpoint, params, (reply) => fill(node, reply)).catch(failed).finally(() => (node.ariaBusy = null));
+  let loading;
+  return Object.assign(node, { load: () => (loading ??= once()) });
+}
+
+/** One after another, since they share the server's cores; but one that comes into view goes at once. */
+function loadSlots(slots) {
+  const watcher = new IntersectionObserver((entries) =>
+    entries.forEach(({ target, isIntersecting }) => isIntersecting && target.matches(".frame") && target.load()));
+  slots.forEach((one) => watcher.observe(one));
+  const all = slots.reduce((earlier, one) => earlier.then(() => one.isConnected && one.load()), Promise.resolve());
+  all.then(() => watcher.disconnect());
+  return LIVE ? Promise.race([all, new Promise((enough) => setTimeout(enough, PATIENCE_MS))]) : all;
+}
+
+function figureSlot(name, run, models, whenDrawn = () => {}) {
+  return slot("div", { className: "frame" }, "figure", { run, name }, (node, data) => {
+    whenDrawn(Boolean(data));
+    if (data) figureFrame(data, { run, models }).mount(node);
+  });
+}
+
+/** It names every column of its slice and shows every series, whatever was chosen before. */
+function findingHref(name, slice) {
+  const kept = Object.entries(here().params).filter(([key]) => !key.startsWith(`${name}.`));
+  const wanted = Object.entries(slice).map(([column, value]) => [`${name}.${column}`, String(value)]);
+  return href("results", { ...Object.fromEntries([...kept, ...wanted]), figure: name });
+}
+
+function findingSlot(name, run) {
+  return slot("li", {}, "finding", { run, name }, (node, found) => {
+    node.hidden = !found;
+    if (!found) return;
+    const link = el("a", { href: findingHref(name, found.slice) }, found.claim);
+    link.onclick = () => {
+      link.href = findingHref(name, found.slice);
+      if (link.href === location.href) byId(name)?.scrollIntoView();
+    };
+    node.replaceChildren(link, ` ${found.detail} `, found.caveat && el("strong", { className: "caveat" }, found.caveat),
+      el("small", {}, found.setting));
+  });
+}
+
+function drawCautions(node, cautions) {
+  node.replaceChildren(...cautions.map(({ text, items }) => el("div", { className: "caution" },
+    text, items.length > 0 && el("ul", { tabIndex: 0 }, items.map((item) => el("li", {}, item))))));
+}
+
+screen("results", {
+  title: "Results", place: 1,
+  async show(root, { run, figure: wanted }) {
+    const { name, models, figures } = await api("outline", { run });
+    const jump = (id, title) => Object.assign(el("a", { href: href("results", { figure: id }) }, title), {
+      onclick(event) {
+        event.preventDefault();
+        remember({ figure: id });
+        byId(id).scrollIntoView();
+      },
+    });
+    const contents = new Map(figures.map((one) => [one.name, jump(one.name, one.title)]));
+    const frames = new Map(figures.map((one) => [one.name, figureSlot(one.name, run, models, (drawn) => {
+      byId(one.name).hidden = contents.get(one.name).hidden = !drawn;
+    })]));
+    const findings = new Map(figures.filter((one) => one.finds).map((one) => [one.name, findingSlot(one.name, run)]));
+    const cautions = slot("div", {}, "cautions", { run }, drawCautions);
+    const byline = el("p", { className: "muted" }, "run ", el("code", {}, run));
+    const about = slot("div", {}, "about", { run }, (node, facts) => {
+      const parts = [plural(facts.answers, "answer"), "from", plural(models.length, "model"), "·", dayOf(facts.started), "· run "];
+      byline.replaceChildren(parts.join(" "), el("code", {}, run));
+      drawAbout(node, facts);
+    });
+    const spending = slot("div", { className: "scroll" }, "spending", { run }, (node, rows) => node.replaceChildren(spendingTable(rows)));
+    root.append(
+      el("header", {}, el("h1", {}, name), byline),
+      el("section", { id: "findings" }, el("h2", {}, "Findings"), cautions,
+        el("ul", { className: "findings" }, [...findings.values()]),
+        el("p", { className: "no-findings" }, "This run has no graded answers, so there is nothing to report."),
+        el("p", { className: "note intervals" },
+          "A 95% interval is the range in which the score on many more such programs would be expected to lie. " +
+          "It allows for the likeness of questions about one program. Each finding links to the figure that shows it.")),
+      el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" }, [...contents.values()], jump("about", "The run")),
+      ...figures.map((one) => el("section", { id: one.name }, el("h2", {}, one.title), frames.get(one.name))),
+      el("section", { id: "about" }, el("h2", {}, "The run"), about, spending));
+    const [first, ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);
+    await (frames.get(wanted) ?? first[0]).load();
+    await loadSlots([...first, cautions, about, ...rest.flat(), spending].filter(Boolean));
+    if (frames.has(wanted) || wanted === "about") byId(wanted)?.scrollIntoView();
+  },
+});
