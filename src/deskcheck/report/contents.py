@@ -44,7 +44,7 @@ def outline(reader: Reader, run: str) -> Row:
         for one in FIGURES
         if has.get(one.needs)
     ]
-    return reader.rows(_NAME, run=run)[0] | {"models": models, "figures": figures}
+    return {**reader.rows(_NAME, run=run)[0], "models": models, "figures": figures}
 
 
 def figure(reader: Reader, run: str, name: str) -> Row | None:
@@ -55,6 +55,12 @@ def figure(reader: Reader, run: str, name: str) -> Row | None:
     if not (rows := _rows(reader, run, declared)):
         return None
     found = findings.WRITERS[name](rows) if name in findings.WRITERS else None
+    opens_at = _slice(declared, found.rows[0]) if found else {}
+    return {**described(declared, rows), "sql": declared.query(run), "opens_at": opens_at}
+
+
+def described(declared: Figure, rows: list[Row]) -> Row:
+    """All that the page needs to draw rows. `words` has each name's SQL and its meaning."""
     named = {
         (column, row[column]): None
         for column in declared.names
@@ -62,11 +68,9 @@ def figure(reader: Reader, run: str, name: str) -> Row | None:
         if isinstance(row[column], str)
     }
     return asdict(declared) | {
-        "sql": declared.query(run),
         "keys": declared.keys or declared.names,
         "rows": rows,
         "few": FEW,
-        "opens_at": _slice(declared, found.rows[0]) if found else {},
         "words": [[c, value, literal(value), meaning(c, value)] for c, value in named],
     }
 
@@ -82,7 +86,9 @@ def finding(reader: Reader, run: str, name: str) -> Row | None:
         )
     elif rows and name in findings.WRITERS:
         found = findings.WRITERS[name](rows)
-    return found and {
+    if not found:
+        return None
+    return {
         "claim": found.claim,
         "detail": found.detail,
         "setting": findings.setting(found.rows[0]),
@@ -109,7 +115,7 @@ def everything(reader: Reader, run: str) -> Row:
             "`deskcheck view` shows it."
         )
         warnings.append(asdict(findings.Caution(text)))
-    listed["figures"] = [one for one in listed["figures"] if one["name"] in figures]
+    listed = {**listed, "figures": [one for one in listed["figures"] if one["name"] in figures]}
     return {"outline": listed, "cautions": warnings, "figure": figures, "finding": found}
 
 

@@ -9,7 +9,7 @@ from deskcheck.records import Row
 from deskcheck.terminal import printable
 
 FEW = 10  # a difference that rests on fewer programs or answers is drawn faintly, and comes last
-_SLICE = ("dataset", "study", "task", "style", "perturbed")
+SLICE = ("dataset", "study", "task", "style", "perturbed")
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,9 @@ _CURVES = Figure(
     across="series",
     x="step",
     across_axis="Training step",
-    slices=_SLICE,
+    slices=SLICE,
     needs="steps",
-    keys=("run", "model", *_SLICE),
+    keys=("run", "model", *SLICE),
 )
 ALL_CURVES = replace(_CURVES, name="all_history", sql=_HISTORY.format("step IS NOT NULL"))
 
@@ -117,7 +117,7 @@ FIGURES = (
         "accuracy",
         "Accuracy",
         labels=("model",),
-        slices=_SLICE,
+        slices=SLICE,
     ),
     Figure(
         "comparisons",
@@ -137,7 +137,7 @@ FIGURES = (
         "Row minus column",
         labels=("model",),
         across="other_model",
-        slices=_SLICE,
+        slices=SLICE,
         needs="several models",
         signed=True,
         diagonal=True,

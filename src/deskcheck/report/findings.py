@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from deskcheck.records import Row
-from deskcheck.report.figures import FEW
+from deskcheck.report.figures import FEW, SLICE
 from deskcheck.report.terms import explained, meaning
 
 Rows = list[Row]
 _SIGNIFICANT = 0.05
 _STATES = {"started": "is still going, or was killed", "interrupted": "was interrupted"}
-_SLICE = ("dataset", "study", "task", "style", "perturbed")
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,8 @@ def caveat(finding: Finding, study: object, accuracy: Rows) -> str:
     """Where a finding rests on answers of which many were lost. `study` is that of its figure."""
     worst: dict[str, float] = {}
     for cited in finding.rows:
-        known = {"study": study} | cited
-        wanted = {name: known[name] for name in ("model", *_SLICE) if name in known}
+        known = {"study": study, **cited}
+        wanted = {name: known[name] for name in ("model", *SLICE) if name in known}
         around = [row for row in accuracy if wanted.items() <= row.items()]
         for row in filter(_many_lost, [cited, *around]):
             worst[row["model"]] = max(worst.get(row["model"], 0), _lost(row) / row["n"])
@@ -86,15 +85,15 @@ def setting(row: Row) -> str:
 def leader(accuracy: Rows, comparisons: Rows) -> Finding:
     """In the first slice, whose rows come best first."""
     answered = [row for row in accuracy if row["n"]]
-    first = _values(answered[0], _SLICE)
-    best, *others = [row for row in answered if _values(row, _SLICE) == first]
+    first = _values(answered[0], SLICE)
+    best, *others = [row for row in answered if _values(row, SLICE) == first]
     if not others:
         answers = _counted(best["n"], "answer")
         claim = f"{best['model']} gets {best['accuracy']:.1%} of {answers} right."
         return Finding(claim, f"The {_rate_interval(best)}.", (best,))
     second = others[0]
     names = best["model"], second["model"]
-    tests = {_values(row, (*_SLICE, "model", "other_model")): row for row in comparisons}
+    tests = {_values(row, (*SLICE, "model", "other_model")): row for row in comparisons}
     test = tests.get((*first, *names))
     claim = "This run does not show that {} is more accurate than {}.".format(*names)
     detail = (
@@ -115,19 +114,19 @@ def leader(accuracy: Rows, comparisons: Rows) -> Finding:
 def _history(rows: Rows) -> Finding | None:
     """Of the curve that has got furthest, in the first slice that has a paired change."""
     ends = {
-        _values(row, (*_SLICE, "series")): row  # the rows come by step, so the last one stays
+        _values(row, (*SLICE, "series")): row  # the rows come by step, so the last one stays
         for row in rows
         if row["delta_low"] is not None and row["model"] != row["baseline"]
     }
     if not (latest := list(ends.values())):
         return None
-    first = _values(latest[0], _SLICE)
-    row = max((row for row in latest if _values(row, _SLICE) == first), key=lambda row: row["step"])
+    first = _values(latest[0], SLICE)
+    row = max((row for row in latest if _values(row, SLICE) == first), key=lambda row: row["step"])
     verdict = "not shown to differ in accuracy from"
     if row["delta_low"] > 0 or row["delta_high"] < 0:
         verdict = f"{'more' if row['delta'] > 0 else 'less'} accurate than"
     claim = f"{row['model']} is {verdict} its baseline, {row['baseline']}."
-    change = _change(row | {"ci_low": row["delta_low"], "ci_high": row["delta_high"]}, "delta")
+    change = _change(row, "delta", ends="delta")
     detail = (
         f"It is the latest checkpoint, at training step {row['step']:,}, and its accuracy is "
         f"{_rate(row, 'accuracy')}. On the same questions, the change from the baseline "
@@ -141,7 +140,7 @@ def _history(rows: Rows) -> Finding | None:
             f"last checkpoint is clearly above its baseline in {above:,}, and clearly below in "
             f"{below:,}."
         )
-    base = [one for one in rows if _values(one, (*_SLICE, "model")) == (*first, row["baseline"])]
+    base = [one for one in rows if _values(one, (*SLICE, "model")) == (*first, row["baseline"])]
     return Finding(claim, detail, (row, *base))
 
 
@@ -273,7 +272,7 @@ def _lost(row: Row) -> int:
 
 
 def _many_lost(row: Row) -> bool:
-    return 0 < row["n"] <= 5 * _lost(row)
+    return bool(0 < row["n"] <= 5 * _lost(row))
 
 
 def _slice_name(row: Row) -> str:
@@ -319,6 +318,6 @@ def _rate(row: Row, column: str) -> str:
     return f"{row[column]:.1%} (95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%})"
 
 
-def _change(row: Row, column: str) -> str:
-    value, low, high = (f"{100 * row[name]:+.1f}" for name in (column, "ci_low", "ci_high"))
+def _change(row: Row, column: str, ends: str = "ci") -> str:
+    value, low, high = (f"{100 * row[name]:+.1f}" for name in (column, f"{ends}_low", f"{ends}_high"))
     return f"{value} percentage points (95% interval {low} to {high})".replace("-", "−")

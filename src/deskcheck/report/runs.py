@@ -63,7 +63,7 @@ def every_run(reader: Reader) -> list[Row]:
             return run
         progress = reader.rows(PROGRESS, run=run["run"])
         lives = driver_lives(reader.location, run["run"], progress)
-        return run | {"status": "running" if lives else "stopped", "progress": progress}
+        return {**run, "status": "running" if lives else "stopped", "progress": progress}
 
     return [with_progress(run) for run in reader.rows(_RUNS)]
 
@@ -77,7 +77,8 @@ def one_run(reader: Reader, run: str) -> Row:
 
 
 def about(reader: Reader, run: str) -> Row:
-    return one_run(reader, run) | {
+    return {
+        **one_run(reader, run),
         "plans": reader.rows(_PLANS, run=run),
         "other_runs": len(reader.rows(_RUNS)) - 1,
         "exclusions": reader.rows(_EXCLUSIONS, run=run),

@@ -29,4 +29,4 @@ def first_visits(reader: Reader, run: str) -> Iterator[tuple[str, dict[str, str]
 def embedded_results(reader: Reader, run: str) -> Row:
     """The replies that the one-file report holds."""
     told = {"about": runs.about(reader, run), "spending": runs.spending(reader, run)}
-    return contents.everything(reader, run) | told
+    return {**contents.everything(reader, run), **told}

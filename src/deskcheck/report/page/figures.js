@@ -4,7 +4,7 @@ const MOST_SERIES = 12; // beyond this, only some are shown until the legend ask
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 /** `data` is what contents.figure gives. Its slice and hidden series live in the address. */
-function figureFrame(data, { run, models, linkOf = answersBehind }) {
+function figureFrame(data, { run, models }) {
   const vocabulary = new Map(data.words.map(([column, value, ...rest]) => [`${column} ${value}`, rest]));
   const lookUp = (column, value) => vocabulary.get(`${column} ${value}`) ?? [];
   const figure = { ...data, meaning: (column, row) => lookUp(column, row[column])[1] };
@@ -27,7 +27,7 @@ function figureFrame(data, { run, models, linkOf = answersBehind }) {
     slice = {};
     const parts = figure.slices.map((column) => {
       const values = distinct(left.map((row) => row[column]));
-      const wanted = [here().params[key(column)], figure.opens_at[column], values[0]].filter((v) => v !== undefined);
+      const wanted = [here().params[key(column)], figure.opens_at?.[column], values[0]].filter((v) => v !== undefined);
       slice[column] = wanted.map((one) => values.find((v) => String(v) === String(one))).find((v) => v !== undefined);
       left = left.filter((row) => row[column] === slice[column]);
       const label = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value));
@@ -70,7 +70,7 @@ function figureFrame(data, { run, models, linkOf = answersBehind }) {
   /** The keyboard reaches the same links under Data, with their numbers beside them. */
   function adorn(mark, row, target, paired) {
     const lines = describeMark(figure, row, paired);
-    const link = svg("a", { href: linkOf(figure, row, paired), tabindex: -1, "aria-label": lines.join(". ") }, target, mark);
+    const link = svg("a", { href: answersBehind(figure, row, paired), tabindex: -1, "aria-label": lines.join(". ") }, target, mark);
     return Object.assign(link, { row, onpointermove: (event) => showTip(chart, event, lines), onpointerleave: hideTip });
   }
 
@@ -97,8 +97,8 @@ function figureFrame(data, { run, models, linkOf = answersBehind }) {
   function update() {
     rows = chooseSeries(chooseSlice());
     meanings.replaceChildren(...termsIn(figure, rows));
-    sqlPanel.textContent = query();
-    if (!rowsPanel.hidden) rowsPanel.replaceChildren(dataTable(figure, rows, linkOf));
+    sqlPanel.textContent = figure.sql && query();
+    if (!rowsPanel.hidden) rowsPanel.replaceChildren(dataTable(figure, rows));
     behind.href = answersHref({ ...slice, ...(figure.behind.study && { study: figure.behind.study }) });
     draw();
   }
@@ -119,7 +119,7 @@ function figureFrame(data, { run, models, linkOf = answersBehind }) {
 
   function saveSvg() {
     const parts = named().map(([column, value]) => (value === true ? column : `${column} ${value}`));
-    const subtitle = [...parts, figure.x !== "step" && `run ${run}`, figure.chart !== "grid" && "bars are 95% intervals",
+    const subtitle = [...parts, !figure.keys.includes("run") && `run ${run}`, figure.chart !== "grid" && "bars are 95% intervals",
       "p_value" in rows[0] && figure.chart === "grid" && "* p < 0.05 after Holm's correction"];
     const shown = new Map([...series].filter(([, { off }]) => !off));
     const text = standaloneSvg(figure.title, subtitle.filter(Boolean).join(" · "), (sheet) => drawOn(sheet, shown));
@@ -127,8 +127,8 @@ function figureFrame(data, { run, models, linkOf = answersBehind }) {
   }
 
   const actions = el("div", { className: "actions" },
-    opener("Data", rowsPanel), opener("SQL", sqlPanel), button("Save as SVG", saveSvg),
-    button("Save as CSV", () => saveFile(fileName(), "csv", "text/csv", csvOf(rows))), figure.x !== "step" && behind);
+    opener("Data", rowsPanel), figure.sql && opener("SQL", sqlPanel), button("Save as SVG", saveSvg),
+    button("Save as CSV", () => saveFile(fileName(), "csv", "text/csv", csvOf(rows))), !figure.keys.includes("run") && behind);
   update();
   let width = 0;
   const fit = () => width !== (width = chart.clientWidth) && draw();
@@ -144,9 +144,12 @@ function termsIn(figure, rows) {
   return [...terms].flatMap(([term, means]) => [el("b", {}, term), `: ${means}. `]);
 }
 
-/** As Figure.filter. The report holds one run's answers, so a checkpoint of another has no link there. */
+/** As Figure.filter. */
+const filterOf = (figure, row) => ({ ...Object.fromEntries(figure.keys.map((column) => [column, row[column]])), ...figure.behind });
+
+/** The report holds one run's answers, so a checkpoint of another has no link there. */
 function answersBehind(figure, row, paired) {
-  const filter = { ...Object.fromEntries(figure.keys.map((column) => [column, row[column]])), ...figure.behind };
+  const filter = filterOf(figure, row);
   if (!LIVE) return (filter.run ?? here().params.run) === here().params.run ? answersHref(filter) : null;
   if (paired && row.model !== row.baseline) return href("compare", { run: row.run, model: row.model, other_model: row.baseline });
   return answersHref(filter);
@@ -177,12 +180,12 @@ const hideTip = () => byId("tip")?.remove();
 /** As terminal.float_text: four places, unless they would hide the number. */
 const decimal = (value) => (value === 0 || Math.abs(value) >= 1e-3 ? value.toFixed(4) : value.toExponential(2));
 
-function dataTable(figure, rows, linkOf) {
+function dataTable(figure, rows) {
   const names = Object.keys(rows[0]).filter((name) => !figure.slices.includes(name));
   const numeric = names.map((name) => rows.some((row) => typeof row[name] === "number"));
   const whole = names.map((name) => figure.rows.every((row) => Number.isInteger(row[name] ?? 0)));
   const cell = (value, i) => (value === null ? "NULL" : numeric[i] && !whole[i] ? decimal(value) : String(value));
   const link = (href) => href && el("a", { href }, "answers");
-  const lines = rows.map((row) => [link(linkOf(figure, row)), ...names.map((name, i) => cell(row[name], i))]);
+  const lines = rows.map((row) => [link(answersBehind(figure, row)), ...names.map((name, i) => cell(row[name], i))]);
   return table(["", ...names], lines, (i) => numeric[i - 1]);
 }

@@ -1,0 +1,78 @@
+// The screen that sets one model beside another: two checkpoints, or the same name in two runs.
+
+const VERDICTS = { regression: "worse", better: "better", unclear: "no clear change", ok: "no clear change" };
+
+/** What the address leaves open: the last checkpoint against the first, or a model against its run before. */
+function chosenSides(sides, params) {
+  const inRun = sides.filter((side) => side.run === params.run);
+  const others = sides.filter((side) =>
+    side.run === (params.other_run ?? side.run) && side.model === (params.other_model ?? side.model));
+  const inBoth = (side) => others.some((other) => other.model === side.model && other.run !== side.run);
+  const ours = inRun.find((side) => side.model === params.model)
+    ?? (params.other_run && inRun.findLast(inBoth)) ?? inRun.findLast((side) => side.step !== null) ?? inRun[0];
+  const rest = others.filter((side) => side !== ours);
+  const earlierSteps = rest.filter((side) => side.series === ours?.series && side.step < ours.step).sort((a, b) => a.step - b.step);
+  const namesakes = rest.filter((side) => side.model === ours?.model);
+  const liked = params.other_run && params.other_run !== params.run
+    ? [namesakes[0], earlierSteps.at(-1)]
+    : [earlierSteps[0], rest.find((side) => side.run === params.run), namesakes.find((side) => side.started < ours.started)];
+  return [ours, liked.find(Boolean) ?? rest[0]];
+}
+
+function sideChoosers(title, side, sides, prefix, choose) {
+  const runs = new Map(sides.map((one) => [one.run, `${one.name}, ${dayOf(one.started)}, ${one.run}`]));
+  const models = sides.filter((one) => one.run === side.run).map((one) => one.model);
+  return el("fieldset", {}, el("legend", {}, title), el("div", { className: "controls" },
+    chooser("run", [...runs.keys()], side.run, (run) => runs.get(run), (run) => choose({ [`${prefix}run`]: run, [`${prefix}model`]: undefined })),
+    chooser("model", models, side.model, String, (model) => choose({ [`${prefix}model`]: model }))));
+}
+
+function changesTable(figure) {
+  const rate = (value) => (value === null ? "" : `${points(value)}%`);
+  const flipped = (row, flip) => (row[flip] ? el("a", { href: answersHref({ ...filterOf(figure, row), flip }) }, counted(row[flip])) : 0);
+  const lines = figure.rows.map((row) => [
+    labelOf(figure, row), el("b", { className: `change ${row.verdict}` }, VERDICTS[row.verdict] ?? row.verdict),
+    rate(row.baseline_accuracy), rate(row.accuracy), flipped(row, "lost"), flipped(row, "gained"),
+    row.detectable === null ? "" : `${points(row.detectable)} points`,
+  ]);
+  const names = ["questions", "verdict", "baseline", "model", "lost", "gained", "detectable drop"];
+  return el("div", { className: "scroll changes" }, table(names, lines, (i) => i > 1));
+}
+
+function drawComparison(node, { figure, doubts, notes }) {
+  const sentence = (text) => `${text.replace(/^(the|their|there|run) /, (word) => word[0].toUpperCase() + word.slice(1))}.`;
+  const frame = el("div");
+  node.replaceChildren(
+    ...doubts.map((text) => el("p", { className: "caution" }, sentence(text))),
+    ...notes.map((text) => el("p", { className: "note" }, sentence(text))),
+    changesTable(figure),
+    el("p", { className: "note" }, "A question is lost if the model is right less often on it than the baseline, and gained if more " +
+      "often: follow a count to read both answers. The detectable drop is the smallest that this many questions would show four times in five."),
+    frame);
+  if (figure.rows.some((row) => row.delta !== null)) figureFrame(figure, { run: figure.rows[0].run, models: [] }).mount(frame);
+}
+
+screen("compare", {
+  title: "Compare", place: 5, live: true,
+  async show(root, params) {
+    const sides = await api("sides", {});
+    const [ours, theirs] = chosenSides(sides, params);
+    root.append(el("header", {}, el("h1", {}, "Side by side")));
+    if (!ours || !theirs) {
+      return root.append(el("p", {}, "There is nothing to set beside this yet. That takes a second model, checkpoint or run."));
+    }
+    const pair = { run: ours.run, model: ours.model, other_run: theirs.run, other_model: theirs.model };
+    const choose = (change) => go("compare", { ...pair, ...change });
+    const swapped = { run: theirs.run, model: theirs.model, other_run: ours.run, other_model: ours.model };
+    const modelsOf = (side) => sides.filter(({ run }) => run === side.run).map(({ model }) => model);
+    const shared = ours.run === theirs.run ? [] : modelsOf(ours).filter((model) => modelsOf(theirs).includes(model));
+    const result = slot("div", { className: "frame" }, "comparison", pair, drawComparison);
+    root.append(
+      el("div", { className: "sides" }, sideChoosers("Model", ours, sides, "", choose),
+        sideChoosers("Baseline", theirs, sides, "other_", choose), button("Swap", () => choose(swapped))),
+      shared.length > 1 ? el("div", { className: "contents" }, el("span", { className: "muted" }, "In both runs"), shared.map((model) =>
+        el("a", { href: href("compare", { ...pair, model, other_model: model }), ariaCurrent: String(model === ours.model) }, model))) : "",
+      el("section", {}, el("h2", {}, `${ours.model} against ${theirs.model}`), result));
+    await result.load();
+  },
+});
