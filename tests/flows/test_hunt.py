@@ -91,7 +91,7 @@ def test_models_on_one_gpu_hunt_in_turn_and_are_asked_each_others_finds(tmp_path
     assert "f(-1)" in deskcheck(tmp_path, "show", first["id"], "--sandbox", "local").stdout
     [report] = tmp_path.glob("results/reports/*.html")
     with chromium() as browser, visiting(browser) as (page, complaints):
-        page.goto(report.as_uri())
+        page.goto(f"{report.as_uri()}#/weaknesses")
         shown = page.locator(".weakness").first.inner_text()
     assert complaints == []
     assert all(words in shown for words in ("Fails", "f(-1)", "Passes", "is negative", "Shares it"))

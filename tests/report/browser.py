@@ -24,12 +24,13 @@ def chromium():
 
 
 @contextmanager
-def visiting(browser, **options):
-    """A page, and a list of all that a report must not cause."""
+def visiting(browser, server=None, **options):
+    """A page, and a list of all that it must not cause. It may ask only `server` for anything."""
     page, complaints = browser.new_page(**options), []
 
     def requested(request):
-        if not request.is_navigation_request() and not request.url.startswith(("data:", "blob:")):
+        allowed = ("data:", "blob:", server or "data:")
+        if not request.is_navigation_request() and not request.url.startswith(allowed):
             complaints.append(request.url)
 
     page.set_default_timeout(120_000)
@@ -38,3 +39,9 @@ def visiting(browser, **options):
     page.on("request", requested)
     yield page, complaints
     page.close()
+
+
+def ready(page, screen=""):
+    """Waits until a screen has come in whole."""
+    page.wait_for_selector(f"body[data-ready='{screen}']" if screen else "body[data-ready]")
+    return page

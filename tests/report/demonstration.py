@@ -8,10 +8,10 @@ from deskcheck.pipeline.diagnosing import diagnose_stored, plan_about
 from deskcheck.pipeline.plans import Recipe, write_plan
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.sandbox.protocol import serial
-from deskcheck.settings import parse
 from deskcheck.store.files import Store
 from deskcheck.studies import STUDIES
 from deskcheck.studies.study import Context
+from deskcheck.studies.tools.styles import questions_of, read_options
 from tests.support import ENVIRONMENT, FAIL, CutOff, ask_scripted, problem, tag
 
 PROBLEMS = [
@@ -34,18 +34,19 @@ STUDY_OPTIONS = {
 }
 
 
-def sweep(folder, execute, problems, studies, models, name="demonstration", diagnose=False):
-    """`studies` maps names to options. Gives the run's id."""
+def sweep(
+    folder, execute, problems, studies, models, name="demonstration", diagnose=False, then=None
+):
+    """`studies` maps names to options, and `then` is a last stage. Gives the run's id."""
     store, plans = Store(folder), []
     recipes = []
     for study, given in studies.items():
-        options = parse(STUDIES[study].options, given, study)
+        options = read_options(STUDIES[study], given, study)
         dataset, asked = ("generated", []) if study == "vm" else ("ours", problems)
         recipes.append(Recipe(dataset, digest(repr(asked)), study, options, 0))
         plans.append(recipes[-1].plan(ENVIRONMENT, store))
-        write_plan(
-            store, plans[-1], STUDIES[study].questions(asked, options, Context(0, serial(execute)))
-        )
+        context = Context(0, serial(execute))
+        write_plan(store, plans[-1], questions_of(STUDIES[study], asked, options, context))
     run_models = [RunModel(model, {"scripted": model}) for model in models]
     run = Run(store, name, recipes, run_models, {}, ENVIRONMENT)
     run.start()
@@ -58,6 +59,8 @@ def sweep(folder, execute, problems, studies, models, name="demonstration", diag
         plan = plan_about(store, run.id, run_model.name, ":repair", repair.attempts)
         run.list_plan(plan)
         ask_scripted(run, run_model, plan, models[run_model.name], execute)
+    if then:
+        then(run, run_models)
     run.mark("finished")
     return run.id
 

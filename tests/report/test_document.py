@@ -1,12 +1,13 @@
 import json
 import re
+import time
 
 import pytest
 
 from deskcheck.cli import main
-from deskcheck.report import document
+from deskcheck.report import contents
+from deskcheck.report.browsing.sample import MOST_INCORRECT, MOST_OTHERS
 from deskcheck.report.document import write_report
-from deskcheck.report.failures import MOST_FAILURES
 from deskcheck.sandbox.protocol import SandboxError
 from deskcheck.store.location import Location
 from tests.support import FAIL, oracle, problem, run_study, tag
@@ -23,25 +24,31 @@ def data(html):
     return json.loads(re.search('<script id="data"[^>]*>(.*?)</script>', html)[1])
 
 
-def prose(html):
-    main = html[html.index("<main>") : html.index("</main>")]
-    return " ".join(re.sub("<[^>]+>", "", main).replace("&#39;", "'").split())
+def figures(html):
+    return data(html)["results"]["figure"]
+
+
+def held(html):
+    return data(html)["answers"]["rows"]
+
+
+def cautions(html):
+    return " ".join(one["text"] for one in data(html)["results"]["cautions"])
 
 
 def test_only_the_studies_that_were_run_have_figures(tmp_path, execute):
     run_study(tmp_path, execute, "output", PROBLEMS, {"m": oracle})
     html = write_report(Location.of(tmp_path), None, execute)
-    assert [figure["name"] for figure in data(html)["figures"]] == ["ranking"]
-    assert "m is right in 100.0%" in prose(html)
-    assert "Failures" not in prose(html)
+    assert list(figures(html)) == ["ranking"]
+    assert [row["verdict"] for row in held(html)] == ["correct"] * 3
 
 
-def test_failed_requests_are_neither_a_score_nor_a_failure_to_browse(tmp_path, execute):
+def test_failed_requests_are_no_score(tmp_path, execute):
     run_study(tmp_path, execute, "output", PROBLEMS, {"m": lambda asked: FAIL})
     html = write_report(Location.of(tmp_path), None, execute)
-    assert data(html)["figures"] == data(html)["failures"] == []
-    assert "no graded answers" in prose(html)
-    assert "3 of 3 requests failed" in prose(html)
+    assert figures(html) == {}
+    assert [row["verdict"] for row in held(html)] == ["failed"] * 3
+    assert "3 of 3 requests failed" in cautions(html)
 
 
 def test_the_command_reports_one_run_the_latest_unless_told(tmp_path, execute, capsys):
@@ -53,13 +60,9 @@ def test_the_command_reports_one_run_the_latest_unless_told(tmp_path, execute, c
 
     assert main(command) == 0
     assert capsys.readouterr().out == f"{out}\n"
-    latest = data(out.read_text())
-    assert ([row["model"] for row in latest["figures"][0]["rows"]], latest["failures"]) == (
-        ["new"],
-        [],
-    )
+    assert [row["model"] for row in figures(out.read_text())["ranking"]["rows"]] == ["new"]
     assert main([*command, "--run", old[:6]]) == 0
-    assert [f["keys"]["model"] for f in data(out.read_text())["failures"]] == ["old"] * 3
+    assert [row["model"] for row in held(out.read_text())] == ["old"] * 3
     assert main([*command, "--run", "nope"]) == 2
     assert 'no run "nope"' in capsys.readouterr().err
     assert main([*command, "--out", str(tmp_path)]) == 2
@@ -72,7 +75,7 @@ def test_the_command_works_with_no_sandbox_and_says_so(tmp_path, execute, capsys
     out = tmp_path / "r.html"
     assert main(["report", "--store", str(tmp_path), "--out", str(out), "--sandbox", "docker"]) == 0
     assert "no true traces" in capsys.readouterr().err
-    assert "no true traces, because no sandbox was available" in prose(out.read_text())
+    assert data(out.read_text())["answers"]["untraced"] == "no sandbox was available"
 
 
 def test_losing_the_sandbox_loses_only_the_traces(tmp_path, execute):
@@ -81,16 +84,32 @@ def test_losing_the_sandbox_loses_only_the_traces(tmp_path, execute):
 
     run_study(tmp_path, execute, "output", PROBLEMS, {"m": wrong})
     html = write_report(Location.of(tmp_path), None, lost)
-    assert len(data(html)["failures"]) == 3
-    assert "the sandbox was lost" in prose(html)
+    caveats = [row["detail"]["trace"]["caveat"] for row in held(html)]
+    assert caveats == ["There is no trace: the sandbox was lost."] * 3
+
+
+def test_a_slow_machine_loses_no_trace(tmp_path, execute, monkeypatch):
+    problems = [problem(f"p{x}", DOUBLE, str(x)) for x in range(20)]
+    run_study(tmp_path, execute, "output", problems, {"m": wrong})
+    clock, late = time.monotonic, [0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + late[0])
+
+    def slow(requests):
+        outcomes = execute(requests)
+        late[0] += 3600
+        return outcomes
+
+    html = write_report(Location.of(tmp_path), None, slow)
+    assert [len(row["detail"]["trace"]["steps"]) for row in held(html)] == [3] * 20
 
 
 def test_a_long_run_is_cut_short_and_says_so(tmp_path, execute):
     code = "def f(n):\n    t = 0\n    for i in range(n):\n        t += i\n    return t\n"
     run_study(tmp_path, execute, "output", [problem("p", code, "400")], {"m": wrong})
-    [failure] = data(write_report(Location.of(tmp_path), None, execute))["failures"]
-    assert len(failure["steps"]) == 300
-    assert failure["caveat"] == "The run goes on after these 300 steps."
+    [row] = held(write_report(Location.of(tmp_path), None, execute))
+    trace = row["detail"]["trace"]
+    assert len(trace["steps"]) == 300
+    assert trace["caveat"] == "The run goes on after these 300 steps."
 
 
 @pytest.mark.parametrize("thought", ["", "é" * 17_000], ids=["many", "long"])
@@ -101,16 +120,17 @@ def test_a_large_store_gives_a_stated_sample_under_25_mb(tmp_path, execute, thou
     }
     run_study(tmp_path, execute, "output", PROBLEMS, models, samples=210)
     html = write_report(Location.of(tmp_path), None, execute)
-    held = [failure["keys"]["model"] for failure in data(html)["failures"]]
+    wrongs = [row["model"] for row in held(html) if row["verdict"] == "wrong"]
     assert len(html.encode()) < 25_000_000
-    assert 100 < len(held) < MOST_FAILURES if thought else len(held) == MOST_FAILURES
-    assert f"A sample: {len(held)} of the run's 633 incorrect answers" in prose(html)
-    assert held.count("rare") == 3
+    assert 100 < len(wrongs) < MOST_INCORRECT if thought else len(wrongs) == MOST_INCORRECT
+    assert thought or len(held(html)) == MOST_INCORRECT + MOST_OTHERS
+    assert data(html)["answers"]["total"] == 1260
+    assert wrongs.count("rare") == 3
 
 
 def test_a_figure_that_would_not_fit_is_left_out_aloud(tmp_path, execute, monkeypatch):
     run_study(tmp_path, execute, "output", PROBLEMS, dict.fromkeys("abcd", wrong))
-    monkeypatch.setattr(document, "FIGURE_BYTES", 2000)
+    monkeypatch.setattr(contents, "FIGURE_BYTES", 3500)
     html = write_report(Location.of(tmp_path), None, None)
-    assert [figure["name"] for figure in data(html)["figures"]] == ["ranking"]
-    assert "“comparisons” is left out: it has 12 rows" in prose(html)
+    assert list(figures(html)) == ["ranking"]
+    assert "“Head to head” is left out: it has 12 rows" in cautions(html)

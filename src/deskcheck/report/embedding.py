@@ -2,6 +2,8 @@
 
 import json
 import math
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from deskcheck.terminal import printable
@@ -19,4 +21,8 @@ def _visible(data: Any) -> Any:
         return {key: _visible(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
         return [_visible(value) for value in data]
+    if isinstance(data, date):
+        return data.isoformat()
+    if isinstance(data, Decimal):
+        return float(data)
     return None if isinstance(data, float) and not math.isfinite(data) else data

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
+import duckdb
+
 from deskcheck.errors import BadInput
 from deskcheck.records import Row
 from deskcheck.store import catalog, database
@@ -14,6 +16,7 @@ T = TypeVar("T")
 class Reader:
     def __init__(self, location: Location) -> None:
         location.require_store()
+        self.location = location
         self._connection = database.connect_for(location, " ".join(catalog.definitions()))
 
     def __enter__(self) -> Self:
@@ -29,15 +32,19 @@ class Reader:
         """`keep` sees one row at a time, so it can cut down long ones."""
 
         def once() -> list[T]:
-            return [keep(row) for row in self._stream(sql, parameters)]
+            return [keep(row) for row in stream(self._connection, sql, parameters)]
 
-        return database.despite_compaction(lambda: database.frugally(self._connection, once))
+        try:
+            return database.despite_compaction(lambda: database.frugally(self._connection, once))
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from error
 
-    def _stream(self, sql: str, parameters: Row) -> Iterator[Row]:
-        result = self._connection.execute(sql, parameters)
-        names = [column[0] for column in result.description]
-        while batch := result.fetchmany(32):
-            yield from (dict(zip(names, row, strict=True)) for row in batch)
+
+def stream(connection: database.Connection, sql: str, parameters: Row) -> Iterator[Row]:
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    while batch := result.fetchmany(32):
+        yield from (dict(zip(names, row, strict=True)) for row in batch)
 
 
 def only_match(prefix: str, names: list[str], what: str, listed_by: str) -> str:

@@ -13,7 +13,7 @@ _REWRITES = {
     "misleading_comments": "added comments that are false",
     "mix": "several rewrites at once",
 }
-_MEANINGS = {
+MEANINGS = {
     "perturbation": _REWRITES,
     "variant": _REWRITES,
     "task": {
@@ -88,7 +88,7 @@ _MEANINGS = {
 
 def meaning(column: str, value: object) -> str | None:
     """None for a name that is the user's or a plugin's, and for one that explains itself."""
-    return _MEANINGS.get(column, {}).get(str(value))
+    return MEANINGS.get(column, {}).get(str(value))
 
 
 def explained(column: str, value: object) -> str:

@@ -1,7 +1,6 @@
 """`deskcheck review`: draws diagnoses for a person to check, and takes their corrections back."""
 
 import argparse
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
@@ -12,7 +11,7 @@ from deskcheck.errors import BadInput, suggestion
 from deskcheck.report.export.destination import drafting
 from deskcheck.report.export.records import Csv
 from deskcheck.report.reader import Reader, only_match
-from deskcheck.report.review.corrections import read_corrections
+from deskcheck.report.review.corrections import read_corrections, store_reviews
 from deskcheck.report.review.sample import drawn
 from deskcheck.store.database import publish
 from deskcheck.store.files import Store
@@ -80,8 +79,8 @@ def _take_back(arguments: argparse.Namespace) -> None:
             found = read_corrections(reader, arguments.file.expanduser())
         if not found.reviews:
             raise BadInput(f"{arguments.file}: no row has anything under category or line")
-        store, signed = Store(arguments.store), {"reviewer": reviewer, "time": datetime.now(UTC)}
-        store.append("reviews", [review | signed for review in found.reviews])
+        store = Store(arguments.store)
+        store_reviews(store, found.reviews, reviewer)
         publish(store)
         audit = reader.rows(_AUDIT, reviewer=reviewer)
     terminal.say(f"Reviews stored for {reviewer}: {len(found.reviews):,}.")

@@ -1,127 +1,160 @@
-// One failure: its code and true trace on the left, and what the model said on the right.
+// One answer: its code and true trace on the left, and what the model said on the right.
 
-function openAnswer(failures, place) {
-  const dialog = byId("answer");
-  const failure = failures[place];
-  const { keys } = failure;
-  const go = (to) => to >= 0 && to < failures.length && openAnswer(failures, to);
-  const run = failure.vm ? machineRun(failure) : pythonRun(failure);
-  const about = [keys.dataset, keys.study, keys.task, keys.style, keys.variant, keys.input_kind];
-  const title = el("h2", { id: "answer-title", tabIndex: -1 }, `${keys.model} on ${keys.problem}`);
-  const pane = (children) => el("div", { tabIndex: 0 }, children);
-  dialog.replaceChildren(
-    el("header", {},
-      el("div", {}, title,
-        el("p", { className: "note" }, distinct([keys.verdict, ...about]).join(" · "), " · ",
-          el("code", {}, `deskcheck show ${keys.id}`))),
-      el("div", { className: "actions" },
-        el("span", { className: "note" }, `${place + 1} of ${failures.length}`),
-        Object.assign(button("Previous (p)", () => go(place - 1)), { disabled: place === 0 }),
-        Object.assign(button("Next (n)", () => go(place + 1)), { disabled: place + 1 === failures.length }),
-        button("Close (Esc)", () => dialog.close()))),
-    el("div", { className: "panes" }, pane(run.nodes), pane(whatWasSaid(failure))));
-  dialog.onkeydown = (event) => {
-    const action = {
-      p: () => go(place - 1), n: () => go(place + 1),
-      ArrowLeft: () => run.move(-1), ArrowRight: () => run.move(1),
-      Home: () => run.move(-Infinity), End: () => run.move(Infinity),
-    }[event.key];
-    if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    action();
-  };
-  if (!dialog.open) dialog.showModal();
-  title.focus();
-  run.move(0);
-  dialog.querySelector("mark")?.scrollIntoView({ block: "center" });
-}
+const ROLES = { prompt: "Next prompt", reasoning: "Reasoning", response: "Response", call: "Tool call", result: "Tool result", restatement: "Restated answer" };
+const PARTNERS = {
+  original: ["Beside the original", "original"], nearest: ["Beside the most similar implementation", "unrewritten"],
+  passing: ["Beside the call that the model gets right", "passing call"], failing: ["Beside the call that the model keeps failing", "failing call"],
+};
+let lastPage = {}; // of the list. It stays as it was, so that new answers do not move the reader
 
-function whatWasSaid({ keys, facts: stated, findings, passages }) {
-  const nodes = [];
-  if (stated.length) {
-    nodes.push(el("h3", {}, "Answer"), facts(stated.map(([name, text]) => [name, el("pre", {}, text)])));
+const listParams = (params) => without(params, "id", "at", "step", "review");
+const keyed = (text, key) => [text, " ", el("kbd", {}, key)];
+
+async function pageAround(params, at, renew = false) {
+  const list = queryOf(listParams(params));
+  if (renew || lastPage.list !== list || !lastPage.rows[at - lastPage.offset]) {
+    const offset = Math.max(0, at - (at % (lastPage.size ?? HELD_PAGE)));
+    lastPage = { ...(await api("answers", { ...listParams(params), offset })), list, offset };
   }
-  if (findings.length) nodes.push(el("h3", {}, "Diagnosis"), facts(findings));
-  for (const { role, parts: [before, claim, after] } of passages) {
-    const text = el("pre", { className: "passage" }, before, claim && el("mark", {}, claim), after);
-    const open = keys.task === "probe";  // only the prompt says what a probe asks
-    if (role === "prompt") nodes.push(el("details", { open }, el("summary", {}, "Prompt"), text));
-    else nodes.push(el("h3", {}, role), text);
-  }
-  return nodes;
+  return lastPage;
 }
 
-function codeBlock({ code, diagnosis }) {
-  const line = (pieces, i) => el("div", { className: i + 1 === diagnosis?.line ? "fault" : "" },
-    pieces.map(([className, text]) => el("span", { className }, text)));
-  return el("div", { className: "code", tabIndex: 0 }, code.map(line));
-}
-
-function markHere(nodes, place) {
-  [...nodes].forEach((node, i) => node.classList.toggle("here", i === place));
-  const node = nodes[place];
-  const box = node?.closest(".code, .states");
-  if (box) box.scrollTop = node.offsetTop - (box.clientHeight - node.offsetHeight) / 2;
-}
-
-/** Opens at the first wrong step, if one is known. `show` draws a step and describes it. */
-function stepper(count, fault, show) {
-  const known = fault != null && fault >= 0 && fault < count;
-  const slider = el("input", { type: "range", min: 0, max: count - 1, ariaLabel: "Step" });
-  const position = el("p", { id: "position", className: "note", ariaLive: "polite" });
-  const goTo = (step) => {
-    slider.value = Math.max(0, Math.min(count - 1, step));
-    position.textContent = show(slider.valueAsNumber);
+/** The ways to the answers before and after it in the list that it was opened from, and back to that. */
+async function drawNeighbours(node, params) {
+  const back = (offset) => go("answers", { ...listParams(params), offset: offset || undefined, focus: params.id });
+  const draw = (offset, ...parts) => {
+    fill(node, parts, button(keyed("All answers", "Esc"), () => back(offset)));
+    onKeys({ Escape: () => back(offset) });
   };
-  const move = (by) => goTo(slider.valueAsNumber + by);
-  slider.value = known ? fault : 0;
-  slider.oninput = () => move(0);
-  const controls = el("div", { className: "actions" },
-    button("← Back", () => move(-1)), slider, button("Step →", () => move(1)),
-    known && button("First wrong step", () => goTo(fault)));
-  return { nodes: [controls, position], move };
+  draw(0);
+  if (!(params.at >= 0)) return;
+  const placeIn = (page) => page.rows.findIndex((row) => row.id === params.id);
+  let page = await pageAround(params, Number(params.at));
+  if (page.rows[params.at - page.offset]?.id !== params.id) page = await pageAround(params, Number(params.at), true);
+  if (!node.isConnected) return;
+  const at = placeIn(page) < 0 ? Number(params.at) : page.offset + placeIn(page);
+  const count = page.held ?? page.total;
+  const move = (to) => async () => {
+    const { rows, offset } = to >= 0 && to < count ? await pageAround(params, to) : { rows: [] };
+    if (rows[to - offset]) go("answer", { id: rows[to - offset].id, at: to, ...listParams(params) }, { replace: true });
+  };
+  draw(page.offset, el("span", { className: "note", id: "place" }, `${counted(at + 1)} of ${counted(count)}`),
+    Object.assign(button(keyed("Previous", "p"), move(at - 1)), { disabled: at === 0 }),
+    Object.assign(button(keyed("Next", "n"), move(at + 1)), { disabled: at + 1 >= count }));
+  onKeys({ p: move(at - 1), n: move(at + 1) });
 }
 
-function pythonRun(failure) {
-  const code = codeBlock(failure);
-  const steps = failure.steps.map(([line, frame, event, changed]) => ({ line, frame, event, changed }));
-  const title = failure.keys.task === "input" ? "True trace, for the right answer" : "True trace";
-  const top = [el("h3", {}, "Code"), code, el("h3", {}, title)];
-  const caveat = failure.caveat && el("p", { className: "note" }, failure.caveat);
-  if (!steps.length) return { nodes: [...top, caveat], move() {} };
-  const variables = el("div", { id: "variables" });
-  const { nodes, move } = stepper(steps.length, failure.diagnosis?.step, (at) => {
-    const { line, frame, event, changed } = steps[at];
-    const inFrame = steps.slice(0, at + 1).filter((step) => step.frame === frame);
-    const values = new Map(inFrame.flatMap((step) => step.changed));
-    const fresh = new Map(changed);
-    variables.replaceChildren(facts([...values].map(([name, text]) =>
-      [el("code", {}, name), el("pre", { className: fresh.has(name) ? "changed" : "" }, text)])));
-    markHere(code.children, line - 1);
-    return `Step ${at + 1} of ${steps.length}, line ${line}${event && `: ${event}`}`;
-  });
-  return { nodes: [...top, ...nodes, variables, caveat], move };
-}
-
-function machineRun(failure) {
-  const { rows, summary } = failure.vm;
-  const mono = (text, className = "") => el("code", { className }, text ?? "-");
-  const mark = (row) => (row.first ? ">>" : row.slip ? "x" : row.wrong.length ? "~" : "");
-  const both = table(["", "step", "instruction", "true", "model"], rows.map((row) => [
-    mono(mark(row), "slip"), String(row.step), mono(row.instruction), mono(row.true),
-    mono(row.claimed, row.first || row.slip ? "slip" : ""),
-  ]));
-  const first = rows.findIndex((row) => row.first);
-  both.tBodies[0].rows[first]?.classList.add("first");
-  const top = [
-    el("h3", {}, "Code"), codeBlock(failure),
-    el("h3", {}, "The machine and the model"), el("p", { className: "note" }, summary),
+function aboutAnswer({ keys, tokens }) {
+  const program = LIVE && !keys.study.startsWith(":")
+    ? href("program", { run: keys.run, dataset: keys.dataset, problem: keys.problem }) : answersHref({ problem: keys.problem });
+  const named = ["dataset", "study", "task", "style", "variant", "input_kind"].filter((column) => !["original", "regular"].includes(keys[column]));
+  const tag = (column) => el("span", { title: meaningOf(column, keys[column]) }, `${spaced(column)} `, el("b", {}, keys[column].replace(/^:/, "")));
+  return [
+    el("h1", { id: "answer-title" }, verdictBadge(keys.verdict), ` ${keys.model} on `, linkTo(program, keys.problem)),
+    el("p", { className: "controls" }, named.map(tag), keys.sample_index > 0 && el("span", {}, `sample ${keys.sample_index}`),
+      tokens !== null && el("span", {}, plural(tokens, "token")), mono(`deskcheck show ${keys.id}`)),
   ];
-  if (!rows.length) return { nodes: top, move() {} };
-  const { nodes, move } = stepper(rows.length, first, (at) => {
-    const { step, wrong } = rows[at];
-    markHere(both.tBodies[0].rows, at);
-    return `Step ${step}${wrong.length ? `: wrong in ${wrong.join(", ")}` : ""}`;
-  });
-  return { nodes: [...top, ...nodes, el("div", { className: "scroll states" }, both)], move };
 }
+
+function dialogue(passages, promptOpen) {
+  return passages.map(({ role, parts: [before, claim, after] }, place) => {
+    const text = el("pre", { className: `passage ${role}`, tabIndex: 0 }, before, claim && el("mark", {}, claim), after);
+    if (role === "prompt" && place === 0) return el("details", { open: promptOpen }, el("summary", {}, "Prompt"), text);
+    const length = [before, claim, after].join("").length;
+    const expand = () => (more.textContent = text.classList.toggle("whole") ? "Collapse" : "Expand");
+    const more = button("Expand", expand, "link");
+    return [el("h3", { className: "split" }, ROLES[role], length > 1500 && el("span", {}, `${plural(length, "character")} · `, more)), text];
+  });
+}
+
+function partnerSection({ keys, facts: stated, partner }) {
+  const perturbation = keys.variant === "original" ? keys.input_kind === "mutated" && "inputs" : keys.variant;
+  const meaning = perturbation && meaningOf("perturbation", perturbation.replace("+renamed", ""));
+  const defined = keys.perturbed && perturbation && note(el("b", {}, perturbation), meaning ? `: ${meaning}.` : " is the name of this rewrite.");
+  if (!partner) return defined && el("section", { id: "partner" }, el("h2", {}, "Perturbation"), defined, note("The model has no answer to the original in this run."));
+  const [title, name] = PARTNERS[partner.kind];
+  const lines = partner.difference.map(([kind, line]) => el("div", { className: kind }, pieces(line)));
+  const call = Object.fromEntries(stated).Call;
+  return el("section", { id: "partner" }, el("h2", {}, title), defined,
+    lines.length > 0 && el("div", { className: "code difference", tabIndex: 0 }, lines),
+    facts([
+      ...(partner.call === call ? [] : [[`The ${name}`, el("pre", {}, partner.call)]]),
+      ["Its true answer", el("pre", {}, partner.expected)],
+      ["The model there", [verdictBadge(partner.verdict), " ", mono(partner.answer), " ", answerHref(partner.id) && linkTo(answerHref(partner.id), "Open")]],
+    ]));
+}
+
+function repairsSection({ repairs }) {
+  const attempt = ({ arm, verdict, answer, gives_away, passages }) => el("details", { className: "repair" },
+    el("summary", {}, verdictBadge(verdict), " ", el("b", {}, arm), meaningOf("arm", arm) && `: ${meaningOf("arm", arm)}`, " ", mono(answer)),
+    gives_away && note("The value that it was told is the answer itself, so this attempt counts in no rate."), dialogue(passages, false));
+  return repairs.length > 0 && el("section", { id: "repairs" }, el("h2", {}, "Asked again"), repairs.map(attempt));
+}
+
+function othersSection(id, title, others, name) {
+  const line = (other) => [verdictSign(other.verdict), linkTo(answerHref(other.id), name(other)), mono(other.expected), mono(other.answer)];
+  const made = table(["", "", "true answer", "answer"], others.map(line));
+  return others.length > 0 && el("section", { id, className: "others" }, el("h2", {}, title), made);
+}
+
+function verdictFacts({ keys, facts: stated }) {
+  const className = (name) => (name === "Model's answer" ? `said ${keys.verdict}` : "");
+  return stated.length > 0 && facts(stated.map(([name, text]) => [name, el("pre", { className: className(name) }, text)]));
+}
+
+function diagnosisFacts({ diagnosis, findings }) {
+  const means = meaningOf("category", diagnosis.category);
+  const explained = findings.map(([name, text]) => [name, name === "Category" && means ? [el("b", {}, text), `: ${means}`] : text]);
+  return facts(explained.toSpliced(1, 0, ...(diagnosis.line ? [["Line", String(diagnosis.line)]] : [])));
+}
+
+screen("answer", {
+  title: "Answer", under: (params) => (params.review ? "review" : "answers"),
+  load: ({ id }) => api("answer", { id }),
+  async show(root, params, answer) {
+    const { keys, diagnosis } = answer;
+    if (keys.run !== params.run) return go("answer", { ...params, run: keys.run }, { replace: true });
+    const code = codeBlock(answer.code, [diagnosis?.line]);
+    const [ways, found, related, trace] = ["ways", "diagnosis", "related", "trace"].map((id) => el("div", { id }));
+    const reviewing = LIVE && params.review && diagnosis;
+    const evident = answer.vm || ["output", "input", "state"].includes(keys.task); // or else only the prompt says what is asked
+    const [partner, review] = [el("div"), el("div")];
+    root.append(
+      el("header", { className: "split" }, el("div", {}, aboutAnswer(answer)), Object.assign(ways, { className: "actions" })),
+      el("div", { className: "panes" },
+        el("div", { className: "brief" }, verdictFacts(answer), found, review),
+        el("div", { className: "run" }, el("h2", {}, "Code"), code,
+          el("h2", {}, answer.vm ? "The machine and the model" : keys.task === "input" ? "True trace, for the right answer" : "True trace"), trace),
+        el("div", { className: "words" }, partner,
+          el("section", { id: "dialogue" }, el("h2", {}, "What the model said"),
+            answer.history && el("details", {}, el("summary", {}, "Messages before the prompt"), el("pre", { className: "passage" }, answer.history)),
+            dialogue(answer.passages, !evident)),
+          related)));
+    for (const mark of root.querySelectorAll("#dialogue mark")) mark.parentNode.scrollTop = mark.offsetTop - mark.parentNode.clientHeight / 2;
+
+    let drawn;
+    const drawRest = (now) => {
+      const rest = JSON.stringify([now.findings, now.partner, now.repairs, now.others, now.same_call]);
+      if (drawn === (drawn = rest)) return;
+      const open = [...related.querySelectorAll("details")].map((one) => one.open);
+      const start = () => go("answer", { ...without(here().params, "at", "sort"), review: "on" });
+      if (LIVE && now.diagnosis && !reviewing) onKeys({ r: start });
+      fill(found, now.diagnosis && el("section", {},
+        el("h2", { className: "split" }, "Diagnosis", LIVE && !reviewing && button(keyed("Review", "r"), start)), diagnosisFacts(now)));
+      fill(partner, partnerSection(now));
+      fill(related, repairsSection(now),
+        othersSection("same-call", "The same input, in other implementations and probes", now.same_call, (one) => `${one.variant} · ${one.task}`),
+        othersSection("others", "Other answers to this question", now.others, (one) => one.model + (one.sample_index ? `, sample ${one.sample_index}` : "")));
+      related.querySelectorAll("details").forEach((one, i) => (one.open = open[i] ?? false));
+    };
+    drawRest(answer);
+    visit.watchers.add(() => api("answer", { id: keys.id }).then(drawRest));
+    const traced = async () => {
+      if (answer.vm) return drawMachine(trace, answer.vm);
+      fill(trace, note("Running the call…"));
+      const steps = await api("trace", { id: keys.id }).catch((error) => ({ steps: [], caveat: error.message }));
+      if (trace.isConnected) drawTrace(trace, code, steps, diagnosis?.step);
+    };
+    await Promise.all([traced(), reviewing ? drawReview(review, ways, code, answer, params) : drawNeighbours(ways, params)]);
+  },
+});

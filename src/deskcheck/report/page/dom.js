@@ -1,12 +1,16 @@
 "use strict";
-// The scripts are joined into one, in the order that document.py lists them.
+// shell.py joins the scripts into one: this, shell.js, the rest by name, and main.js.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 
 /** All markup is made here, and a string only ever becomes a text node. */
 function el(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child || child === 0));
+  return fill(node, children);
+}
+
+function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 
@@ -15,6 +19,12 @@ const distinct = (values) => [...new Set(values)];
 const spaced = (column) => column.replaceAll("_", " ");
 const button = (text, onclick, className = "") =>
   el("button", { type: "button", onclick, className }, text);
+const mono = (text, className = "") => el("code", { className }, text);
+const note = (...parts) => el("p", { className: "note" }, parts);
+const linkTo = (href, ...parts) => (href ? el("a", { href }, parts) : el("span", {}, parts));
+
+/** What one of our own names means, if it is one. */
+const meaningOf = (column, value) => (Object.hasOwn(DATA.meanings[column] ?? {}, value) ? DATA.meanings[column][value] : "");
 
 /** `onchoose` gets the value itself, which need not be a string. */
 function chooser(name, values, chosen, label, onchoose) {
@@ -39,6 +49,6 @@ function facts(pairs) {
 /** Replacing a row of controls must not lose the keyboard's place in it. */
 function replaceControls(parent, controls) {
   const focused = parent.contains(document.activeElement) && document.activeElement.name;
-  parent.replaceChildren(...controls);
+  fill(parent, controls);
   if (focused) parent.querySelector(`[name="${focused}"]`)?.focus();
 }

@@ -1,12 +1,19 @@
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-const themeName = () =>
-  document.documentElement.dataset.theme ?? (systemIsDark.matches ? "dark" : "light");
-
-const drawings = DATA.figures.map((figure) => mountFigure(figure, () => THEMES[themeName()]));
-const redraw = () => drawings.forEach((draw) => draw());
-systemIsDark.addEventListener("change", redraw);
+const { dataset: rootData } = document.documentElement;
+if (preference("theme")) rootData.theme = preference("theme");
 byId("theme").onclick = () => {
-  document.documentElement.dataset.theme = themeName() === "dark" ? "light" : "dark";
-  redraw();
+  const dark = rootData.theme ? rootData.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  rootData.theme = preference("theme", dark ? "light" : "dark");
 };
-if (byId("failures")) mountFailures();
+
+let scrollTimer;
+history.scrollRestoration = "manual";
+addEventListener("scroll", () => {
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(keepScroll, 150);
+});
+addEventListener("click", keepScroll, { capture: true });
+addEventListener("popstate", route);
+addEventListener("keydown", pressed);
+
+offline("store", () => DATA.runs);
+askForRuns({}).catch((error) => complain(error.message)).then(() => LIVE && keepUp());
