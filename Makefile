@@ -3,7 +3,7 @@ EXTRAS ?= hosted trackers transformers $(shell nvidia-smi -L >/dev/null 2>&1 && 
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy images test-data test-faults test-languages test-long test-llama-cpp test-versions test-vllm bench bench-diagnosis bench-gpu bench-mining bench-questions
+.PHONY: install run test test-fast lint up down deploy docs images test-data test-docs test-faults test-languages test-long test-llama-cpp test-training test-versions test-vllm bench bench-diagnosis bench-gate bench-gpu bench-mining bench-questions
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -41,6 +41,9 @@ down:
 deploy: install
 	@$(BIN)/deskcheck deploy
 
+docs: install
+	$(BIN)/mkdocs build --strict
+
 LANGUAGES ?= javascript java cpp rust
 images:
 	for language in $(LANGUAGES); do \
@@ -60,7 +63,17 @@ test-faults: install
 	$(BIN)/pytest -m faults
 
 test-long: install
-	$(BIN)/pytest -m long
+	$(BIN)/pytest -m long --ignore tests/docs
+
+test-docs: install
+	$(BIN)/pytest -m long tests/docs
+
+# Real trainers on the small model. It prints the figures of docs/guides/training.md.
+test-training: install
+	$(UV) sync --locked --inexact --extra mlflow --extra transformers --group training
+	UV=$(UV) .ci/verl.sh
+	PYTHONPATH=.venv-verl $(BIN)/pytest -m training tests/rewards
+	$(BIN)/pytest -s -m training tests/docs
 
 # It uses the images that `make images` has built, and this machine's toolchains for the rest.
 test-languages: install
@@ -84,6 +97,7 @@ bench: install
 	$(BIN)/python -m benchmarks.prefix_cache ../shared/data/cruxeval/cruxeval.jsonl
 	$(BIN)/python benchmarks/sandbox.py
 	$(BIN)/python benchmarks/score.py ../shared/data/cruxeval
+	$(BIN)/python -m benchmarks.reward ../shared/data
 
 MINED ?= toolz==1.2.0 more-itertools==11.2.1 packaging==26.4 humanize==4.17.0 \
 	transforms3d==0.4.2 boltons==26.2.0
@@ -104,6 +118,9 @@ bench-diagnosis: install
 	$(BIN)/python -m benchmarks.diagnosis_agreement lines --held-out
 	$(BIN)/python -m benchmarks.diagnosis_agreement right-answers
 	$(BIN)/python -m benchmarks.diagnosis_planted --seed 2
+
+bench-gate: install
+	$(BIN)/python -m benchmarks.gate
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \
