@@ -79,9 +79,9 @@ def test_the_detectable_drop_follows_the_error_and_the_margin():
     def detectable(error, max_drop):
         return judged([measured(0, error)], max_drop)[0].detectable
 
-    assert detectable(0.02, 0) == 0.057  # (1.966 + 0.842) * 0.02
-    assert detectable(0.02, 0.1) == 0.117
-    assert detectable(0.004, 0) == 0.02  # about eight of 400 questions must flip
+    assert detectable(0.02, 0) == 0.067  # (1.966 + 0.842) * sqrt(0.02**2 + 0.067 * 0.933 / 400)
+    assert detectable(0.02, 0.1) == 0.122
+    assert detectable(0.004, 0) == 0.025  # ten of 400 questions must flip
 
 
 @pytest.mark.parametrize("degrees", [1, 2, 3, 10, 99, 2000])

@@ -113,3 +113,5 @@ def test_a_baseline_is_named_in_the_sweep_or_in_the_query(tmp_path):
     ]
     assert history(tmp_path, columns, "history_against('base')")[2] == (3, "base", None, -0.25)
     assert history(tmp_path, columns, "history_against('none')")[2] == (3, "none", None, None)
+    record(tmp_path, {checkpoint(4): [1, 1, 0, 0]})
+    assert history(tmp_path, columns)[3] == (4, "ours@1", 1, 0.5)

@@ -319,5 +319,7 @@ def _rate(row: Row, column: str) -> str:
 
 
 def _change(row: Row, column: str, ends: str = "ci") -> str:
-    value, low, high = (f"{100 * row[name]:+.1f}" for name in (column, f"{ends}_low", f"{ends}_high"))
+    value, low, high = (
+        f"{100 * row[name]:+.1f}" for name in (column, f"{ends}_low", f"{ends}_high")
+    )
     return f"{value} percentage points (95% interval {low} to {high})".replace("-", "−")

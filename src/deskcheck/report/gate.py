@@ -66,15 +66,18 @@ def _judged(one: Measured, max_drop: float, tested: int) -> Difference:
     verdict: Verdict = "better" if low > 0 else "ok"
     if one.delta < -max_drop - _ROUNDING:
         verdict = "regression" if high < 0 else "unclear"
-    detectable = _detectable(one.error, one.n, t, max_drop)
+    detectable = _detectable(one.delta, one.error, one.families, t, max_drop)
     return Difference(**vars(one), low=low, high=high, detectable=detectable, verdict=verdict)
 
 
-def _detectable(error: float, questions: int, t: float, max_drop: float) -> float | None:
-    """Two models that agree have a small error, but a drop would bring a variance of its own."""
+def _detectable(
+    delta: float, error: float, families: int, t: float, max_drop: float
+) -> float | None:
+    """A drop adds a variance of its own to the error, most of all if whole families fail."""
+    seen = abs(delta) * (1 - abs(delta))
     for thousandths in range(1, 1001):
         drop = thousandths / 1000
-        then = max(error, math.sqrt(drop * (1 - drop) / questions))
+        then = math.sqrt(error**2 + max(0, drop * (1 - drop) - seen) / families)
         if drop >= max(t * then, max_drop) + _POWER_Z * then:
             return drop
     return None

@@ -2,12 +2,13 @@
 -- The macro's name is public.
 CREATE OR REPLACE MACRO history_against(named) AS TABLE
 WITH checkpoints AS MATERIALIZED (
-    -- A series has one baseline: the one that was named last.
-    SELECT models.*,
-           coalesce(named::VARCHAR,
-                    arg_max(baseline, models.listed_at) OVER (PARTITION BY series)) AS wanted
-    FROM models JOIN _run_models USING (run, model)
-), latest AS MATERIALIZED (
+    -- A series has one baseline, which its latest run decides.
+    SELECT models.*, coalesce(named::VARCHAR, first_value(baseline) OVER (
+               PARTITION BY series ORDER BY run_listed_at DESC, baseline NULLS LAST)) AS wanted
+    FROM models
+    JOIN (SELECT run, model, baseline, max(listed_at) OVER (PARTITION BY run) AS run_listed_at
+          FROM _run_models) USING (run, model)
+), listings AS MATERIALIZED (
     -- A scheduled sweep lists an old checkpoint in run after run, and one of them will do.
     SELECT run, model, dataset, study, about, model_id, reading, a.samples, plan, stamp, copy
     FROM _asked a JOIN checkpoints c USING (run, model)
@@ -16,10 +17,10 @@ WITH checkpoints AS MATERIALIZED (
 ), question_sets AS (
     SELECT run, dataset, study, task, style, perturbed, count(*) AS questions,
            bit_xor(md5_number_lower(question_id)) AS question_set
-    FROM _questions SEMI JOIN latest USING (run, plan)
+    FROM _questions SEMI JOIN listings USING (run, plan)
     GROUP BY ALL
 ), scores AS MATERIALIZED (
-    FROM _scores('latest')
+    FROM _scores('listings')
 ), by_family AS (
     SELECT run, model, dataset, study, task, style, perturbed, sum(requests) AS requests,
            sum(answers) AS answers, count(score) * samples AS size,
