@@ -14,7 +14,6 @@ from deskcheck.report.embedding import embedded
 from deskcheck.report.figures import ALL_CURVES, FEW, FIGURES, Figure, literal
 from deskcheck.report.reader import Reader
 from deskcheck.report.runs import one_run
-from deskcheck.report.terms import meaning
 
 FIGURE_BYTES = 12_000_000
 
@@ -60,18 +59,13 @@ def figure(reader: Reader, run: str, name: str) -> Row | None:
 
 
 def described(declared: Figure, rows: list[Row]) -> Row:
-    """All that the page needs to draw rows. `words` has each name's SQL and its meaning."""
-    named = {
-        (column, row[column]): None
-        for column in declared.names
-        for row in rows
-        if isinstance(row[column], str)
-    }
+    """All that the page needs to draw rows. `literals` has each name as SQL."""
+    names = {row[column] for column in declared.names for row in rows}
     return asdict(declared) | {
         "keys": declared.keys or declared.names,
         "rows": rows,
         "few": FEW,
-        "words": [[c, value, literal(value), meaning(c, value)] for c, value in named],
+        "literals": sorted((name, literal(name)) for name in names if isinstance(name, str)),
     }
 
 

@@ -86,7 +86,7 @@ _HISTORY = """
 _CURVES = Figure(
     "history",
     "Accuracy during training",
-    "Each point is a checkpoint, from this run or another. The lower chart pairs it with the "
+    "Each point is a checkpoint, whichever run evaluated it. The lower chart pairs it with the "
     "baseline checkpoint on the same questions, so a bar that stays clear of zero is a change that "
     "chance is unlikely to explain. A series whose questions or settings changed has a line for "
     "each version, and a checkpoint appears once it is fully evaluated.",

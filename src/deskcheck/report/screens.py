@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from deskcheck.records import Row
-from deskcheck.report import contents, runs
+from deskcheck.report import contents, runs, side_by_side
 from deskcheck.report.reader import Reader
 
 ENDPOINTS: dict[str, Callable[..., object]] = {
@@ -14,12 +14,15 @@ ENDPOINTS: dict[str, Callable[..., object]] = {
     "figure": contents.figure,
     "finding": contents.finding,
     "cautions": contents.cautions,
+    "sides": side_by_side.sides,
+    "comparison": side_by_side.comparison,
 }
 
 
 def first_visits(reader: Reader, run: str) -> Iterator[tuple[str, dict[str, str]]]:
     """What is worth working out before anyone asks, in the order in which they will."""
     yield "runs", {}
+    yield "figure", {"run": run, "name": "all_history"}
     for figure in contents.outline(reader, run)["figures"]:
         yield "figure", {"run": run, "name": figure["name"]}
     yield "about", {"run": run}

@@ -11,16 +11,17 @@ from deskcheck.report.reader import Reader
 _SIDES = """
 SELECT run, name, epoch(started) AS started, model, series, step
 FROM models
-JOIN (SELECT run, arg_max(name, time) AS name, min(time) AS started FROM _table('runs') GROUP BY run)
-    USING (run)
+JOIN (SELECT run, arg_max(name, time) AS name, min(time) AS started
+      FROM _table('runs') GROUP BY run) USING (run)
 ORDER BY started DESC, run, series, step
 """
+_COLUMNS = {"low": "ci_low", "high": "ci_high"}
 _CHANGES = Figure(
     "changes",
     "",
-    "Each row is a set of questions that both answered. Left of zero, the model does worse than the "
-    "baseline. The intervals are widened for the number of rows, so that all of them hold together "
-    "95 times in 100.",
+    "Each row is a set of questions that both answered. Left of zero, the model does worse than "
+    "the baseline. The intervals are widened for the number of rows, so that all of them hold "
+    "together 95 times in 100.",
     "",
     "intervals",
     "delta",
@@ -29,6 +30,7 @@ _CHANGES = Figure(
     slices=(),
     keys=("run", "model", "other_run", "other_model", *SLICE),
     signed=True,
+    support="n",
 )
 
 
@@ -49,6 +51,3 @@ def comparison(reader: Reader, run: str, model: str, other_run: str, other_model
         title = f"{model} in run {run} against {other_model} in run {other_run}"
     figure = described(replace(_CHANGES, title=title), rows)
     return {"figure": figure, "doubts": found.doubts, "notes": found.notes}
-
-
-_COLUMNS = {"low": "ci_low", "high": "ci_high"}

@@ -19,7 +19,7 @@ function labelOf(figure, row) {
 
 /** What stands under a label: its meaning or, for a model's score, what it lost to its format. */
 function glossOf(figure, row) {
-  if (figure.chart !== "ranking") return figure.labels.length > 2 ? "" : figure.meaning(figure.labels.at(-1), row);
+  if (figure.chart !== "ranking") return figure.labels.length > 2 ? "" : meaningOf(figure.labels.at(-1), row[figure.labels.at(-1)]);
   const lost = { "cut off": row.truncated, unreadable: row.unparsed, failed: row.failed };
   return Object.entries(lost).filter(([, n]) => n).map(([what, n]) => `${counted(n)} ${what}`).join(", ");
 }
@@ -181,10 +181,11 @@ function panel(sheet, title, rows, { x, left, right, height, scale, read, marker
   for (const [marker, line] of Map.groupBy(rows, markerFor)) {
     const path = line.map((row) => `${x(row).toFixed(2)},${y(read(row)[0]).toFixed(2)}`).join(" ");
     if (joined) sheet.add(svg("polyline", { points: path, fill: "none", stroke: marker.colour, "stroke-width": 1.5 }));
+    const size = Math.max(0.4, (right - left) / line.length / 24);
     for (const row of line) {
       const [[value, low, high], at] = [read(row), x(row)];
       const bar = low != null && stroke(at, y(low), at, y(high), marker.colour, { class: "bar", "stroke-width": 1.5, opacity: 0.6 });
-      const mark = svg("g", { class: "mark" }, bar, marker.draw(at, y(value)));
+      const mark = svg("g", { class: "mark" }, bar, marker.draw(at, y(value), false, size));
       sheet.add(sheet.adorn(mark, row, box(at - 9, y(value) - 9, 18, 18, "transparent"), paired));
     }
   }

@@ -20,7 +20,7 @@ function chosenSides(sides, params) {
 }
 
 function sideChoosers(title, side, sides, prefix, choose) {
-  const runs = new Map(sides.map((one) => [one.run, `${one.name}, ${dayOf(one.started)}, ${one.run}`]));
+  const runs = new Map(sides.map((one) => [one.run, `${one.run.slice(0, 6)} · ${dayOf(one.started)} · ${one.name}`]));
   const models = sides.filter((one) => one.run === side.run).map((one) => one.model);
   return el("fieldset", {}, el("legend", {}, title), el("div", { className: "controls" },
     chooser("run", [...runs.keys()], side.run, (run) => runs.get(run), (run) => choose({ [`${prefix}run`]: run, [`${prefix}model`]: undefined })),
@@ -31,24 +31,29 @@ function changesTable(figure) {
   const rate = (value) => (value === null ? "" : `${points(value)}%`);
   const flipped = (row, flip) => (row[flip] ? el("a", { href: answersHref({ ...filterOf(figure, row), flip }) }, counted(row[flip])) : 0);
   const lines = figure.rows.map((row) => [
-    labelOf(figure, row), el("b", { className: `change ${row.verdict}` }, VERDICTS[row.verdict] ?? row.verdict),
-    rate(row.baseline_accuracy), rate(row.accuracy), flipped(row, "lost"), flipped(row, "gained"),
+    labelOf(figure, row), flipped(row, "lost"), flipped(row, "gained"), rate(row.baseline_accuracy), rate(row.accuracy),
+    el("b", { className: `change ${row.verdict}` }, VERDICTS[row.verdict] ?? row.verdict),
     row.detectable === null ? "" : `${points(row.detectable)} points`,
   ]);
-  const names = ["questions", "verdict", "baseline", "model", "lost", "gained", "detectable drop"];
-  return el("div", { className: "scroll changes" }, table(names, lines, (i) => i > 1));
+  const names = ["questions", "lost", "gained", "baseline", "model", "verdict", "detectable drop"];
+  return el("div", { className: "scroll changes" }, table(names, lines, (i) => i > 0));
 }
 
 function drawComparison(node, { figure, doubts, notes }) {
   const sentence = (text) => `${text.replace(/^(the|their|there|run) /, (word) => word[0].toUpperCase() + word.slice(1))}.`;
   const frame = el("div");
-  node.replaceChildren(
-    ...doubts.map((text) => el("p", { className: "caution" }, sentence(text))),
-    ...notes.map((text) => el("p", { className: "note" }, sentence(text))),
-    changesTable(figure),
-    el("p", { className: "note" }, "A question is lost if the model is right less often on it than the baseline, and gained if more " +
-      "often: follow a count to read both answers. The detectable drop is the smallest that this many questions would show four times in five."),
-    frame);
+  const count = (verdict) => figure.rows.filter((row) => row.verdict === verdict).length || "none";
+  const listed = (texts) => el("ul", {}, texts.map((text) => el("li", {}, sentence(text))));
+  fill(node,
+    el("p", { className: "summary" }, `Of ${plural(figure.rows.length, "set")} of questions, the model is clearly better ` +
+      `than the baseline in ${count("better")}, and clearly worse in ${count("regression")}.`),
+    doubts.length > 0 && el("div", { className: "caution" }, "This comparison could miss a loss:", listed(doubts)),
+    frame,
+    el("section", {}, el("h2", {}, "The questions that flipped"),
+      note("A question is lost if the model gets it right less often than the baseline does, and gained if more often. " +
+        "Follow a count to read both answers. The detectable drop is the smallest that this many questions would show four times in five."),
+      changesTable(figure),
+      notes.length > 0 && el("div", { className: "note" }, listed(notes))));
   if (figure.rows.some((row) => row.delta !== null)) figureFrame(figure, { run: figure.rows[0].run, models: [] }).mount(frame);
 }
 

@@ -3,11 +3,8 @@
 const MOST_SERIES = 12; // beyond this, only some are shown until the legend asks for more
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
-/** `data` is what contents.figure gives. Its slice and hidden series live in the address. */
-function figureFrame(data, { run, models }) {
-  const vocabulary = new Map(data.words.map(([column, value, ...rest]) => [`${column} ${value}`, rest]));
-  const lookUp = (column, value) => vocabulary.get(`${column} ${value}`) ?? [];
-  const figure = { ...data, meaning: (column, row) => lookUp(column, row[column])[1] };
+/** `figure` is what contents.figure gives. Its slice and hidden series live in the address. */
+function figureFrame(figure, { run, models }) {
   const seriesColumn = figure.chart === "grid" ? null : (figure.across ?? "model");
   const drawable = (row) => row[figure.value] !== null;
   const key = (name) => `${figure.name}.${name}`;
@@ -43,7 +40,7 @@ function figureFrame(data, { run, models }) {
     const stride = Math.ceil(names.length / MOST_SERIES);
     const thinned = (name, i) => i > 0 && (names.length - 1 - i) % stride > 0;
     const said = here().params[key("hide")];
-    let hidden = figure.chart === "ranking" ? [] : said === undefined ? names.filter(thinned) : said.split("\n");
+    let hidden = figure.chart === "ranking" ? [] : said === undefined ? names.filter(thinned) : names.filter((name) => said.split(",").includes(encodeURIComponent(name)));
     if (!inSlice.some((row) => drawable(row) && !hidden.includes(row[seriesColumn]))) hidden = [];
     series = new Map(names.map((name) => [name, { ...markerOf(colours.indexOf(name)), off: hidden.includes(name) }]));
     return inSlice.filter((row) => !series.get(row[seriesColumn])?.off);
@@ -59,7 +56,8 @@ function figureFrame(data, { run, models }) {
   function toggle(entry, name, off, target) {
     const flip = () => {
       const place = [...series.keys()].indexOf(name);
-      change({ hide: (off ? hiddenNames().filter((other) => other !== name) : [...hiddenNames(), name]).join("\n") });
+      const hidden = off ? hiddenNames().filter((other) => other !== name) : [...hiddenNames(), name];
+      change({ hide: hidden.map(encodeURIComponent).join(",") });
       chart.querySelectorAll("[role=button]")[place].focus({ preventScroll: true });
     };
     entry.prepend(target);
@@ -84,10 +82,10 @@ function figureFrame(data, { run, models }) {
   }
 
   function query() {
-    const literal = (column, value) => lookUp(column, value)[0] ?? String(value);
-    const conditions = figure.slices.map((column) =>
-      `${column} ${slice[column] === null ? "IS" : "="} ${literal(column, slice[column])}`);
-    const hidden = hiddenNames().map((name) => literal(seriesColumn, name));
+    const literals = new Map(figure.literals);
+    const literal = (value) => literals.get(value) ?? String(value);
+    const conditions = figure.slices.map((column) => `${column} = ${literal(slice[column])}`);
+    const hidden = hiddenNames().map(literal);
     if (hidden.length) conditions.push(`${seriesColumn} NOT IN (${hidden.join(", ")})`);
     const lines = figure.sql.split("\n");
     lines[lines.findLastIndex((line) => line.startsWith("WHERE"))] += conditions.map((one) => `\n  AND ${one}`).join("");
@@ -140,7 +138,7 @@ function figureFrame(data, { run, models }) {
 /** Our own names that stand in a figure, but for those that the chart explains under their labels. */
 function termsIn(figure, rows) {
   const columns = [...figure.slices, ...(figure.labels.length > 2 ? figure.labels : []), figure.across];
-  const terms = new Map(columns.flatMap((column) => rows.map((row) => [row[column], figure.meaning(column, row)])).filter(([, means]) => means));
+  const terms = new Map(columns.flatMap((column) => rows.map((row) => [row[column], meaningOf(column, row[column])])).filter(([, means]) => means));
   return [...terms].flatMap(([term, means]) => [el("b", {}, term), `: ${means}. `]);
 }
 

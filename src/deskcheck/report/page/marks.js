@@ -108,8 +108,8 @@ class Sheet {
 /** Colours and shapes repeat at different rates, so 56 series all differ. */
 function markerOf(place) {
   const colour = `var(--series-${place % COLOURS})`;
-  const draw = (x, y, hollow) => svg("path", {
-    class: "point", d: SHAPES[place % SHAPES.length], transform: `translate(${x.toFixed(2)} ${y.toFixed(2)})`,
+  const draw = (x, y, hollow, size = 1) => svg("path", {
+    class: "point", d: SHAPES[place % SHAPES.length], transform: `translate(${x.toFixed(2)} ${y.toFixed(2)})${size < 1 ? ` scale(${size.toFixed(2)})` : ""}`,
     fill: hollow ? PAPER : colour, stroke: colour,
   });
   return { colour, draw };

@@ -12,7 +12,7 @@ offline("finding", ({ name }) => DATA.results.finding[name] ?? null);
 /** A place for what an endpoint will give. `load()` fills it, and keeps it up to date. */
 function slot(tag, properties, endpoint, params, fill) {
   const node = el(tag, { ...properties, ariaBusy: "true" });
-  const failed = (error) => node.replaceChildren(el("p", { className: "caution" }, error.message));
+  const failed = (error) => node.replaceChildren(problemNote(error));
   const once = () => watch(endpoint, params, (reply) => fill(node, reply)).catch(failed).finally(() => (node.ariaBusy = null));
   let loading;
   return Object.assign(node, { load: () => (loading ??= once()) });
@@ -47,10 +47,7 @@ function findingSlot(name, run) {
     node.hidden = !found;
     if (!found) return;
     const link = el("a", { href: findingHref(name, found.slice) }, found.claim);
-    link.onclick = () => {
-      link.href = findingHref(name, found.slice);
-      if (link.href === location.href) byId(name)?.scrollIntoView();
-    };
+    link.onclick = () => void (link.href = findingHref(name, found.slice)); // with the other figures as they now are
     node.replaceChildren(link, ` ${found.detail} `, found.caveat && el("strong", { className: "caveat" }, found.caveat),
       el("small", {}, found.setting));
   });
@@ -61,10 +58,21 @@ function drawCautions(node, cautions) {
     text, items.length > 0 && el("ul", { tabIndex: 0 }, items.map((item) => el("li", {}, item))))));
 }
 
+function redrawScreen() {
+  keepScroll();
+  route();
+}
+
 screen("results", {
   title: "Results", place: 1,
   async show(root, { run, figure: wanted }) {
-    const { name, models, figures } = await api("outline", { run });
+    let outline;
+    await watch("outline", { run }, (reply) => {
+      if (outline) redrawScreen(); // a sweep that is still going has begun another study
+      outline = reply;
+    });
+    const { name, models, figures } = outline;
+    const sections = new Map(figures.map((one) => [one.name, el("section", { id: one.name }, el("h2", {}, one.title))]));
     const jump = (id, title) => Object.assign(el("a", { href: href("results", { figure: id }) }, title), {
       onclick(event) {
         event.preventDefault();
@@ -74,14 +82,15 @@ screen("results", {
     });
     const contents = new Map(figures.map((one) => [one.name, jump(one.name, one.title)]));
     const frames = new Map(figures.map((one) => [one.name, figureSlot(one.name, run, models, (drawn) => {
-      byId(one.name).hidden = contents.get(one.name).hidden = !drawn;
+      sections.get(one.name).hidden = contents.get(one.name).hidden = !drawn;
     })]));
+    sections.forEach((section, id) => section.append(frames.get(id)));
     const findings = new Map(figures.filter((one) => one.finds).map((one) => [one.name, findingSlot(one.name, run)]));
     const cautions = slot("div", {}, "cautions", { run }, drawCautions);
-    const byline = el("p", { className: "muted" }, "run ", el("code", {}, run));
+    const byline = el("p", { className: "muted" }, "run ", mono(run));
     const about = slot("div", {}, "about", { run }, (node, facts) => {
       const parts = [plural(facts.answers, "answer"), "from", plural(models.length, "model"), "·", dayOf(facts.started), "· run "];
-      byline.replaceChildren(parts.join(" "), el("code", {}, run));
+      byline.replaceChildren(parts.join(" "), mono(run));
       drawAbout(node, facts);
     });
     const spending = slot("div", { className: "scroll" }, "spending", { run }, (node, rows) => node.replaceChildren(spendingTable(rows)));
@@ -94,7 +103,7 @@ screen("results", {
           "A 95% interval is the range in which the score on many more such programs would be expected to lie. " +
           "It allows for the likeness of questions about one program. Each finding links to the figure that shows it.")),
       el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" }, [...contents.values()], jump("about", "The run")),
-      ...figures.map((one) => el("section", { id: one.name }, el("h2", {}, one.title), frames.get(one.name))),
+      ...sections.values(),
       el("section", { id: "about" }, el("h2", {}, "The run"), about, spending));
     const [first, ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);
     await (frames.get(wanted) ?? first[0]).load();

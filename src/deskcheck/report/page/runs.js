@@ -38,10 +38,10 @@ function spendingTable(rows) {
 function drawAbout(node, run) {
   const scrolling = (...parts) => el("div", { className: "scroll" }, table(...parts));
   const models = run.models.toSorted((a, b) => naturally(a.model, b.model)).map((one) => [
-    one.model, `${one.engine ?? ""} ${one.engine_version ?? ""}`, el("code", {}, one.revision?.slice(0, 12)), one.samples,
+    one.model, `${one.engine ?? ""} ${one.engine_version ?? ""}`, mono(one.revision?.slice(0, 12)), one.samples,
   ]);
   const left = run.exclusions.map((row) => [row.dataset, row.study, row.reason, counted(row.n)]);
-  node.replaceChildren(...[
+  fill(node,
     facts([
       ["Status", `${run.status}, after ${plural(run.attempts, "attempt")}`],
       ["Studies", run.plans.map((plan) => `${plan.study} on ${plan.dataset}`).join(", ") || "none yet"],
@@ -49,9 +49,8 @@ function drawAbout(node, run) {
       ["Version", `deskcheck ${run.deskcheck_version}`],
       ...(run.other_runs && !LIVE ? [["Other runs", `${run.other_runs} in this store; --run chooses one`]] : []),
     ]),
-    left.length && [el("h3", {}, "Not asked, commonest reasons first"), scrolling(["dataset", "study", "reason", "n"], left, (i) => i === 3)],
-    models.length && [el("h3", {}, "Models"), scrolling(["model", "engine", "revision", "samples"], models, (i) => i === 3)],
-  ].filter(Boolean).flat());
+    left.length > 0 && [el("h3", {}, "Not asked, commonest reasons first"), scrolling(["dataset", "study", "reason", "n"], left, (i) => i === 3)],
+    models.length > 0 && [el("h3", {}, "Models"), scrolling(["model", "engine", "revision", "samples"], models, (i) => i === 3)]);
 }
 
 /** Requests also count authoring, repairs and labels, so they are not the answers. */
@@ -65,7 +64,7 @@ function liveProgress({ progress }) {
   ]);
   return el("div", { className: "progress" },
     el("div", { className: "scroll" }, table(["model", "", "requests done", "failed", "replicas"], lines, (i) => i > 1)),
-    el("p", { className: "note" }, `On ${host}. `, left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.",
+    note(`On ${host}. `, left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.",
       plans_left > 0 && " More questions are still being made."));
 }
 
@@ -81,13 +80,14 @@ function runCard(run, earlier, spent) {
   const to = (name, text, more) => el("a", { href: href(name, { run: run.run, ...more }) }, text);
   return el("li", { className: "run-card", id: `run-${run.run}` },
     el("h2", {}, to("results", run.name), el("b", { className: `run-status ${run.status}` }, run.status)),
-    el("p", { className: "note" }, `${dayOf(run.started)} · `, el("code", {}, run.run), " · ",
+    note(`${dayOf(run.started)} · `, mono(run.run), " · ",
       names.length > 6 ? `${names.slice(0, 5).join(", ")} and ${names.length - 5} more` : names.join(", ")),
-    el("dl", {}, figures.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)))),
+    el("div", { className: "split" },
+      el("dl", {}, figures.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)))),
+      el("div", { className: "run-links" }, to("results", "Results"), to("answers", "Answers"),
+        earlier && to("compare", "Compare with the run before", { other_run: earlier.run }))),
     run.unanswered > 0 && el("progress", { max: all, value: answered, ariaLabel: "Answers stored" }),
-    run.status === "running" ? liveProgress(run) : STATUS_NOTES[run.status] && el("p", { className: "note" }, STATUS_NOTES[run.status]),
-    el("div", { className: "run-links" }, to("results", "Results"), to("answers", "Answers"),
-      earlier && to("compare", "Compare with the run before", { other_run: earlier.run })));
+    run.status === "running" ? liveProgress(run) : STATUS_NOTES[run.status] && note(STATUS_NOTES[run.status]));
 }
 
 screen("runs", {
@@ -95,19 +95,25 @@ screen("runs", {
   async show(root, { run }) {
     let runs = [], spent;
     const list = el("ul", { className: "runs" });
-    const draw = () => list.replaceChildren(...runs.map((one, i) =>
+    const draw = () => redraw(list, runs.map((one, i) =>
       runCard(one, runs.slice(i + 1).find((other) => other.name === one.name), spent && (spent.get(one.run) ?? []))));
     const spending = slot("div", {}, "spending", {}, (_, rows) => {
       spent = Map.groupBy(rows, (row) => row.run);
       draw();
     });
-    const history = el("section", { id: "all_history", hidden: true }, el("h2", {}, "Accuracy during training"));
-    const curves = history.appendChild(figureSlot("all_history", run, [], (drawn) => (history.hidden = !drawn)));
-    root.append(el("header", {}, el("h1", {}, "Runs")), history, list, spending);
-    await watch("runs", {}, (reply) => {
+    const training = el("section", { id: "all_history", hidden: true }, el("h2", {}, "Accuracy during training"));
+    const down = Object.assign(button("Accuracy during training ↓", () => training.scrollIntoView()), { hidden: true });
+    const chart = training.appendChild(figureSlot("all_history", run, [], (drawn) => (training.hidden = down.hidden = !drawn)));
+    root.append(el("header", { className: "split" }, el("h1", {}, "Runs"), down), list, spending, training);
+    const again = await watch("runs", {}, (reply) => {
       runs = reply;
       draw();
     });
-    await loadSlots([curves, spending]);
+    // A driver that is killed writes nothing more, so no change in the store tells of it.
+    const timer = setInterval(() => {
+      if (!list.isConnected) clearInterval(timer);
+      else if (!document.hidden && runs.some((one) => one.status === "running")) again().catch(() => {});
+    }, 2 * PULSE_MS);
+    await loadSlots([spending, chart]);
   },
 });
