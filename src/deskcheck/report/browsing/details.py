@@ -44,7 +44,8 @@ WHERE run = $run AND id IN $ids AND original_id IS NOT NULL
 """
 _BRIEF = """id, model, dataset, study, task, style, problem, variant, perturbed, question_id,
     sample_index, language, entry_point, input, expected, answer, verdict"""
-# The same question's other answers, the same model's on the same call, and those that are named.
+# The same question's other answers, the same model's on the same input, an original for a
+# perturbed question that its study does not pair, and the answers that are named.
 _RELATED = f"""
 WITH near AS MATERIALIZED (
     SELECT {_BRIEF}, code FROM _answers WHERE run = $run AND problem IN $problems
@@ -55,7 +56,12 @@ UNION ALL
 SELECT ours.id, b.* EXCLUDE (code), if(ours.perturbed AND NOT b.perturbed, b.code, NULL)
 FROM ours JOIN near b USING (model, dataset, study, style, problem, input, sample_index)
 WHERE study = 'consistency' AND b.question_id <> ours.question_id
-UNION ALL
+UNION ALL (
+    SELECT DISTINCT ON (ours.id) ours.id, b.*
+    FROM ours JOIN near b USING (model, dataset, problem, task, sample_index)
+    WHERE ours.perturbed AND NOT b.perturbed AND ours.study NOT IN ('consistency', 'robustness')
+    ORDER BY b.study <> ours.study, b.style <> ours.style, b.study <> 'output', b.id
+) UNION ALL
 SELECT id, * FROM near WHERE id IN $named
 ORDER BY task, model, sample_index, variant, id
 """
@@ -132,14 +138,17 @@ def _add_answers(
         same = [other for other in near if other["question_id"] == row["question_id"]]
         shown["others"] = [_brief(other, room) for other in same[: room.others]]
         rest = [other for other in near if other["question_id"] != row["question_id"]]
-        shown["same_call"] = [_brief(other, room) for other in rest[: room.others]]
+        if consistency := row["study"] == "consistency":
+            shown["same_call"] = [_brief(other, room) for other in rest[: room.others]]
         if row["id"] in originals:
             for original in related[originals[row["id"]]]:
                 if original["id"] == originals[row["id"]] and original["code"]:
                     shown["partner"] = _partner("original", original, row, room)
-        elif written := [other for other in rest if other["code"] and other["task"] == "output"]:
+        elif written := [other for other in rest if other["code"] and other["task"] != "probe"]:
             nearest = max(written, key=lambda other: likeness(other["code"], row["code"]))
-            shown["partner"] = _partner("nearest", nearest, row, room)
+            shown["partner"] = _partner(
+                "nearest" if consistency else "original", nearest, row, room
+            )
 
 
 def _add_repairs(
@@ -164,7 +173,7 @@ def _add_repairs(
 
 
 def _brief(row: Row, room: Room) -> dict[str, Any]:
-    names = ("id", "model", "task", "variant", "sample_index", "verdict")
+    names = ("id", "model", "study", "style", "task", "variant", "sample_index", "verdict")
     texts = {name: shortened(row[name] or "", room.value_chars) for name in ("expected", "answer")}
     return {name: row[name] for name in names} | texts
 

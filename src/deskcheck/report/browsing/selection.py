@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from deskcheck.errors import BadInput, suggestion
+from deskcheck.report.embedding import readings
 
 # All that a figure's mark may filter on.
 GROUPS = (
@@ -16,6 +17,7 @@ GROUPS = (
     *("diagnosed", "category", "statement_kind", "verdict"),
 )
 COLUMNS = (*GROUPS, "problem", "variant", "reviewed")
+_OF_DIAGNOSES = {"diagnosed", "reviewed", "category", "statement_kind", "arm"}
 _YES_OR_NO = ("perturbed", "whole", "diagnosed", "reviewed")
 SHOWN = """id, model, dataset, study, task, style, problem, variant, input_kind, perturbation,
     left(input, 80) AS input, left(expected, 80) AS expected, left(answer, 80) AS answer, verdict,
@@ -27,8 +29,8 @@ _WHOLE = """(run, model, dataset, study, style, problem, sample_index) IN (
     HAVING count(correct) = any_value(outputs_asked + probes_asked))"""
 
 
-def listed(whole: bool) -> str:
-    """Of the runs `$run` and `$other_run`. `whole` is costly, so it is NULL unless asked for."""
+def listed(whole: bool, diagnoses: bool = True) -> str:
+    """Of the runs `$run` and `$other_run`. Two kinds of column are costly, and can be left empty."""
     return f"""
     SELECT id, run, model, dataset, study, task, style, perturbed, language, family, problem,
            variant, position, question_id, call_id, input, input_kind, raises, expected,
@@ -46,7 +48,7 @@ def listed(whole: bool) -> str:
            category, statement_kind
     FROM (FROM _answers WHERE run IN ($run, $other_run))
     LEFT JOIN (SELECT id, category, statement_kind, reviewer
-               FROM _mistakes WHERE run IN ($run, $other_run)) USING (id)"""
+               FROM _mistakes WHERE run IN ($run, $other_run) AND {diagnoses}) USING (id)"""
 
 
 @dataclass(frozen=True)
@@ -131,8 +133,13 @@ class Selection:
         return "flip" if self.pairing else "verdict"
 
 
-def select(run: str, filters: Mapping[str, str], condition: str = "true") -> Selection:
-    """An empty value means NULL. Failed requests are left out unless the verdict asks for them."""
+def select(
+    run: str, filters: Mapping[str, str], condition: str = "true", diagnoses: bool = False
+) -> Selection:
+    """An empty value means NULL. Failed requests are left out unless the verdict asks for them.
+
+    The diagnoses' columns are filled if a filter or `diagnoses` asks for them.
+    """
     wanted = dict(filters)
     parameters: dict[str, object] = {"run": run, "other_run": wanted.pop("other_run", run)}
     pairing = next(
@@ -148,13 +155,14 @@ def select(run: str, filters: Mapping[str, str], condition: str = "true") -> Sel
         if (name, value) == ("verdict", "incorrect"):
             conditions[name] = "NOT correct"
         elif value:
-            conditions[name] = f"{name} = ${name}"
-            parameters[name] = value == "true" if name in _YES_OR_NO else value
+            conditions[name] = f"{name} IN ${name}"
+            parameters[name] = [value == "true"] if name in _YES_OR_NO else readings(value)
         else:
             conditions[name] = f"{name} IS NULL"
     in_tab = conditions.pop("flip" if pairing else "verdict", "true")
+    every = listed("whole" in wanted, diagnoses or bool(wanted.keys() & _OF_DIAGNOSES))
     source = f"""
-        WITH listed AS NOT MATERIALIZED ({listed("whole" in wanted)})
+        WITH listed AS NOT MATERIALIZED ({every})
         FROM ({pairing.sql if pairing else "FROM listed WHERE run = $run"})
         WHERE {" AND ".join([f"({condition})", *conditions.values()])}"""
     return Selection(pairing, source, in_tab, parameters)

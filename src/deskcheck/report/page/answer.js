@@ -2,7 +2,7 @@
 
 const ROLES = { prompt: "Next prompt", reasoning: "Reasoning", response: "Response", call: "Tool call", result: "Tool result", restatement: "Restated answer" };
 const PARTNERS = {
-  original: ["Beside the original", "original"], nearest: ["Beside the most similar implementation", "unrewritten"],
+  original: ["Beside the original", "original call"], nearest: ["Beside the most similar implementation", "call there"],
   passing: ["Beside the call that the model gets right", "passing call"], failing: ["Beside the call that the model keeps failing", "failing call"],
 };
 let lastPage = {}; // of the list. It stays as it was, so that new answers do not move the reader
@@ -47,18 +47,26 @@ async function drawNeighbours(node, params) {
 function aboutAnswer({ keys, tokens }) {
   const program = LIVE && !keys.study.startsWith(":")
     ? href("program", { run: keys.run, dataset: keys.dataset, problem: keys.problem }) : answersHref({ problem: keys.problem });
-  const named = ["dataset", "study", "task", "style", "variant", "input_kind"].filter((column) => !["original", "regular"].includes(keys[column]));
+  const told = ["dataset", "study", "task", "style", "variant", "input_kind"].filter((column) => !["original", "regular"].includes(keys[column]));
   const tag = (column) => el("span", { title: meaningOf(column, keys[column]) }, `${spaced(column)} `, el("b", {}, keys[column].replace(/^:/, "")));
   return [
     el("h1", { id: "answer-title" }, verdictBadge(keys.verdict), ` ${keys.model} on `, linkTo(program, keys.problem)),
-    el("p", { className: "controls" }, named.map(tag), keys.sample_index > 0 && el("span", {}, `sample ${keys.sample_index}`),
+    el("p", { className: "controls" }, told.map(tag), keys.sample_index > 0 && el("span", {}, `sample ${keys.sample_index}`),
       tokens !== null && el("span", {}, plural(tokens, "token")), mono(`deskcheck show ${keys.id}`)),
   ];
 }
 
+/** With the words that the list was searched for marked. */
+function withFound(text = "") {
+  const sought = (here().params.search ?? "").trim().replace(/^"(.+)"$/s, "$1");
+  if (!sought) return text;
+  const parts = text.split(new RegExp(`(${sought.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i"));
+  return parts.length > 2000 ? text : parts.map((part, i) => (i % 2 ? el("mark", { className: "found" }, part) : part));
+}
+
 function dialogue(passages, promptOpen) {
   return passages.map(({ role, parts: [before, claim, after] }, place) => {
-    const text = el("pre", { className: `passage ${role}`, tabIndex: 0 }, before, claim && el("mark", {}, claim), after);
+    const text = el("pre", { className: `passage ${role}`, tabIndex: 0 }, withFound(before), claim && el("mark", {}, claim), withFound(after));
     if (role === "prompt" && place === 0) return el("details", { open: promptOpen }, el("summary", {}, "Prompt"), text);
     const length = [before, claim, after].join("").length;
     const expand = () => (more.textContent = text.classList.toggle("whole") ? "Collapse" : "Expand");
@@ -74,13 +82,15 @@ function partnerSection({ keys, facts: stated, partner }) {
   if (!partner) return defined && el("section", { id: "partner" }, el("h2", {}, "Perturbation"), defined, note("The model has no answer to the original in this run."));
   const [title, name] = PARTNERS[partner.kind];
   const lines = partner.difference.map(([kind, line]) => el("div", { className: kind }, pieces(line)));
+  const asked = (one) => distinct([one.study, one.task, one.style, partner.kind === "nearest" && one.variant]).filter(Boolean).join(" · ");
   const call = Object.fromEntries(stated).Call;
   return el("section", { id: "partner" }, el("h2", {}, title), defined,
     lines.length > 0 && el("div", { className: "code difference", tabIndex: 0 }, lines),
     facts([
       ...(partner.call === call ? [] : [[`The ${name}`, el("pre", {}, partner.call)]]),
       ["Its true answer", el("pre", {}, partner.expected)],
-      ["The model there", [verdictBadge(partner.verdict), " ", mono(partner.answer), " ", answerHref(partner.id) && linkTo(answerHref(partner.id), "Open")]],
+      ["The model on it", [verdictBadge(partner.verdict), " ", mono(partner.answer), " ", answerHref(partner.id) && linkTo(answerHref(partner.id), "Open")]],
+      ...(asked(partner) === asked(keys) ? [] : [["Asked as", asked(partner)]]),
     ]));
 }
 
@@ -97,9 +107,22 @@ function othersSection(id, title, others, name) {
   return others.length > 0 && el("section", { id, className: "others" }, el("h2", {}, title), made);
 }
 
+/** Underlines the stretch of a long value in which it parts from another. */
+function apartFrom(text, other) {
+  const [ours, theirs] = [[...text], [...other]];
+  const shared = (a, b) => a.concat(null).findIndex((character, i) => character !== b[i]);
+  const start = shared(ours, theirs);
+  const end = ours.length - shared(ours.slice(start).reverse(), theirs.slice(start).reverse());
+  if (ours.length < 20 || end - start > ours.length / 2) return text;
+  return [ours.slice(0, start).join(""), el("u", {}, ours.slice(start, end).join("")), ours.slice(end).join("")];
+}
+
 function verdictFacts({ keys, facts: stated }) {
-  const className = (name) => (name === "Model's answer" ? `said ${keys.verdict}` : "");
-  return stated.length > 0 && facts(stated.map(([name, text]) => [name, el("pre", { className: className(name) }, text)]));
+  const { "True answer": expected, "Model's answer": given } = Object.fromEntries(stated);
+  const compared = keys.verdict === "wrong" && expected && { "True answer": given, "Model's answer": expected };
+  const value = (name, text) => el("pre", { className: name === "Model's answer" ? `said ${keys.verdict}` : "" },
+    compared?.[name] ? apartFrom(text, compared[name]) : text);
+  return stated.length > 0 && facts(stated.map(([name, text]) => [name, value(name, text)]));
 }
 
 function diagnosisFacts({ diagnosis, findings }) {
@@ -122,15 +145,17 @@ screen("answer", {
     root.append(
       el("header", { className: "split" }, el("div", {}, aboutAnswer(answer)), Object.assign(ways, { className: "actions" })),
       el("div", { className: "panes" },
-        el("div", { className: "brief" }, verdictFacts(answer), found, review),
-        el("div", { className: "run" }, el("h2", {}, "Code"), code,
-          el("h2", {}, answer.vm ? "The machine and the model" : keys.task === "input" ? "True trace, for the right answer" : "True trace"), trace),
-        el("div", { className: "words" }, partner,
+        el("div", { className: "brief" }, verdictFacts(answer), found),
+        el("div", { className: "run" }, el("h2", {}, "Code"), code, review,
+          el("h2", {}, answer.vm ? "The machine and the model" : keys.task === "input" ? "True trace, for the right answer" : "True trace"), trace, partner),
+        el("div", { className: "words" },
           el("section", { id: "dialogue" }, el("h2", {}, "What the model said"),
             answer.history && el("details", {}, el("summary", {}, "Messages before the prompt"), el("pre", { className: "passage" }, answer.history)),
             dialogue(answer.passages, !evident)),
           related)));
-    for (const mark of root.querySelectorAll("#dialogue mark")) mark.parentNode.scrollTop = mark.offsetTop - mark.parentNode.clientHeight / 2;
+    for (const passage of root.querySelectorAll("#dialogue .passage:has(mark)")) {
+      passage.scrollTop = (passage.querySelector(".found") ?? passage.querySelector("mark")).offsetTop - passage.clientHeight / 3;
+    }
 
     let drawn;
     const drawRest = (now) => {

@@ -43,9 +43,8 @@ function answersTable({ rows }, params, change) {
   const perturbed = (row) => row.perturbation ?? (row.variant === "original" ? row.input_kind.replace("regular", "") : row.variant);
   const line = (row, place) => {
     const link = el("a", { href: href("answer", { id: row.id, at: Number(params.offset ?? 0) + place, ...kept }), title: row.problem }, row.problem);
-    link.dataset.name = row.id;
     return [
-      verdictSign(row.verdict), link, el("span", { title: row.model }, row.model),
+      verdictSign(row.verdict), named(link, row.id), el("span", { title: row.model }, row.model),
       el("span", { className: "muted" }, distinct([row.study, row.task, row.style]).join(" · "),
         perturbed(row) && el("span", { className: "tag", title: meaningOf("perturbation", row.perturbation) }, perturbed(row))),
       clipped(row.input), clipped(row.expected), row.answer === null ? el("i", { className: "muted" }, VERDICT_NAMES[row.verdict]) : clipped(row.answer),
@@ -59,16 +58,21 @@ function answersTable({ rows }, params, change) {
   return linkedTable(heads, rows.map(line), partner ? "answers paired" : "answers");
 }
 
-function countNote({ total: n, held, searched, program, tabs }, params, change) {
+function countNote({ total: n, held, searched, program, sampled }, params, change) {
   const asText = () => change({ search: `"${params.search.trim()}"` }).then(route);
   const parts = [el("b", { id: "matching" }, plural(n, "answer")), searched < 1 ? " so far. " : ". "];
   if (!LIVE && held < n) parts.push(`This file holds ${counted(held)} of them, and `, mono("deskcheck view"), " shows them all. ");
-  if (!LIVE && !tabs.exact) parts.push("Only the answers in this file are counted. ");
+  if (sampled) parts.push("Only the answers in this file are counted. ");
   if (searched < 1) parts.push(`Searched ${Math.floor(100 * searched)}% of the responses… `);
   if (program) parts.push("That is a program's name. ", button("Search for it as text", asText, "link"), " ");
   const terms = Object.entries(params).filter(([column, value]) => meaningOf(column, value));
   return el("p", { className: "note", ariaLive: "polite" }, parts, pairWords(params)?.[0], " ",
     terms.map(([column, value]) => `“${value}”: ${meaningOf(column, value)}. `));
+}
+
+function termsNote({ rows }) {
+  const names = distinct(rows.map((row) => row.perturbation)).filter((name) => meaningOf("perturbation", name));
+  return note(names.map((name) => [el("span", { className: "tag" }, name), ` ${meaningOf("perturbation", name)} `]));
 }
 
 screen("answers", {
@@ -80,8 +84,8 @@ screen("answers", {
       const { params } = here();
       const orders = distinct([undefined, ...Object.keys(ORDERS).filter((name) => LIVE || name !== "-time"), params.sort]);
       replaceControls(controls, [
-        chooser("order", orders, params.sort, (name) => (name ? (ORDERS[name] ?? name) : "usual"), (sort) => change({ sort })),
         filterControls(without(params, ...NOT_FILTERS, pairWords(params) ? "flip" : "verdict"), choices, change),
+        chooser("order", orders, params.sort, (name) => (name ? (ORDERS[name] ?? name) : "usual"), (sort) => change({ sort })),
       ]);
     };
     const reload = liveList(list, "answers", (reply) => {
@@ -91,14 +95,14 @@ screen("answers", {
         el("div", { className: "split" }, tabsOf(reply, params, change),
           reviewable && linkTo(href("review", without(params, "sort", "offset", "focus")), "Review these diagnoses")),
         countNote(reply, params, change),
-        reply.rows.length > 0 && answersTable(reply, params, change), pager(reply.held ?? reply.total, reply.size, change));
+        reply.rows.length > 0 && answersTable(reply, params, change), termsNote(reply), pager(reply.held ?? reply.total, reply.size, change));
     });
     const change = (...changes) => {
       const drawn = reload(...changes);
       drawControls();
       return drawn;
     };
-    const search = searchBox("Search for a program, or in code and responses", change);
+    const search = searchBox("Search programs, code and responses", change);
     root.append(el("header", { className: "split" }, el("h1", {}, "Answers"), search), controls, list);
     if (!LIVE && DATA.answers.rows.length < DATA.answers.total) {
       root.append(el("p", { id: "sample", className: "note" },

@@ -1,6 +1,7 @@
 // How the one-file report answers what the viewer would ask its server about answers.
 
 const HELD = new Map(DATA.answers?.rows.map((row) => [row.id, row]));
+const TALLIES = DATA.answers?.tallies.map(({ columns, rows }) => rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]]))));
 const HELD_PAGE = 50;
 const HELD_ORDERS = {
   program: ["problem", "study", "model"], model: ["model", "problem"], verdict: ["verdict", "category"], tokens: ["tokens"], random: [],
@@ -29,10 +30,8 @@ function searchHeld(rows, typed) {
 
 /** The run's own groups of answers, each with its count, if they tell these filters apart. */
 function trueGroups(filters, paired) {
-  const tallies = DATA.answers.tallies.filter(({ columns }) =>
-    columns.includes("flip") === paired && Object.keys(filters).every((name) => columns.includes(name)));
-  const records = ({ columns, rows }) => rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]])));
-  return tallies.length ? tallies.flatMap((tally) => (tally.records ??= records(tally))) : null;
+  return TALLIES.find(([first]) =>
+    "flip" in first === paired && first.against === filters.against && Object.keys(filters).every((name) => name in first));
 }
 
 function inOrder(sort, paired) {
@@ -52,13 +51,13 @@ offline("answers", ({ search = "", sort = "", offset = 0, ...params }) => {
   const chosen = every.filter((row) => agrees(row, filters));
   const [found, program] = search.trim() ? searchHeld(chosen, search) : [chosen, false];
   const groups = search.trim() ? null : trueGroups(filters, paired)?.filter((group) => agrees(group, filters));
-  const tabs = { exact: Boolean(groups) || HELD.size === DATA.answers.total };
+  const tabs = {};
   for (const row of groups ?? found) tabs[row[tab]] = (tabs[row[tab]] ?? 0) + (row.n ?? 1);
   const rows = found.filter(inTab).sort(inOrder(sort, paired));
   return {
     rows: rows.slice(Number(offset), Number(offset) + HELD_PAGE).map((row) => without(row, "detail", "text")),
     total: groups ? groups.filter(inTab).reduce((n, group) => n + group.n, 0) : rows.length,
-    held: rows.length, size: HELD_PAGE, tabs, program, searched: 1,
+    held: rows.length, size: HELD_PAGE, tabs, program, searched: 1, sampled: !groups && HELD.size < DATA.answers.total,
   };
 });
 

@@ -10,6 +10,8 @@ const verdictBadge = (verdict) => el("span", { className: `badge ${verdict}` }, 
 const verdictSign = (verdict) =>
   el("span", { className: `sign ${verdict}`, role: "img", ariaLabel: VERDICT_NAMES[verdict], title: VERDICT_NAMES[verdict] }, VERDICT_SIGNS[verdict]);
 const without = (params, ...names) => Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
+/** By this name a link is known again after a redraw. */
+const named = (node, name) => ((node.dataset.name = name), node);
 const valueLabel = (value) => (value === undefined ? "all" : value || "none");
 
 /** A chooser for each column that has a choice, and a chip for each other filter. */
@@ -81,12 +83,24 @@ function redraw(node, ...children) {
 /** Keeps `node` drawn from an endpoint, and gives the function that changes the list's address. */
 function liveList(node, endpoint, draw) {
   const { watchers } = visit;
-  const ask = asker(endpoint, (reply) => node.isConnected && draw(reply));
+  let drawnFor;
+  const ask = asker(endpoint, (reply) => {
+    if (!node.isConnected) return;
+    // Rows that a sweep adds must not move the one that is being read.
+    const links = () => [...node.querySelectorAll("[data-name]")];
+    const anchor = drawnFor === location.hash && scrollY > 0 && links().find((link) => link.getBoundingClientRect().top > 60);
+    const top = anchor && anchor.getBoundingClientRect().top;
+    drawnFor = location.hash;
+    draw(reply);
+    const again = anchor && links().find((link) => link.dataset.name === anchor.dataset.name);
+    if (again) scrollBy(0, again.getBoundingClientRect().top - top);
+  });
   const again = async () => {
     const params = here().params;
-    const reply = await ask(without(params, "focus")).catch((error) => void fill(node, problemNote(error)));
+    const reply = await ask(without(params, "focus")).catch((error) => void (node.ariaBusy && fill(node, problemNote(error))));
     const same = node.isConnected && queryOf(params) === queryOf(here().params);
     if (same) node.ariaBusy = null;
+    if (same) node.toggleAttribute("data-searching", reply?.searched < 1);
     if (same && reply?.searched < 1) again();
   };
   watchers.add(again);

@@ -12,7 +12,7 @@ function shareCell(tally) {
 function programsTable({ rows }, change) {
   const models = inRunOrder(rows.flatMap((row) => row.models.map((one) => one.model)));
   const line = ({ dataset, problem, n, share, models: tallies }) => [
-    linkTo(href("program", { dataset, problem }), problem), dataset, counted(n), `${points(share, false, 0)}%`,
+    named(linkTo(href("program", { dataset, problem }), problem), `${dataset} ${problem}`), dataset, counted(n), `${points(share, false, 0)}%`,
     ...models.map((model) => shareCell(tallies.find((one) => one.model === model))),
   ];
   const head = (name) => sortingHead(name, name, "right", change);
@@ -44,13 +44,14 @@ function questionsTable(questions) {
   const sign = ({ id, model, verdict, answer }) => {
     const title = `${model}: ${answer ?? VERDICT_NAMES[verdict]}`;
     const link = el("a", { href: answerHref(id), className: `sign ${verdict}`, title, ariaLabel: `${VERDICT_NAMES[verdict]}. ${title}` }, VERDICT_SIGNS[verdict]);
-    link.dataset.name = id;
-    return link;
+    return named(link, id);
   };
-  const line = (row) => {
-    const [column, name] = row.variant === "original" ? ["input_kind", row.input_kind] : ["variant", row.variant];
+  const kindOf = (row) => (row.variant === "original" && row.input_kind !== "regular" ? ["input_kind", row.input_kind] : ["variant", row.variant]);
+  const line = (row, i, rows) => {
+    const [column, name] = kindOf(row);
+    const repeated = i > 0 && kindOf(rows[i - 1])[1] === name;
     return el("tr", {},
-      el("td", {}, name === "regular" ? "original" : name, name !== "regular" && el("small", {}, meaningOf(column, name))),
+      el("td", {}, name, !repeated && el("span", { className: "muted" }, " ", meaningOf(column, name))),
       el("td", {}, mono(row.input)), el("td", {}, mono(row.expected)),
       models.map((model) => el("td", { className: "signs" }, row.answers.filter((one) => one.model === model).map(sign))));
   };
@@ -68,15 +69,15 @@ screen("program", {
     const [code, questions] = [el("div"), el("div", { id: "questions" })];
     root.append(el("header", { className: "split" },
       el("div", {}, el("h1", {}, problem), el("p", { className: "muted" }, dataset)), linkTo(answersHref({ dataset, problem }), "Its answers as a list")),
-    code, questions);
+    el("div", { className: "program" }, code, questions));
     onKeys({ Escape: () => go("programs") });
     await watch("program", { run, dataset, problem }, (reply) => {
       if (!code.hasChildNodes()) fill(code, reply.variant !== "original" && note(`The variant ${reply.variant}:`), codeBlock(reply.code));
       const legend = Object.keys(without(VERDICT_NAMES, "incorrect")).map((verdict) => el("span", {}, verdictSign(verdict), ` ${VERDICT_NAMES[verdict]}`));
-      const left = questions.querySelector(".scroll")?.scrollLeft ?? 0;
+      const { scrollLeft = 0, scrollTop = 0 } = questions.querySelector(".scroll") ?? {};
       redraw(questions, el("p", { className: "controls" }, legend), el("div", { className: "scroll" }, questionsTable(reply.questions)),
         reply.total > reply.questions.length && note(`These are the first ${counted(reply.questions.length)} of ${plural(reply.total, "question")}.`));
-      questions.querySelector(".scroll").scrollLeft = left;
+      questions.querySelector(".scroll").scrollTo(scrollLeft, scrollTop);
     });
   },
 });

@@ -71,7 +71,10 @@ function asker(name, draw) {
   let asked = 0, drawn;
   return async (params) => {
     const mine = ++asked;
-    const reply = await api(name, params);
+    const reply = await api(name, params).catch((error) => {
+      drawn = undefined;
+      throw error;
+    });
     const text = JSON.stringify([params, reply]);
     if (mine === asked && text !== drawn) {
       drawn = text;
@@ -168,6 +171,7 @@ async function route() {
     if (visit !== mine) return;
     if (!root.isConnected) put();
     root.append(problemNote(error));
+    visit.watchers.add(route); // a sweep may yet store what is missing
   }
   if (visit !== mine) return;
   if (top !== undefined) scrollTo(0, top);

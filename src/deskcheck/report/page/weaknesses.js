@@ -27,8 +27,7 @@ function findCard(find, open) {
       ...find.others.map((other) => [other.other_model, transferText(other)]),
       !LIVE && ["Open it", mono(`deskcheck show ${find.id}`)],
     ].filter(Boolean)));
-  card.dataset.name = find.id;
-  return card;
+  return named(card, find.id);
 }
 
 screen("weaknesses", {

@@ -1,7 +1,8 @@
 """What the page may ask the server. Each endpoint takes the query's parameters, as strings."""
 
+import inspect
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +11,7 @@ import duckdb
 from deskcheck.errors import BadInput
 from deskcheck.records import Row
 from deskcheck.report import screens
-from deskcheck.report.answers import ShownAnswer, find_answer
+from deskcheck.report.answers import find_answer
 from deskcheck.report.browsing.details import SERVED, add_relatives, detail, no_trace, true_trace
 from deskcheck.report.browsing.weaknesses import weaknesses
 from deskcheck.report.review.corrections import read_correction, store_reviews
@@ -53,6 +54,17 @@ class Endpoints:
             "audit": lambda run: reader.rows(_AUDIT, run=run),
         }
         self.writes: dict[str, Callable[..., object]] = {"review": self._review}
+
+    def reply(self, endpoint: Callable[..., object], given: Mapping[str, str]) -> object:
+        self._reader.keep_up()
+        try:
+            inspect.signature(endpoint).bind(**given)
+        except TypeError as error:
+            raise BadInput(str(error)) from None
+        for run in filter(None, map(given.get, ("run", "other_run"))):
+            if run not in [row["run"] for row in run_choices(self._reader)]:
+                raise BadInput(f'the store has no run "{run}"')
+        return endpoint(**given)
 
     def pulse(self) -> Row:
         """An open page asks for this every second or two."""
@@ -106,7 +118,7 @@ class Endpoints:
         return shown | {"ours": ours[0] if ours else None}
 
     def _trace(self, id: str) -> Row:
-        answer: ShownAnswer = find_answer(self._reader, id)
+        answer = find_answer(self._reader, id)
         if not (request := answer.tracing()):
             return no_trace(answer.no_trace)
         try:

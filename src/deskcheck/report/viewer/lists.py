@@ -7,7 +7,8 @@ from deskcheck.records import Row
 from deskcheck.report.answers import call_text, lexer_of
 from deskcheck.report.browsing.code import highlighted
 from deskcheck.report.browsing.details import SERVED
-from deskcheck.report.browsing.selection import SHOWN, select
+from deskcheck.report.browsing.selection import SHOWN, listed, select
+from deskcheck.report.embedding import readings
 from deskcheck.report.reader import Reader
 from deskcheck.report.viewer.search import Found
 from deskcheck.report.wording import shortened
@@ -16,7 +17,7 @@ _A_PAGE = 50
 _MOST_QUESTIONS = 2000
 _BY_NAME = ("length(problem)", "problem")  # so that sample_9 stands before sample_10
 _ORDERS = {
-    "program": (*_BY_NAME, "study", "position", "model"),
+    "program": (*_BY_NAME, "study <> 'output'", "study", "position", "model"),
     "model": ("model", *_BY_NAME),
     "verdict": ("verdict", "category"),
     "tokens": ("tokens",),
@@ -25,9 +26,9 @@ _ORDERS = {
 }
 _OFFERED = ("model", "dataset", "study", "task", "style", "language", "input_kind")
 _CHOICES = f"""
-SELECT {", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in _OFFERED[1:])},
+SELECT (SELECT list(model ORDER BY model) FROM _run_models WHERE run = $run) AS model,
+       {", ".join(f"list(DISTINCT {name} ORDER BY {name}) AS {name}" for name in _OFFERED[1:])},
        list(DISTINCT perturbation ORDER BY perturbation) FILTER (perturbed) AS perturbation,
-       (SELECT list(model ORDER BY model) FROM _run_models WHERE run = $run) AS model,
        (SELECT list(DISTINCT category ORDER BY category) FROM _mistakes WHERE run = $run)
            AS category
 FROM (SELECT DISTINCT {", ".join(_OFFERED[1:])}, perturbed,
@@ -35,19 +36,20 @@ FROM (SELECT DISTINCT {", ".join(_OFFERED[1:])}, perturbed,
              END AS perturbation
       FROM _questions WHERE run = $run)
 """
+_SHOWN = f"SELECT {SHOWN} FROM ({listed(whole=False)}) WHERE id IN $ids"
 _PROGRAM_ORDERS = {"program": _BY_NAME, "right": ("share", "-n", *_BY_NAME), "answers": ("n",)}
 _QUESTIONS = f"""
 SELECT study, task, style, variant, input_kind, language, entry_point, input, expected,
        list({{id: id, model: model, verdict: verdict, answer: left(answer, 80)}}
             ORDER BY sample_index) AS answers, count(*) OVER () AS questions
-FROM _answers WHERE run = $run AND dataset = $dataset AND problem = $problem
+FROM _answers WHERE run = $run AND dataset IN $dataset AND problem IN $problem
 GROUP BY question_id, study, task, style, variant, input_kind, language, entry_point, input,
          expected
 ORDER BY study <> 'output', study, task, style, min(position) LIMIT {_MOST_QUESTIONS}
 """
 _CODE = """
 SELECT code, variant, if(study = 'vm', 'vm', language) AS language FROM _questions
-WHERE run = $run AND dataset = $dataset AND problem = $problem
+WHERE run = $run AND dataset IN $dataset AND problem IN $problem
 ORDER BY variant <> 'original', perturbed, position LIMIT 1
 """
 
@@ -61,7 +63,7 @@ def answers(
     reader: Reader, run: str, filters: Mapping[str, str], found: Found, sort: str, offset: int
 ) -> Row:
     """A page of them, and how many each tab has. By default, pairs that differ come first."""
-    chosen = select(run, filters, found.condition)
+    chosen = select(run, filters, found.condition, diagnoses=sort.endswith("verdict"))
     given = chosen.parameters | found.parameters
     order = [*_order(sort or "program", _ORDERS), "id"]
     if chosen.pairing and not sort:
@@ -71,12 +73,16 @@ def answers(
             FROM ({chosen.source}) GROUP BY ALL ORDER BY ALL""",
         **given,
     )
-    rows = reader.rows(
-        f"""SELECT {SHOWN}{", flip, other" if chosen.pairing else ""} FROM (
-                FROM ({chosen.source}) WHERE {chosen.in_tab}
-                ORDER BY {", ".join(order)} LIMIT {_A_PAGE} OFFSET {offset})""",
+    page = reader.rows(
+        f"""SELECT id{", flip, other" if chosen.pairing else ""} FROM ({chosen.source})
+            WHERE {chosen.in_tab} ORDER BY {", ".join(order)} LIMIT {_A_PAGE} OFFSET {offset}""",
         **given,
     )
+    ids = [row["id"] for row in page]
+    shown = (
+        {r["id"]: r for r in reader.rows(_SHOWN, run=run, other_run=run, ids=ids)} if ids else {}
+    )
+    rows = [{**shown[row["id"]], **row} for row in page if row["id"] in shown]
     return {
         "rows": rows,
         "size": _A_PAGE,
@@ -106,7 +112,7 @@ def programs(
     """Each with every model's count of right answers. By default the hardest come first."""
     if unknown := filters.keys() - {*_OFFERED}:
         raise BadInput(f'programs have no filter "{min(unknown)}"')
-    wanted = " AND ".join(["run = $run", *(f"{name} = ${name}" for name in filters)])
+    wanted = " AND ".join(["run = $run", *(f"{name} IN ${name}" for name in filters)])
     order = ", ".join([*_order(sort or "right", _PROGRAM_ORDERS), "problem", "dataset"])
     sql = f"""
         WITH counted AS NOT MATERIALIZED (
@@ -125,12 +131,13 @@ def programs(
                   FROM counted SEMI JOIN page USING (dataset, problem) GROUP BY ALL)
             GROUP BY ALL) USING (dataset, problem)
         ORDER BY inexact, {order}"""
-    rows = reader.rows(sql, run=run, text=text.strip(), **filters)
+    given = {name: readings(value) for name, value in filters.items()}
+    rows = reader.rows(sql, run=run, text=text.strip(), **given)
     return {"rows": rows, "size": _A_PAGE, "total": rows[0]["total"] if rows else 0}
 
 
 def program(reader: Reader, run: str, dataset: str, problem: str) -> Row:
-    names = {"run": run, "dataset": dataset, "problem": problem}
+    names = {"run": run, "dataset": readings(dataset), "problem": readings(problem)}
     if not (codes := reader.rows(_CODE, **names)):
         raise BadInput(f'run {run} has no program "{problem}" in the data set "{dataset}"')
     rows = reader.rows(_QUESTIONS, **names)

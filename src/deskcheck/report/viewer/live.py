@@ -25,7 +25,7 @@ _REMEMBERED = 1000
 _QUICK_SECONDS = 0.3  # a query that took longer is renewed in the background
 _LOOK_SECONDS = 1.0  # the least time between two looks at the store
 _REST = 3  # following a sweep takes at most a quarter of the time
-_MEMORY_SHARE = 0.25  # beyond it DuckDB spills to a temporary folder
+_MEMORY_SHARE, _LEAST_BYTES = 1 / 8, 10**9  # beyond it DuckDB spills to a temporary folder
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class LiveReader(Reader):
 
     def __init__(self, location: Location) -> None:
         super().__init__(location)
-        limit = int(psutil.virtual_memory().total * _MEMORY_SHARE)
+        limit = max(_LEAST_BYTES, int(psutil.virtual_memory().total * _MEMORY_SHARE))
         self._connection.execute(f"SET memory_limit = '{limit}B'")
         self.version = 0
         self.trouble: str | None = None  # why the last look at the store failed

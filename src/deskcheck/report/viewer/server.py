@@ -2,12 +2,10 @@
 
 import asyncio
 import errno
-import inspect
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from urllib.parse import urlencode
 
 import duckdb
@@ -18,6 +16,7 @@ from deskcheck.report.embedding import embedded
 from deskcheck.report.shell import page
 from deskcheck.report.viewer.endpoints import Endpoints
 from deskcheck.report.viewer.guard import Guard
+from deskcheck.store.files import storable
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -83,7 +82,9 @@ def _application(endpoints: Endpoints, guard: Guard) -> web.Application:
         return web.json_response(endpoints.pulse(), dumps=embedded)
 
     async def read(request: web.Request) -> web.Response:
-        return await _reply(endpoints.reads.get(request.match_info["name"]), dict(request.query))
+        return await _reply(
+            endpoints, endpoints.reads.get(request.match_info["name"]), dict(request.query)
+        )
 
     async def write(request: web.Request) -> web.Response:
         try:
@@ -92,7 +93,7 @@ def _application(endpoints: Endpoints, guard: Guard) -> web.Application:
             given = None
         if not (isinstance(given, dict) and all(isinstance(v, str) for v in given.values())):
             raise web.HTTPBadRequest(text="expected a JSON object of strings")
-        return await _reply(endpoints.writes.get(request.match_info["name"]), given)
+        return await _reply(endpoints, endpoints.writes.get(request.match_info["name"]), given)
 
     application = web.Application(middlewares=[guarded])
     application.on_response_prepare.append(add_headers)
@@ -103,16 +104,14 @@ def _application(endpoints: Endpoints, guard: Guard) -> web.Application:
     return application
 
 
-async def _reply(endpoint: Callable[..., object] | None, given: dict[str, str]) -> web.Response:
+async def _reply(
+    endpoints: Endpoints, endpoint: Callable[..., object] | None, given: dict[str, str]
+) -> web.Response:
     if endpoint is None:
         raise web.HTTPNotFound()
+    given = {name: storable(value) for name, value in given.items()}
     try:
-        inspect.signature(endpoint).bind(**given)
-    except TypeError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
-    call = partial(endpoint, **given)
-    try:
-        text = await asyncio.to_thread(lambda: embedded(call()))
+        text = await asyncio.to_thread(lambda: embedded(endpoints.reply(endpoint, given)))
     except BadInput as error:
         raise web.HTTPBadRequest(text=str(error)) from None
     except (OSError, duckdb.Error) as error:
