@@ -16,7 +16,7 @@ INDEX = Path(__file__).with_name("public_programs.tsv")
 """A line for each family of each public set: the set, the family, any family that it is joined to,
 and its programs' fingerprints. `python -m tests.datasets.public_index` writes it."""
 
-_TOKEN = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\])')|//.*|/\*(?s:.*?)\*/|(\w+|\S)""")
+_TOKEN = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|//.*|/\*(?s:.*?)\*/|(\w+|\S)""")
 
 
 class Public(NamedTuple):

@@ -25,7 +25,7 @@ from deskcheck.languages.python.parsing import squeezed
 from deskcheck.records import Program
 from deskcheck.sandbox.protocol import Execute, Outcome, Request, RunProbe, Trace
 
-DIAGNOSER_VERSION = 4
+DIAGNOSER_VERSION = 5
 """Raise it when a diagnosis can come out differently: stored answers are diagnosed again."""
 
 _TRACED_STEPS = 4000

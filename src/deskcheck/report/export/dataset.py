@@ -49,19 +49,20 @@ class Tally:
             if not self.written[split]:
                 yield f"warning: no program fell to {split}, so there is no {split}.parquet"
         for split, count in self.replaced.items():
-            yield f"Replaced the {count:,} rows of an earlier {split}.parquet"
+            yield f"Replaced an earlier {split}.parquet, which had {count:,}"
         if self.kept:
             yield f"Kept {', '.join(f'{split}.parquet' for split in self.kept)}"
         for (split, other), count in self.overlapping.items():
             yield (
-                f"warning: {count:,} questions in {split} have their family or their code in "
-                f"{other} too; one command with both names in --split keeps them apart"
+                f"warning: for {count:,} of the questions in {split}.parquet, the family or the "
+                f"code is in {other}.parquet too; one command with both names in --split keeps "
+                "them apart"
             )
         for (split, dataset, source), count in self.public.items():
-            whence = "come from" if dataset == source else f"({dataset}) are about programs of"
+            copy = f" (copied in {dataset})" * (not dataset.startswith(source))
             yield (
-                f"warning: {count:,} questions in {split}.parquet {whence} the public test set "
-                f"{source}; a model that is trained on them has no fair score on it"
+                f"warning: the public test set {source}{copy} gave {count:,} of the questions in "
+                f"{split}.parquet; a model that is trained on them has no fair score on it"
             )
 
 

@@ -135,9 +135,12 @@ class Instrumented:
         in_place = any(isinstance(target, (ast.Subscript, ast.Attribute)) for target in targets)
         for field in "test", "iter", "subject", "value", "exc":
             if isinstance(node, ast.stmt) and (root := getattr(node, field, None)):
-                # The step itself tells what is returned, or is assigned to a name.
+                # The step itself tells what is returned, yielded or assigned to a name.
                 told = field == "value" and not (in_place or isinstance(node, ast.AugAssign))
                 parts = _Parts()
+                if isinstance(root, ast.Yield) and root.value:
+                    root.value = parts.within(root.value)
+                    continue
                 setattr(node, field, parts.within(root) if told else parts.visit(root))
 
 

@@ -79,6 +79,8 @@ class ProbePoints:
             return [node, *code(after)]
         if hasattr(node, "body") or hasattr(node, "cases"):
             return [*code(begin), node]
+        if isinstance(node, ast.Return) and node.value:  # nothing that follows it runs
+            node.value = _call("__leaving__", ast.Constant(line), _loaded(visit), node.value)
         if acts and not new:
             [guard] = code(f"if not __now__({visit}): pass")
             guard.body = [node]
@@ -95,7 +97,7 @@ class ProbePoints:
         for field, part in ast.iter_fields(node):
             setattr(node, field, self._expression(part, line, visit))
         wanted = self.wanted is None or source in self.wanted.get(line, ())
-        now = ast.Name(visit, ast.Load())
+        now = _loaded(visit)
         if source and wanted and not isinstance(node, _PLAIN):
             node = _call("__computed__", ast.Constant(line), now, ast.Constant(source), node)
         if (line, source) == (self.change[0], self.change[2]):
@@ -105,4 +107,8 @@ class ProbePoints:
 
 
 def _call(name: str, *arguments: Any) -> ast.expr:
-    return ast.Call(ast.Name(name, ast.Load()), list(arguments), [])
+    return ast.Call(_loaded(name), list(arguments), [])
+
+
+def _loaded(name: str) -> ast.expr:
+    return ast.Name(name, ast.Load())

@@ -73,7 +73,7 @@ class Prober:
         self.sought: dict[object, list[_Watch]] = {}
         wanted = {n: {w.expression.source for w in some} for n, some in self.by_line.items()}
         self.program = ProbePoints(None if self.seeks else wanted, self.change)
-        hooks = (self.begin, self.ahead, self.after, self.computed, self.now)
+        hooks = (self.begin, self.ahead, self.after, self.leaving, self.computed, self.now)
         vars(builtins).update({f"__{hook.__name__}__": hook for hook in hooks})
 
     def start(self) -> None:
@@ -113,6 +113,12 @@ class Prober:
         if self.recording:
             self._look(line, visit, "after", _getframe(1))
 
+    def leaving(self, line: int, visit: int, value: object) -> object:
+        """After a `return` has its value, which may have changed a variable: `return xs.pop()`."""
+        if self.recording:
+            self._look(line, visit, "after", _getframe(1), only_variables=True)
+        return value
+
     def now(self, visit: int) -> bool:
         return self.recording and self.change[1] in (0, visit)
 
@@ -132,10 +138,13 @@ class Prober:
         if not self.hooked % 256 and process_time() > self.cpu_seconds:
             self.give_up()
 
-    def _look(self, line: int, visit: int, side: str, frame: FrameType) -> None:
+    def _look(
+        self, line: int, visit: int, side: str, frame: FrameType, only_variables: bool = False
+    ) -> None:
         self._check_time()
         for watch in self.by_line.get(line, ()):
-            if self._is_now(watch, line, visit, frame):
+            wanted = not only_variables or watch.expression.source.isidentifier()
+            if wanted and self._is_now(watch, line, visit, frame):
                 self.recording = False
                 try:
                     self._read(watch, line, visit, side, _scope(watch.expression, frame))

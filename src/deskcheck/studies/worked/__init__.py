@@ -1,5 +1,7 @@
 """Worked answers, for supervised training: the true run in the style that the prompt asks for."""
 
+import re
+
 from deskcheck.errors import Unusable
 from deskcheck.records import Question, Response, Turn
 from deskcheck.sandbox.protocol import Execute
@@ -9,6 +11,9 @@ from deskcheck.studies.grading import grade
 from deskcheck.studies.styles import BaseStyle
 from deskcheck.studies.tools.styles import own_options
 from deskcheck.studies.worked import machine, python
+
+# A chat template or a reward function would take these in a value for the real thing.
+_MARKER = re.compile(r"\[/?ANSWER\]|</?think>")
 
 BARE = "direct"
 """The wording that asks for the answer and nothing else."""
@@ -40,6 +45,8 @@ def worked_answer(
         steps = python.working(question, wording == "coc", execute)
     else:
         raise Unusable("only Python and the small machine have traces")
+    if _MARKER.search(steps + question.expected):
+        raise Unusable("a value holds an answer's tag or a thinking marker")
     answer = f"\n{question.expected}\n" if language == "vm" else question.expected
     text = f"{steps}\n\n[ANSWER]{answer}[/ANSWER]".lstrip()
     if len(text) > most_characters:

@@ -12,6 +12,7 @@ from deskcheck.sandbox.protocol import PRINTED, SCRIPT, Execute, Outcome, Step
 
 TOO_LONG = "the worked answer is too long"
 
+_MANY_STEPS = 1000
 _LONGEST_PART = 300  # a longer one is not mentioned
 _SUSPENDS = re.compile(r"\b(?:yield|await|async)\b")
 _PLAIN_YIELD = re.compile(r"yield\b(?! from\b)")
@@ -24,7 +25,7 @@ class _Moment:
 
     step: Step
     interrupted: bool = False  # told before a call
-    resumed: bool = False  # told again after its calls
+    resumed: bool = False  # told again after its calls; or a step of a generator that has yielded
     ending: Step | None = None  # the `return` or `exception` that it led to
 
 
@@ -45,7 +46,8 @@ def _steady_steps(outcome: Outcome, repeats: Sequence[Outcome]) -> list[Step]:
     traces = [one.trace for one in (outcome, *repeats)]
     runs = [trace.steps for trace in traces if trace and trace.complete]
     if len(runs) < len(traces):
-        raise Unusable("the run cannot be traced to its end")
+        long = outcome.trace and len(outcome.trace.steps) > _MANY_STEPS
+        raise Unusable(TOO_LONG if long else "the run cannot be traced to its end")
     if len({len(run) for run in runs}) > 1:
         raise Unusable("the steps depend on the order of a set, or on chance")
     steps = []
@@ -74,15 +76,18 @@ def _is_hidden(text: str) -> bool:
 def _moments(steps: Sequence[Step]) -> Iterator[_Moment]:
     """A trace has a statement before its calls, but with the values that it left after them."""
     under_way: dict[int, _Moment] = {}  # by depth
+    suspended: set[int] = set()  # frames
     for step in steps:
         if step.event == "call":
             if caller := under_way.get(step.depth - 1):
                 so_far = replace(caller.step, parts=step.parts, changed={}, branch=None)
                 yield replace(caller, step=so_far, interrupted=True)
                 under_way[step.depth - 1] = replace(caller, resumed=True)
-            yield _Moment(step)
+            yield _Moment(step, resumed=step.frame in suspended)
             continue
         earlier = under_way.pop(step.depth, None)
+        if earlier and _PLAIN_YIELD.match(earlier.step.statement):
+            suspended.add(step.frame)
         if earlier and _leads_to(earlier.step, step):
             yield replace(earlier, ending=step)
             continue
@@ -91,7 +96,7 @@ def _moments(steps: Sequence[Step]) -> Iterator[_Moment]:
         if step.event == "line":
             under_way[step.depth] = _Moment(step)
         else:
-            yield _Moment(step)
+            yield _Moment(step, resumed=step.frame in suspended)
     if under_way:
         raise Unusable("the run cannot be traced to its end")
 
@@ -105,7 +110,7 @@ def _coc_lines(moments: Sequence[_Moment]) -> Iterator[str]:
     for moment in moments:
         step, ending = moment.step, moment.ending
         said = _assignments(step)
-        if step.event == "call" and step.depth and said:
+        if step.event == "call" and step.depth and said and not moment.resumed:
             yield f"line {step.line}: {said}"
         if step.event != "line" or moment.interrupted:
             continue
@@ -127,7 +132,11 @@ def _sentence(moment: _Moment) -> str:
         return ""
     given = _assignments(step)
     if step.event == "call":
-        return f"{indent}{name} runs{f' with {given}' * bool(given)}."
+        opening = f"Line {step.line}: " * bool(step.depth) + f"{name} runs"
+        opening = f"{name} resumes" if moment.resumed else opening
+        return f"{indent}{opening}{f' with {given}' * bool(given)}."
+    if step.event == "return" and moment.resumed:
+        return f"{indent}{name} has no more to yield."
     if step.event == "return":
         return f"{indent}{name} returns {_shown(step.value or '')}."
     return f"{indent}{step.value} is raised in {name}."
@@ -137,11 +146,11 @@ def _statement(moment: _Moment) -> str:
     step = moment.step
     heading = f"Line {step.line}, {_code(step.statement)}"
     if moment.resumed:
-        heading = f"Back on line {step.line}"
+        heading = f"Back to line {step.line}"
     tested = step.statement.partition(" ")[2] if step.kind in ("if", "while") else None
     worked_out = [
         f"{_code(source)} is {text}"
-        for source, text in step.parts
+        for source, text in dict.fromkeys(map(tuple, step.parts))
         if len(text) <= _LONGEST_PART
         and not _is_hidden(text)
         and source != text
