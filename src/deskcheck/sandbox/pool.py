@@ -118,9 +118,10 @@ class SandboxPool:
 
     def _run(self, batch: list[Request]) -> list[Outcome]:
         try:
-            sandbox = self._idle.pop()
+            idle = self._idle.pop()
         except IndexError:
-            sandbox = self._open()
+            idle = None  # opened below, so that a failure to open is not chained to this error
+        sandbox = idle or self._open()
         try:
             return sandbox.execute(batch)
         finally:
