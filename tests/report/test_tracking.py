@@ -17,6 +17,7 @@ from deskcheck.report.tracking.metrics import series_of
 from deskcheck.report.tracking.series import Logged, Point, Series, joined, lacking, plain
 from deskcheck.store.files import Store
 from tests.graded import checkpoint, record
+from tests.report.wandb_server import WandbServer
 from tests.support import oracle, problem, run_study, tag
 
 ACCURACY = "ours/output/direct/accuracy"
@@ -222,3 +223,19 @@ def test_a_tracker_that_hangs_or_is_down_is_caught_up_later(tmp_path, monkeypatc
     run = record(tmp_path / "results", {checkpoint(200): right(2)})
     assert track(tmp_path, run, "mlflow", "wandb").count("logged steps 100, 200") == 2
     assert track(tmp_path, run, "mlflow", "wandb").count("ours is up to date") == 2
+
+
+@pytest.mark.long
+def test_wandb_resumes_its_run_on_the_server_that_the_user_logged_in_to(tmp_path, monkeypatch):
+    pytest.importorskip("wandb")
+    with WandbServer() as server:
+        monkeypatch.setenv("WANDB_BASE_URL", server.url)
+        login = f"machine 127.0.0.1:{server.server_port} login user password {'a' * 40}\n"
+        (tmp_path / ".netrc").write_text(login)
+        for step, count in (200, 3), (100, 1):
+            run = record(tmp_path / "results", {checkpoint(step): right(count)})
+            assert "to the project deskcheck at 127.0.0.1" in track(tmp_path, run, "wandb")
+    [(name, rows)] = server.history.items()
+    found = [(row["_step"], row["training_step"], row[ACCURACY]) for row in rows if ACCURACY in row]
+    assert found == [(0, 200, 0.75), (1, 100, 0.25)]
+    assert server.paths == {"/graphql", f"/files/team/deskcheck/{name}/file_stream"}

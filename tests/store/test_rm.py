@@ -16,6 +16,7 @@ from deskcheck.pipeline.traces import trace_plan
 from deskcheck.sandbox.protocol import serial
 from deskcheck.store import leases, merging, removing, settling
 from deskcheck.store.compaction import compact
+from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from deskcheck.store.picking import PLAN_TABLES, RUN_TABLES
 from deskcheck.store.schema import TABLES
@@ -248,3 +249,19 @@ def test_the_sweep_can_be_run_again_after_any_kill(two, tmp_path, execute):
         assert figures(store, views)[gone] == {view: before[gone][view] for view in views}
 
     assert check_kills(two, tmp_path, itertools.count(), run_again) > 25
+
+
+@pytest.mark.long
+def test_every_view_of_a_run_that_paid_for_nothing_outlives_the_run_that_paid(tmp_path):
+    """The released store has authors' programs, dialogues, diagnoses, repairs and traces."""
+    shutil.unpack_archive(HERE / "0.1.0.zip", tmp_path)
+    folder = tmp_path / "store"
+    store, [(paid,)] = Store(folder), query(folder, "SELECT run FROM runs")
+    for table in "runs", "run_models", "run_plans":
+        rows = fetch(store.location, f"FROM _table('{table}')")
+        store.append(table, [row | {"run": "again", "attempt": "free"} for row in rows])
+    views = [path.stem for path in tmp_path.glob("views/*") if path.stem != "run_comparisons"]
+    before, responses = figures(folder, views), sizes(folder)["responses"]
+    assert rm(paid, folder) == 0
+    assert figures(folder, views) == {"again": before["again"]}
+    assert sizes(folder)["responses"] == responses

@@ -51,7 +51,8 @@ def _lines(removal: Removal) -> Iterator[str]:
         f"  responses: {loss.responses:,}, of {loss.completion_tokens:,} completion tokens, "
         "with their grades and diagnoses"
     )
-    yield f"  plans: {len(removal.plans):,}, with their questions and traces"
+    if removal.plans:
+        yield f"  sets of questions: {len(removal.plans):,}, with their traces"
     if loss.reviews:
         yield f"  reviews: {loss.reviews:,}"
     if loss.open_batches:
