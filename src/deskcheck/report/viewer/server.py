@@ -48,11 +48,11 @@ def serving(endpoints: Endpoints, guard: Guard, listener: socket.socket) -> Iter
     """Serves from another thread while the block runs."""
     loop = asyncio.new_event_loop()
     runner = web.AppRunner(_application(endpoints, guard), access_log=None, shutdown_timeout=0.1)
-    loop.run_until_complete(runner.setup())
-    loop.run_until_complete(web.SockSite(runner, listener).start())
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
+        asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
+        asyncio.run_coroutine_threadsafe(web.SockSite(runner, listener).start(), loop).result()
         yield
     finally:
         asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
