@@ -29,6 +29,16 @@ function filterControls(filters, choices, change) {
   return [choosers, chips, Object.keys(filters).length > 0 && button("Clear filters", clear, "link")];
 }
 
+/** Enter and Escape hand the keyboard back from a field to the screen. */
+function onLeaving(input, then = () => {}) {
+  input.addEventListener("keydown", (event) => {
+    if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
+    event.preventDefault();
+    input.blur();
+    then(event.key);
+  });
+}
+
 function searchBox(placeholder, change) {
   let timer;
   const input = el("input", { type: "search", name: "search", value: here().params.search ?? "", placeholder, ariaLabel: placeholder });
@@ -41,7 +51,7 @@ function searchBox(placeholder, change) {
     clearTimeout(timer);
     timer = setTimeout(search, LIVE ? 150 : 0);
   };
-  input.onkeydown = ({ key }) => ["Enter", "Escape"].includes(key) && (search(), input.blur());
+  onLeaving(input, search);
   onKeys({ "/": () => input.select() });
   return input;
 }
@@ -66,7 +76,9 @@ function pager(count, size, change) {
 function linkedTable(heads, rows, className) {
   const made = Object.assign(table(heads, rows), { className: `linked ${className}` });
   const links = [...made.tBodies[0].rows].map((row) => row.querySelector("a"));
-  links.forEach((link) => (link.closest("tr").onclick = ({ target }) => !target.closest("a") && !String(getSelection()) && link.click()));
+  for (const link of links) {
+    link.closest("tr").addEventListener("click", ({ target }) => !target.closest("a") && !String(getSelection()) && link.click());
+  }
   const move = (by) => () => links[Math.max(0, Math.min(links.length - 1, links.indexOf(document.activeElement) + by))]?.focus();
   onKeys({ j: move(1), k: move(-1) });
   return made;

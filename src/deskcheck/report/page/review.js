@@ -62,9 +62,7 @@ async function drawReview(node, ways, code, answer, params) {
   const [accept, save] = [() => store(diagnosis), () => store({ category, line })];
   const once = (action) => (event) => event.repeat || action(); // a key that is held down must not judge the next ones
   const leave = () => go("review", queue);
-  for (const field of [name, remark]) {
-    field.onkeydown = (event) => ["Enter", "Escape"].includes(event.key) && (event.stopPropagation(), field.blur());
-  }
+  [name, remark].forEach((field) => onLeaving(field));
   [...code.children].forEach((one, i) => one.addEventListener("click", () => pick({ line: i + 1 })));
   onKeys({
     ...Object.fromEntries(CATEGORIES.map((one, i) => [(i + 1) % 10, () => pick({ category: one })])),
@@ -101,7 +99,7 @@ screen("review", {
     const [name, signature] = reviewerField();
     const [filters, progress, audit] = [el("div", { className: "controls" }), el("div", { id: "queue" }), el("section", { id: "audit" })];
     let begin = () => {};
-    name.onkeydown = (event) => event.key === "Enter" && begin();
+    onLeaving(name, (key) => key === "Enter" && begin());
     onKeys({ Enter: () => begin() });
     root.append(el("h1", {}, "Review diagnoses"),
       el("p", { className: "muted" }, "Diagnoses come in a random order. Accept each one, or pick the right category and line. " +
