@@ -6,10 +6,9 @@ from tests.conftest import SHARED
 from tests.public_data import FETCHED
 
 PYTHON = ["cruxeval", "humaneval", "humanevalplus", "mbppplus", "livecodebench", "execbench"]
+# CRUXEval-X states no licence, so nothing is derived from it. Its families are CRUXEval's.
 SETS = [(name, None) for name in (*PYTHON, "honeybadger")] + [
-    (name, language)
-    for name in ("cruxeval-x", "humaneval-x")
-    for language in ("javascript", "java", "cpp", "rust")
+    ("humaneval-x", language) for language in ("javascript", "java", "cpp", "rust")
 ]
 
 

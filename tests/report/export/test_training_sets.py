@@ -170,7 +170,9 @@ def test_training_on_a_copy_of_a_public_test_set_is_warned_of(questions, shared)
     lines = (shared / "data" / "cruxeval" / "cruxeval.jsonl").read_text().splitlines()
     copy = json.loads(lines[0]) | {"id": "mine"}
     copy["code"] = copy["code"].replace("output", "found")
-    said = questions([copy, program(1)], "--layout", "trl")
+    idiom = program(1, code="def f(a, b):\n    return a + b\n", input="1, 2")  # HumanEval/53
+    said = questions([copy, idiom], "--layout", "trl")
+    assert "humaneval" not in said.err
     assert "1 of the questions in test.parquet" in said.err
     assert "public test set cruxeval" in said.err
     assert "public" not in questions([copy], "--layout", "trl", "--split", "test").err

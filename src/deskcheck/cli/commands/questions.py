@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     layout, shares = layouts.LAYOUTS[arguments.layout], Shares.read(arguments.split)
     out = local_path(arguments.out, Location.of(arguments.store) if arguments.store else None)
     order = dataset.Order(out, shares, layout, bool(layout.columns) and not arguments.split)
-    folder.check(out, list(layout.columns) if layout.columns else None, shares)
+    with folder.locked(out):  # a folder that will not do is refused before hours of work
+        folder.check(out, list(layout.columns) if layout.columns else None, shares)
     sweep = _sweep(arguments)
     parts = without_models(parts_of(sweep), terminal.say)
     with ExitStack() as stack:

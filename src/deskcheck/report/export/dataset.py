@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from deskcheck import terminal
 from deskcheck.datasets.copies import public
 from deskcheck.errors import BadInput
-from deskcheck.records import Row
+from deskcheck.records import Program, Row
 from deskcheck.report.export import folder
 from deskcheck.report.export.layouts import LAYOUTS, RowLayout
 from deskcheck.report.export.records import require_distinct
@@ -22,6 +22,7 @@ from deskcheck.store.atomic import replacing
 _BATCH_ROWS = 256
 _ROW_GROUP_BYTES = 16 * 1024**2
 _HELD_OUT = ("test", "validation", "valid", "val", "dev", "eval")
+_IDIOM = 40  # characters, less white space
 _BRIDGE = "its family is in one split and its code in another"
 
 
@@ -59,11 +60,11 @@ class Tally:
                 "them apart"
             )
         for (split, dataset, source), count in self.public.items():
-            copy = f" (copied in {dataset})" * (not dataset.startswith(source))
-            yield (
-                f"warning: the public test set {source}{copy} gave {count:,} of the questions in "
-                f"{split}.parquet; a model that is trained on them has no fair score on it"
-            )
+            some = f"{count:,} of the questions in {split}.parquet"
+            found = f"the public test set {source} gave {some}"
+            if not dataset.startswith(source):
+                found = f"for {some}, {dataset} has the same code as the public test set {source}"
+            yield f"warning: {found}; training on them makes a score on that set unfair"
 
 
 def check_columns(names: Sequence[str]) -> None:
@@ -165,16 +166,18 @@ class _Sorter:
         if reason or not split:
             self._account.left_out[row["dataset"], row["study"], reason or _BRIDGE] += 1
             return None
-        if kin:
-            self._note(row["dataset"], kin, split)
+        if program and kin:
+            self._note(row["dataset"], program, kin, split)
         return split
 
-    def _note(self, dataset: str, kin: Kinship, split: str) -> None:
+    def _note(self, dataset: str, program: Program, kin: Kinship, split: str) -> None:
         # A generated family is a place in a stream, which another seed fills with other programs.
         related = kin._replace(family="") if dataset in self._generated else kin
         for other in self.sides.holding(related) - {split}:
             self._account.overlapping[split, other] += 1
-        if known := public(kin.code):
+        # Anyone may write `return a + b`, and the starter's programs are all our own.
+        could_be_a_copy = len("".join(program.code.split())) >= _IDIOM and dataset != "starter"
+        if could_be_a_copy and (known := public(kin.code)):
             self._copies[dataset, kin.family] = known.dataset  # for its rewrites, which follow it
         source = self._public_sets.get(dataset) or self._copies.get((dataset, kin.family))
         if source and (self._order.for_training or split not in _HELD_OUT):
