@@ -75,3 +75,15 @@ def test_an_id_must_name_one_answer(store, capsys):
     assert (status, 'no answer "zzz"' in text) == (2, True)
     status, text = show(store, first_id(store)[0], capsys)
     assert (status, "more than one answer" in text) == (2, True)
+
+
+def test_a_problems_name_will_do_if_it_has_one_answer(tmp_path, execute, capsys):
+    code = "def f(x):\n    return x\n"
+    problems = [problem("once", code, "1"), problem("twice", code, "2", "3")]
+    run_study(tmp_path, execute, "output", problems, {"old": lambda asked: tag(0)})
+    run_study(tmp_path, execute, "output", problems, {"new": lambda asked: tag(1)})
+    status, text = show(tmp_path, "once", capsys)
+    assert (status, text.partition("\n")[0]) == (0, "correct: new on once")
+    status, text = show(tmp_path, "twice", capsys)
+    assert status == 2
+    assert first_id(tmp_path, "model = 'new' AND problem = 'twice'") in text
