@@ -1,53 +1,86 @@
-"""Retakes a picture in docs/images from a store's latest run. It needs `chromium` on PATH.
+"""Retakes the pictures in docs/images. It needs `chromium` on PATH.
 
-python -m docs.screenshot STORE [report|failure]
+python -m docs.screenshot [STORE]
+
+Scripted models answer the starter programs and one more, in STORE if it is named and is not there.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from deskcheck.cli import main
-from tests.report.browser import chromium, visiting
+from deskcheck.datasets import DatasetEntry, load
+from deskcheck.report.document import write_report
+from deskcheck.sandbox.launch import open_sandbox
+from deskcheck.store.location import Location
+from tests.report.browser import chromium, ready, visiting
+from tests.report.demonstration import model, sweep
+from tests.report.serving import served
+from tests.support import oracle, problem, tag
 
 IMAGES = Path(__file__).parent / "images"
 SIZE = {"width": 1280, "height": 760}
+WEEKLY = problem(
+    "weekly",
+    "def f(prices):\n    total = 0\n    for price in prices:\n"
+    "        total += price * 7\n    return total\n",
+    "[12, 18]",
+)
+SLIP = (
+    "The sum starts at 0.\nFor the price 12, it becomes 0 + 84 = 84.\n"
+    f"For the price 18, it becomes 84 + 126 = 200.\n{tag(200)}"
+)
+STUDIES = {
+    "output": {"styles": ["cot"]},
+    "robustness": {"inputs": 2, "rewrites": ["misleading_names", "for_to_while", "mix"]},
+}
 
 
-def report(page, path):
-    """The findings, and the figures that fit under them."""
-    boxes = [figure.bounding_box() for figure in page.locator("figure").all()]
-    ends = [box["y"] + box["height"] + 20 for box in boxes]
-    height = max([end for end in ends if end < 1300] or ends[:1] or [SIZE["height"]])
-    page.screenshot(path=path, full_page=True, clip={**SIZE, "x": 0, "y": 0, "height": height})
+def hasty(asked):
+    question = asked.question
+    if (question.case.program.problem, question.case.input) != ("weekly", "[12, 18]"):
+        return model(0.55, "Hm.")(asked)
+    mended = question.details.get("arm") in ("tool", "continue")
+    return oracle(asked) if mended or question.case.program.variant == "original" else SLIP
 
 
-def failure(page, path):
-    """The surest diagnosis among those that mark a claim."""
-    name = page.evaluate("""DATA.failures
-        .filter((failure) => failure.diagnosis?.span_start != null)
-        .sort((a, b) => b.diagnosis.confidence - a.diagnosis.confidence)[0]?.keys.id""")
-    if not name:
-        raise SystemExit("no failure in this run has a wrong claim marked")
-    page.emulate_media(color_scheme="dark")
-    page.fill("#filters [name=search]", name)
-    page.click("#list button")
-    page.locator("dialog").screenshot(path=path)
+def take(page, name, address, screen, link=None):
+    page.goto(address)
+    if link:
+        ready(page).click(link)
+    ready(page, screen).wait_for_function("() => !document.querySelector('[aria-busy]')")
+    page.mouse.move(0, 0)
+    page.screenshot(path=IMAGES / f"{name}.png")
+
+
+def main(store, folder, execute):
+    if not Location.of(store).holds_a_store():
+        starter = load(DatasetEntry.model_validate("starter"), limit=20).problems
+        models = {
+            "scripted-a": model(0.9, "Hm."),
+            "scripted-b": model(0.75, "Hm."),
+            "scripted-c": hasty,
+        }
+        sweep(store, execute, [WEEKLY, *starter], STUDIES, models, "scripted", diagnose=True)
+    report = folder / "report.html"
+    report.write_text(write_report(Location.of(store), None, None), encoding="utf-8")
+    with (
+        served(store, execute) as viewer,
+        chromium() as browser,
+        visiting(browser, viewer, viewport=SIZE, device_scale_factor=1.5) as (page, _),
+    ):
+        take(page, "report", report.as_uri(), "results")
+        pairs = "model=scripted-c&study=robustness&against=original"
+        take(page, "answers", f"{viewer}#/answers?{pairs}", "answers")
+        take(page, "program", f"{viewer}#/program?dataset=ours&problem=weekly", "program")
+        page.emulate_media(color_scheme="dark")
+        slips = "model=scripted-c&problem=weekly&perturbation=for_to_while"
+        take(page, "failure", f"{viewer}#/answers?{slips}", "answer", "#list td a")
 
 
 if __name__ == "__main__":
-    pictures = {"report": report, "failure": failure}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store")
-    parser.add_argument("picture", nargs="?", choices=pictures, default="report")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        html = Path(folder, "report.html")
-        if status := main(["report", "--store", arguments.store, "--out", str(html)]):
-            raise SystemExit(status)
-        with (
-            chromium() as browser,
-            visiting(browser, viewport=SIZE, device_scale_factor=1.5) as (page, _),
-        ):
-            page.goto(html.as_uri())
-            pictures[arguments.picture](page, IMAGES / f"{arguments.picture}.png")
+    parser.add_argument("store", nargs="?", type=Path)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, open_sandbox("local") as sandbox:
+        main(given.store or Path(scratch, "store"), Path(scratch), sandbox.execute)
