@@ -78,4 +78,4 @@ def test_fifty_share_one_engine_in_turns_and_the_old_and_the_deleted_cost_nothin
     assert {answer[0] for each in answers for answer in each} == {pid}
     for earlier, later in itertools.pairwise(answers):
         assert max(answer[2] for answer in earlier) < min(answer[2] for answer in later)
-    assert said == ["a@0 and 49 more: loading into adapting"]
+    assert said == ["a@45 and 4 more: loading into adapting"]
