@@ -31,7 +31,9 @@ def save_checkpoints(folder):
     network.lm_head.weight[right, 0] = network.lm_head.weight[tokenizer.eos_token_id, 1] = 1
     network.save_pretrained(folder / "base")
     base = transformers.AutoModelForCausalLM.from_pretrained(folder / "base")
-    tuned = peft.get_peft_model(base, peft.LoraConfig(r=1, lora_alpha=1, target_modules=["lm_head"]))
+    tuned = peft.get_peft_model(
+        base, peft.LoraConfig(r=1, lora_alpha=1, target_modules=["lm_head"])
+    )
     for step, push in (10, 0.1), (20, 0.2), (30, 5.0):
         base.lm_head.lora_A["default"].weight.data[:] = torch.tensor([1.0, 0.0])
         base.lm_head.lora_B["default"].weight.data[wrong] = push

@@ -201,7 +201,9 @@ class ReplicaSet:
             if self.loads_weights:
                 again = f", as replica {member.number}" * (member.number > 1)
                 loaded = [e for at, e in enumerate(self.entries) if at not in member.deferred]
-                self._log(f"{name_of(loaded) or self.name}: loading into {self.model.engine}{again}")
+                self._log(
+                    f"{name_of(loaded) or self.name}: loading into {self.model.engine}{again}"
+                )
         elif member.nodes and member.age > TAKEN_SECONDS:
             self._end(member)
         elif member.age > PATIENCE_SECONDS + member.remind_at:
