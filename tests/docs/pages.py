@@ -82,13 +82,14 @@ def _unfinished(command):
 def blocks(page):
     """`page` is a path, or a name within docs/."""
     path, found, heading = DOCS / page, [], ""
+    name = path.relative_to(ROOT) if path.is_relative_to(ROOT) else path.name
     tokens = MarkdownIt().parse(path.read_text())
     for before, token in pairwise(tokens):
         if before.type == "heading_open":
             heading = token.content
         if token.type != "fence":
             continue
-        place = f"{path.name}:{token.map[0] + 1}"
+        place = f"{name}:{token.map[0] + 1}"
         comment = before.content.strip() if before.type == "html_block" else ""
         mark = _MARK.fullmatch(comment)
         assert mark or not comment.startswith(("<!-- not ", "<!-- exit")), (
