@@ -27,8 +27,8 @@ WEEKLY = problem(
     "[12, 18]",
 )
 SLIP = (
-    "The sum starts at 0.\nFor the price 12, it becomes 0 + 84 = 84.\n"
-    f"For the price 18, it becomes 84 + 126 = 200.\n{tag(200)}"
+    "total starts at 0.\nFor price = 12, total = 84.\n"
+    f"For price = 18, total = 84 + 126 = 200.\n{tag(200)}"
 )
 STUDIES = {
     "output": {"styles": ["cot"]},
@@ -69,10 +69,13 @@ def main(store, folder, execute):
         chromium() as browser,
         visiting(browser, viewer, viewport=SIZE, device_scale_factor=1.5) as (page, _),
     ):
+        page.set_viewport_size({**SIZE, "height": 1300})
         take(page, "report", report.as_uri(), "results")
+        page.set_viewport_size({**SIZE, "height": 560})
         pairs = "model=scripted-c&study=robustness&against=original"
         take(page, "answers", f"{viewer}#/answers?{pairs}", "answers")
         take(page, "program", f"{viewer}#/program?dataset=ours&problem=weekly", "program")
+        page.set_viewport_size({**SIZE, "height": 860})
         page.emulate_media(color_scheme="dark")
         slips = "model=scripted-c&problem=weekly&perturbation=for_to_while"
         take(page, "failure", f"{viewer}#/answers?{slips}", "answer", "#list td a")

@@ -87,7 +87,7 @@ def varied_page(request, browser, varied_store, execute):
 
 
 def check_marks(page, folder, figures):
-    """Each mark's list has as many answers as the figure says, and a pair's flips give its value."""
+    """A mark's list has as many answers as the figure says, and its flips give its value."""
     views = deskcheck.connect(folder)
     run = one(folder, "SELECT run FROM runs")
     for figure in figures:

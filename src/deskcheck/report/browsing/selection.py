@@ -30,7 +30,7 @@ _WHOLE = """(run, model, dataset, study, style, problem, sample_index) IN (
 
 
 def listed(whole: bool, diagnoses: bool = True) -> str:
-    """Of the runs `$run` and `$other_run`. Two kinds of column are costly, and can be left empty."""
+    """Of the runs `$run` and `$other_run`. Two costly kinds of column can be left empty."""
     return f"""
     SELECT id, run, model, dataset, study, task, style, perturbed, language, family, problem,
            variant, position, question_id, call_id, input, input_kind, raises, expected,

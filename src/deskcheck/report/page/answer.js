@@ -85,18 +85,18 @@ function partnerSection({ keys, facts: stated, partner }) {
   const asked = (one) => distinct([one.study, one.task, one.style, partner.kind === "nearest" && one.variant]).filter(Boolean).join(" · ");
   const call = Object.fromEntries(stated).Call;
   return el("section", { id: "partner" }, el("h2", {}, title), defined,
-    lines.length > 0 && el("div", { className: "code difference", tabIndex: 0 }, lines),
     facts([
       ...(partner.call === call ? [] : [[`The ${name}`, el("pre", {}, partner.call)]]),
       ["Its true answer", el("pre", {}, partner.expected)],
       ["The model on it", [verdictBadge(partner.verdict), " ", mono(partner.answer), " ", answerHref(partner.id) && linkTo(answerHref(partner.id), "Open")]],
       ...(asked(partner) === asked(keys) ? [] : [["Asked as", asked(partner)]]),
-    ]));
+    ]),
+    lines.length > 0 && el("div", { className: "code difference", tabIndex: 0 }, lines));
 }
 
 function repairsSection({ repairs }) {
   const attempt = ({ arm, verdict, answer, gives_away, passages }) => el("details", { className: "repair" },
-    el("summary", {}, verdictBadge(verdict), " ", el("b", {}, arm), meaningOf("arm", arm) && `: ${meaningOf("arm", arm)}`, " ", mono(answer)),
+    el("summary", {}, verdictBadge(verdict), " ", el("b", {}, arm), meaningOf("arm", arm) && ` (${meaningOf("arm", arm)})`, answer && ": ", mono(answer)),
     gives_away && note("The value that it was told is the answer itself, so this attempt counts in no rate."), dialogue(passages, false));
   return repairs.length > 0 && el("section", { id: "repairs" }, el("h2", {}, "Asked again"), repairs.map(attempt));
 }

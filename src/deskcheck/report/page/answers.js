@@ -41,11 +41,12 @@ function answersTable({ rows }, params, change) {
   const clipped = (text) => el("code", { title: text ?? "" }, text);
   const head = (text, name) => sortingHead(text, name, partner ? "" : "program", change);
   const perturbed = (row) => row.perturbation ?? (row.variant === "original" ? row.input_kind.replace("regular", "") : row.variant);
+  const asked = (row) => distinct([row.study, row.task === "output" ? row.study : row.task, row.style]).join(" · ");
   const line = (row, place) => {
     const link = el("a", { href: href("answer", { id: row.id, at: Number(params.offset ?? 0) + place, ...kept }), title: row.problem }, row.problem);
     return [
       verdictSign(row.verdict), named(link, row.id), el("span", { title: row.model }, row.model),
-      el("span", { className: "muted" }, distinct([row.study, row.task, row.style]).join(" · "),
+      el("span", { className: "muted" }, asked(row),
         perturbed(row) && el("span", { className: "tag", title: meaningOf("perturbation", row.perturbation) }, perturbed(row))),
       clipped(row.input), clipped(row.expected), row.answer === null ? el("i", { className: "muted" }, VERDICT_NAMES[row.verdict]) : clipped(row.answer),
       partner ? [verdictSign(row.other.verdict), " ", clipped(row.other.answer)]
@@ -70,9 +71,10 @@ function countNote({ total: n, held, searched, program, sampled }, params, chang
     terms.map(([column, value]) => `“${value}”: ${meaningOf(column, value)}. `));
 }
 
-function termsNote({ rows }) {
-  const names = distinct(rows.map((row) => row.perturbation)).filter((name) => meaningOf("perturbation", name));
-  return note(names.map((name) => [el("span", { className: "tag" }, name), ` ${meaningOf("perturbation", name)} `]));
+function termsNote({ rows }, { perturbation }) {
+  const names = distinct(rows.map((row) => row.perturbation)).filter((name) => name !== perturbation && meaningOf("perturbation", name));
+  const term = (name) => el("span", {}, el("span", { className: "tag" }, name), ` ${meaningOf("perturbation", name)}`);
+  return names.length > 0 && el("p", { className: "controls" }, names.map(term));
 }
 
 screen("answers", {
@@ -94,8 +96,8 @@ screen("answers", {
       redraw(list,
         el("div", { className: "split" }, tabsOf(reply, params, change),
           reviewable && linkTo(href("review", without(params, "sort", "offset", "focus")), "Review these diagnoses")),
-        countNote(reply, params, change),
-        reply.rows.length > 0 && answersTable(reply, params, change), termsNote(reply), pager(reply.held ?? reply.total, reply.size, change));
+        countNote(reply, params, change), termsNote(reply, params),
+        reply.rows.length > 0 && answersTable(reply, params, change), pager(reply.held ?? reply.total, reply.size, change));
     });
     const change = (...changes) => {
       const drawn = reload(...changes);

@@ -15,7 +15,7 @@ from deskcheck.report.wording import shortened
 
 _A_PAGE = 50
 _MOST_QUESTIONS = 2000
-_BY_NAME = ("length(problem)", "problem")  # so that sample_9 stands before sample_10
+_BY_NAME = ("rtrim(problem, '0123456789')", "strlen(problem)", "problem")  # p9 before p10
 _ORDERS = {
     "program": (*_BY_NAME, "study <> 'output'", "study", "position", "model"),
     "model": ("model", *_BY_NAME),
