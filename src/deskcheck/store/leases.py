@@ -101,10 +101,10 @@ def _holders(store: Store, own: str) -> Iterator[_Holder]:
             facts = json.loads(store.read_bytes(name))
         except (FileNotFoundError, ValueError):
             continue
-        if facts["machine"] == _machine():
-            lives = _started(facts["pid"]) == facts["started"]
-        else:
-            lives = (now - info.mtime).total_seconds() < STALE_SECONDS
+        lives = (now - info.mtime).total_seconds() < STALE_SECONDS
+        if facts["machine"] == _machine():  # where it shows as gone, or as only suspended
+            started = _started(facts["pid"])
+            lives = started is not None and (lives or started == facts["started"])
         if lives:
             who = f"process {facts['pid']} on {facts['host']}"
             yield _Holder(info.base_name.partition("-")[0], who)

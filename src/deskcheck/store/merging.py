@@ -93,8 +93,9 @@ class Merger:
 def plan_merge(store: Store, source: Store) -> Merger:
     """Writes nothing."""
     require_sound(source)
+    require_sound(store)
     for info in source.listing("tables"):
-        if info.base_name not in TABLES and source.stems(info.base_name):
+        if not info.is_file and info.base_name not in TABLES and source.stems(info.base_name):
             raise BadInput(
                 f"{source.location} has the table {info.base_name}, which is from a later "
                 "release; upgrade deskcheck"
