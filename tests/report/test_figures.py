@@ -16,7 +16,7 @@ from deskcheck.store.spreadsheets import as_text
 from deskcheck.studies.output.prompts import Style, output_question
 from deskcheck.terminal import printable
 from tests.graded import checkpoint, record
-from tests.report.browser import visiting
+from tests.report.browser import ready, visiting
 from tests.report.hostile import NAMES
 from tests.support import oracle, problem, rows, run_questions, run_study, tag
 
@@ -53,11 +53,6 @@ ILLEGIBLE = """(picture) => {
         .map(([text]) => text.textContent);
 }"""
 PROBLEMS = [problem(f"p{n}", f"def f(x):\n    return x + {n}\n", "1") for n in range(5)]
-
-
-def ready(page):
-    page.wait_for_selector("body[data-ready]")
-    return page
 
 
 @pytest.fixture
@@ -128,12 +123,13 @@ def test_every_figure_draws_exactly_the_rows_that_its_sql_gives(page, store):
 
 
 def test_the_sql_and_the_data_follow_the_slice_and_the_series(page, store):
-    [tiers] = [figure for figure in FIGURES if figure.name == "overview"]
+    [overview] = [figure for figure in FIGURES if figure.name == "overview"]
     page.select_option("#overview [name=dataset]", "generated")
     page.locator("#overview").get_by_role("button", name="hasty").press("Enter")
     page.locator("#overview").get_by_role("button", name="Data").click()
-    ready(page.reload() and page)
-    true = check_against_its_sql(page, deskcheck.connect(store), tiers)
+    page.reload()
+    ready(page)
+    true = check_against_its_sql(page, deskcheck.connect(store), overview)
     assert {(row["dataset"], row["model"]) for row in true} == {("generated", "careful")}
     assert page.locator("#overview .data tbody tr").count() == len(true)
 
@@ -160,10 +156,12 @@ def test_a_finding_opens_its_own_slice_whatever_was_chosen_before(page):
         page.select_option("#ranking [name=study]", "tiers")
         assert [m for m in stated if m in page.text_content("#ranking .chart")] != stated
         first.get_by_role("link").click()
-        page.wait_for_function("byId('ranking')?.querySelector('[name=study]')?.value === 'output'")
+        page.wait_for_function(
+            "() => byId('ranking')?.querySelector('[name=study]')?.value === 'output'"
+        )
         ready(page)
         assert [m for m in stated if m in page.text_content("#ranking .chart")] == stated != []
-        page.wait_for_function("Math.abs(byId('ranking').getBoundingClientRect().top) < 150")
+        page.wait_for_function("() => Math.abs(byId('ranking').getBoundingClientRect().top) < 150")
 
 
 def test_ten_slices_with_a_fifth_unreadable_are_all_named_and_qualify_the_finding(
@@ -200,7 +198,7 @@ def test_a_tiny_p_shows_its_exponent(tmp_path, report):
 def test_on_a_phone_every_figure_is_whole_and_legible(page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function(
-        "[...document.querySelectorAll('.chart svg')].every((s) => s.clientWidth < 390)"
+        "() => [...document.querySelectorAll('.chart svg')].every((s) => s.clientWidth < 390)"
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     for picture in page.locator(".chart svg").all():

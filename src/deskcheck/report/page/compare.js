@@ -60,13 +60,14 @@ function drawComparison(node, { figure, doubts, notes }) {
 screen("compare", {
   title: "Compare", place: 5, live: true,
   async show(root, params) {
-    const sides = await api("sides", {});
+    const sides = await layoutFrom("sides", {});
     const [ours, theirs] = chosenSides(sides, params);
     root.append(el("header", {}, el("h1", {}, "Side by side")));
     if (!ours || !theirs) {
       return root.append(el("p", {}, "There is nothing to set beside this yet. That takes a second model, checkpoint or run."));
     }
     const pair = { run: ours.run, model: ours.model, other_run: theirs.run, other_model: theirs.model };
+    remember(pair); // so that a new checkpoint moves nobody
     const choose = (change) => go("compare", { ...pair, ...change });
     const swapped = { run: theirs.run, model: theirs.model, other_run: ours.run, other_model: ours.model };
     const modelsOf = (side) => sides.filter(({ run }) => run === side.run).map(({ model }) => model);

@@ -58,20 +58,21 @@ function drawCautions(node, cautions) {
     text, items.length > 0 && el("ul", { tabIndex: 0 }, items.map((item) => el("li", {}, item))))));
 }
 
-function redrawScreen() {
-  keepScroll();
-  route();
+/** What a whole screen is laid out by. When a sweep changes that, the screen is drawn anew. */
+async function layoutFrom(endpoint, params) {
+  let first;
+  await watch(endpoint, params, (reply) => {
+    if (first === undefined) return void (first = reply);
+    keepScroll();
+    route();
+  });
+  return first;
 }
 
 screen("results", {
   title: "Results", place: 1,
   async show(root, { run, figure: wanted }) {
-    let outline;
-    await watch("outline", { run }, (reply) => {
-      if (outline) redrawScreen(); // a sweep that is still going has begun another study
-      outline = reply;
-    });
-    const { name, models, figures } = outline;
+    const { name, models, figures } = await layoutFrom("outline", { run });
     const sections = new Map(figures.map((one) => [one.name, el("section", { id: one.name }, el("h2", {}, one.title))]));
     const jump = (id, title) => Object.assign(el("a", { href: href("results", { figure: id }) }, title), {
       onclick(event) {
