@@ -18,6 +18,7 @@ from deskcheck.terminal import printable
 from tests.graded import checkpoint, record
 from tests.report.browser import ready, visiting
 from tests.report.hostile import NAMES
+from tests.report.varied import varied_run
 from tests.support import oracle, problem, rows, run_questions, run_study, tag
 
 # Each mark's row, where its point and the ends of its bar are drawn, and each tick's place.
@@ -126,7 +127,9 @@ def test_the_sql_and_the_data_follow_the_slice_and_the_series(page, store):
     [overview] = [figure for figure in FIGURES if figure.name == "overview"]
     page.select_option("#overview [name=dataset]", "generated")
     page.locator("#overview").get_by_role("button", name="hasty").press("Enter")
-    page.locator("#overview").get_by_role("button", name="Data").click()
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.textContent") == "Data"
+    page.keyboard.press("Enter")
     page.reload()
     ready(page)
     true = check_against_its_sql(page, deskcheck.connect(store), overview)
@@ -180,6 +183,29 @@ def test_ten_slices_with_a_fifth_unreadable_are_all_named_and_qualify_the_findin
         for style in styles
     )
     assert "20% of a's and 20% of b's responses" in page.inner_text(".findings .caveat")
+
+
+def test_a_run_with_no_graded_answer_says_so(tmp_path, report):
+    record(tmp_path / "store", {checkpoint(1): [None, None, ...]})
+    page = report(tmp_path / "store")
+    assert page.inner_text("#findings").split("\n")[1:] == [
+        "2 of 2 requests failed. They count in no score.",
+        "The run still lacks 1 answer.",
+        "",
+        "This run has no graded answers, so there is nothing to report.",
+    ]
+    assert page.locator("figure, [role=alert]:visible").count() == 0
+
+
+@pytest.mark.long
+def test_a_hunts_finding_leads_to_its_weaknesses(tmp_path, execute, report):
+    varied_run(tmp_path / "store", execute)
+    [(found,)] = (
+        deskcheck.connect(tmp_path / "store").sql("SELECT count(*) FROM weaknesses").fetchall()
+    )
+    page = report(tmp_path / "store")
+    page.get_by_role("link", name=f"The hunt confirmed {found} weakness").click()
+    assert ready(page, "weaknesses").inner_text("h1") == "Weaknesses"
 
 
 def test_a_tiny_p_shows_its_exponent(tmp_path, report):

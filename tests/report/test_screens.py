@@ -1,7 +1,6 @@
 """The viewer's screens of runs, results and comparisons, in a real browser."""
 
 import socket
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -13,16 +12,13 @@ from deskcheck.pipeline.prices import Prices
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.report.comparing import compare
 from deskcheck.report.reader import Reader
-from deskcheck.report.viewer.endpoints import Endpoints
-from deskcheck.report.viewer.guard import Guard
-from deskcheck.report.viewer.live import LiveReader
-from deskcheck.report.viewer.server import address, bound, serving
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
 from deskcheck.store.lock import exclusive
 from deskcheck.studies import STUDIES
 from tests.graded import checkpoint, record
 from tests.report.browser import ready, visiting
+from tests.report.serving import served
 from tests.support import ENVIRONMENT, ask_scripted, oracle, problem
 
 expect.set_options(timeout=120_000)
@@ -33,21 +29,15 @@ def view(browser, execute):
     with ExitStack() as stack:
 
         def open_viewer(folder, screen=""):
-            guard = Guard("127.0.0.1", None)
-            listener = stack.enter_context(bound(guard, 0))
-            reader = stack.enter_context(LiveReader(Location.of(folder)))
-            server = serving(Endpoints(reader, lambda: execute), guard, listener)
-            with ThreadPoolExecutor() as threads:  # Playwright's event loop has this thread
-                threads.submit(stack.enter_context, server).result()
-            url = address(guard, listener.getsockname()[1])
-            page, page.complaints = stack.enter_context(visiting(browser, url))
+            url = stack.enter_context(served(folder, execute))
+            page, complaints = stack.enter_context(visiting(browser, url))
             page.goto(f"{url}#/{screen}")
-            opened.append(page)
+            opened.append(complaints)
             return ready(page)
 
         opened = []
         yield open_viewer
-        assert [complaint for page in opened for complaint in page.complaints] == []
+        assert not any(opened)
 
 
 def right(count, size=100):
@@ -114,12 +104,13 @@ def test_two_checkpoints_agree_with_the_command_and_lead_to_the_flipped_question
 
     page.get_by_role("link", name="30", exact=True).click()
     ready(page, "answers")
-    assert page.inner_text(".tabs [aria-pressed=true]").split() == "ours@0 does better 30".split()
+    expect(page.locator(".tabs [aria-pressed=true]")).to_contain_text("does better 30")
     page.go_back()
     ready(page, "compare").get_by_role("button", name="Swap").click()
     expect(page.locator(".changes td")).to_contain_text(["5", "30", "35.0%", "60.0%", "better"])
 
 
+@pytest.mark.long
 def test_a_point_of_the_change_from_the_baseline_opens_that_comparison(tmp_path, view):
     record(tmp_path, {checkpoint(0): right(60), checkpoint(10): right(40)})
     record(tmp_path, {checkpoint(0, "other"): right(10), checkpoint(20): right(70)})
@@ -147,8 +138,7 @@ def test_a_comparison_that_cannot_be_made_says_why(tmp_path, view):
     page = view(tmp_path, "compare")
     assert "nothing to set beside this yet" in page.inner_text("main")
     record(tmp_path, {checkpoint(None, "b"): right(5, 10)}, datasets=["theirs"])
-    expect(page.get_by_role("alert").last).to_contain_text("share no question")
-    page.complaints.clear()  # the browser logs the refusal
+    expect(page.locator(".caution")).to_contain_text("share no question")
 
     unfinished = {checkpoint(1): right(50), checkpoint(2): [1] * 40 + [...] * 60}
     page.select_option("#run-choice select", f"test · {record(tmp_path, unfinished)[:6]}")

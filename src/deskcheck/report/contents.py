@@ -22,6 +22,7 @@ _MODELS = "SELECT model FROM _run_models WHERE run = $run ORDER BY model"
 _NAME = "SELECT arg_max(name, time) AS name FROM _table('runs') WHERE run = $run"
 _STUDIES = "SELECT DISTINCT study FROM _run_plans WHERE run = $run"
 _STEPPED = "SELECT DISTINCT run FROM models WHERE step IS NOT NULL"
+_HUNTS = "SELECT weaknesses, n FROM hunts WHERE run = $run"
 _DIAGNOSED = "SELECT 1 FROM _table('diagnoses') LIMIT 1"
 _OTHER_LANGUAGES = (
     "SELECT 1 FROM _questions WHERE run = $run AND language NOT IN ('python', 'vm') LIMIT 1"
@@ -91,6 +92,13 @@ def finding(reader: Reader, run: str, name: str) -> Row | None:
     }
 
 
+def hunt(reader: Reader, run: str) -> Row | None:
+    """The finding that has no figure: it leads to the weaknesses."""
+    hunted = {"study": ":hunt"} in reader.rows(_STUDIES, run=run)
+    hunts = reader.rows(_HUNTS, run=run) if hunted else []
+    return asdict(findings.hunted(hunts)) if hunts else None
+
+
 def cautions(reader: Reader, run: str) -> list[Row]:
     accuracy = _rows(reader, run, _BY_NAME["ranking"])
     return list(map(asdict, findings.cautions(one_run(reader, run), accuracy)))
@@ -110,7 +118,8 @@ def everything(reader: Reader, run: str) -> Row:
         )
         warnings.append(asdict(findings.Caution(text)))
     listed = {**listed, "figures": [one for one in listed["figures"] if one["name"] in figures]}
-    return {"outline": listed, "cautions": warnings, "figure": figures, "finding": found}
+    said = {"cautions": warnings, "finding": found, "hunt": hunt(reader, run)}
+    return {"outline": listed, "figure": figures, **said}
 
 
 def _declared(name: str) -> Figure:

@@ -111,6 +111,16 @@ def leader(accuracy: Rows, comparisons: Rows) -> Finding:
     return Finding(claim, detail, (best, second))
 
 
+def hunted(hunts: Rows) -> Finding:
+    found, asked = (sum(row[column] for row in hunts) for column in ("weaknesses", "n"))
+    return Finding(
+        f"The hunt confirmed {found:,} weakness{'es' * (found != 1)}.",
+        "A weakness is an input on which a model keeps failing, made as small as possible. The "
+        f"search for them took {_counted(asked, 'answer')}, which count in no accuracy.",
+        (),
+    )
+
+
 def _history(rows: Rows) -> Finding | None:
     """Of the curve that has got furthest, in the first slice that has a paired change."""
     ends = {

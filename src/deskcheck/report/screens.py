@@ -13,6 +13,7 @@ ENDPOINTS: dict[str, Callable[..., object]] = {
     "outline": contents.outline,
     "figure": contents.figure,
     "finding": contents.finding,
+    "hunt": contents.hunt,
     "cautions": contents.cautions,
     "sides": side_by_side.sides,
     "comparison": side_by_side.comparison,

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+from deskcheck.errors import BadInput
 from deskcheck.records import Row
 from deskcheck.report.comparing import compare
 from deskcheck.report.contents import described
@@ -40,7 +41,10 @@ def sides(reader: Reader) -> list[Row]:
 
 
 def comparison(reader: Reader, run: str, model: str, other_run: str, other_model: str) -> Row:
-    found = compare(reader, model, other_model, run=run, baseline_run=other_run, with_flips=False)
+    try:
+        found = compare(reader, model, other_model, 0, run, other_run, with_flips=False)
+    except BadInput as refusal:  # any two can be chosen, and they may share no question
+        return {"refusal": str(refusal)}
     names = {"run": run, "model": model, "other_run": other_run, "other_model": other_model}
     rows: list[Row] = [
         names | {_COLUMNS.get(key, key): value for key, value in asdict(one).items()}

@@ -39,7 +39,8 @@ function changesTable(figure) {
   return el("div", { className: "scroll changes" }, table(names, lines, (i) => i > 0));
 }
 
-function drawComparison(node, { figure, doubts, notes }) {
+function drawComparison(node, { figure, doubts, notes, refusal }) {
+  if (refusal) return fill(node, el("p", { className: "caution" }, `${refusal}.`));
   const sentence = (text) => `${text.replace(/^(the|their|there|run) /, (word) => word[0].toUpperCase() + word.slice(1))}.`;
   const frame = el("div");
   const count = (verdict) => figure.rows.filter((row) => row.verdict === verdict).length || "none";
@@ -54,7 +55,7 @@ function drawComparison(node, { figure, doubts, notes }) {
         "Follow a count to read both answers. The detectable drop is the smallest that this many questions would show four times in five."),
       changesTable(figure),
       notes.length > 0 && el("div", { className: "note" }, listed(notes))));
-  if (figure.rows.some((row) => row.delta !== null)) figureFrame(figure, { run: figure.rows[0].run, models: [] }).mount(frame);
+  if (figure.rows.some((row) => row.delta !== null)) mountFigure(frame, figure, { run: figure.rows[0].run, models: [] });
 }
 
 screen("compare", {

@@ -4,7 +4,7 @@ const MOST_SERIES = 12; // beyond this, only some are shown until the legend ask
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 /** `figure` is what contents.figure gives. Its slice and hidden series live in the address. */
-function figureFrame(figure, { run, models }) {
+function mountFigure(parent, figure, { run, models }) {
   const seriesColumn = figure.chart === "grid" ? null : (figure.across ?? "model");
   const drawable = (row) => row[figure.value] !== null;
   const key = (name) => `${figure.name}.${name}`;
@@ -62,7 +62,11 @@ function figureFrame(figure, { run, models }) {
     };
     entry.prepend(target);
     Object.assign(entry, { role: "button", tabIndex: 0, ariaPressed: String(!off), onclick: flip });
-    entry.onkeydown = (event) => [" ", "Enter"].includes(event.key) && (event.preventDefault(), flip());
+    entry.onkeydown = (event) => {
+      if (![" ", "Enter"].includes(event.key)) return;
+      event.preventDefault();
+      flip();
+    };
   }
 
   /** The keyboard reaches the same links under Data, with their numbers beside them. */
@@ -97,7 +101,7 @@ function figureFrame(figure, { run, models }) {
     meanings.replaceChildren(...termsIn(figure, rows));
     sqlPanel.textContent = figure.sql && query();
     if (!rowsPanel.hidden) rowsPanel.replaceChildren(dataTable(figure, rows));
-    behind.href = answersHref({ ...slice, ...(figure.behind.study && { study: figure.behind.study }) });
+    behind.href = answersHref({ ...slice, ...figure.behind });
     draw();
   }
 
@@ -129,10 +133,15 @@ function figureFrame(figure, { run, models }) {
     button("Save as CSV", () => saveFile(fileName(), "csv", "text/csv", csvOf(rows))), !figure.keys.includes("run") && behind);
   update();
   let width = 0;
-  const fit = () => width !== (width = chart.clientWidth) && draw();
+  function fit() {
+    if (width === chart.clientWidth) return;
+    width = chart.clientWidth;
+    draw();
+  }
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(chart);
   const frame = el("figure", {}, controls, chart, el("figcaption", {}, figure.caption), meanings, actions, rowsPanel, sqlPanel);
-  return { mount: (parent) => (parent.replaceChildren(frame), fit()) };
+  fill(parent, frame);
+  fit();
 }
 
 /** Our own names that stand in a figure, but for those that the chart explains under their labels. */

@@ -4,6 +4,7 @@ const PATIENCE_MS = 500; // the screen comes up by then, and what is slow follow
 
 offline("outline", () => DATA.results.outline);
 offline("cautions", () => DATA.results.cautions);
+offline("hunt", () => DATA.results.hunt);
 offline("about", () => DATA.results.about);
 offline("spending", () => DATA.results.spending);
 offline("figure", ({ name }) => DATA.results.figure[name] ?? null);
@@ -31,7 +32,7 @@ function loadSlots(slots) {
 function figureSlot(name, run, models, whenDrawn = () => {}) {
   return slot("div", { className: "frame" }, "figure", { run, name }, (node, data) => {
     whenDrawn(Boolean(data));
-    if (data) figureFrame(data, { run, models }).mount(node);
+    if (data) mountFigure(node, data, { run, models });
   });
 }
 
@@ -87,6 +88,10 @@ screen("results", {
     })]));
     sections.forEach((section, id) => section.append(frames.get(id)));
     const findings = new Map(figures.filter((one) => one.finds).map((one) => [one.name, findingSlot(one.name, run)]));
+    const hunt = currentRun().hunted && slot("li", {}, "hunt", { run }, (node, found) => {
+      node.hidden = !found;
+      if (found) fill(node, linkTo(href("weaknesses"), found.claim), found.detail);
+    });
     const cautions = slot("div", {}, "cautions", { run }, drawCautions);
     const byline = el("p", { className: "muted" }, "run ", mono(run));
     const about = slot("div", {}, "about", { run }, (node, facts) => {
@@ -98,7 +103,7 @@ screen("results", {
     root.append(
       el("header", {}, el("h1", {}, name), byline),
       el("section", { id: "findings" }, el("h2", {}, "Findings"), cautions,
-        el("ul", { className: "findings" }, [...findings.values()]),
+        el("ul", { className: "findings" }, [...findings.values()], hunt),
         el("p", { className: "no-findings" }, "This run has no graded answers, so there is nothing to report."),
         el("p", { className: "note intervals" },
           "A 95% interval is the range in which the score on many more such programs would be expected to lie. " +
@@ -106,9 +111,9 @@ screen("results", {
       el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" }, [...contents.values()], jump("about", "The run")),
       ...sections.values(),
       el("section", { id: "about" }, el("h2", {}, "The run"), about, spending));
-    const [first, ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);
-    await (frames.get(wanted) ?? first[0]).load();
-    await loadSlots([...first, cautions, about, ...rest.flat(), spending].filter(Boolean));
+    const [first = [], ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);
+    await (frames.get(wanted) ?? first[0])?.load();
+    await loadSlots([...first, cautions, about, ...rest.flat(), hunt, spending].filter(Boolean));
     if (frames.has(wanted) || wanted === "about") byId(wanted)?.scrollIntoView();
   },
 });
