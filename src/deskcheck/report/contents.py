@@ -55,7 +55,7 @@ def figure(reader: Reader, run: str, name: str) -> Row | None:
     if not (rows := _rows(reader, run, declared)):
         return None
     found = findings.WRITERS[name](rows) if name in findings.WRITERS else None
-    opens_at = _slice(declared, found.rows[0]) if found else {}
+    opens_at = {column: found.rows[0][column] for column in declared.names} if found else {}
     return {**described(declared, rows), "sql": declared.query(run), "opens_at": opens_at}
 
 
@@ -88,7 +88,7 @@ def finding(reader: Reader, run: str, name: str) -> Row | None:
         "detail": found.detail,
         "setting": findings.setting(found.rows[0]),
         "caveat": findings.caveat(found, declared.behind.get("study"), accuracy),
-        "slice": _slice(declared, found.rows[0]),
+        "slice": {column: found.rows[0][column] for column in declared.slices},
     }
 
 
@@ -138,10 +138,6 @@ def _rows(reader: Reader, run: str, declared: Figure) -> list[Row]:
     }
     # With one set of questions, the overview would only repeat the ranking.
     return rows if len(labels) >= (2 if declared.name == "overview" else 1) else []
-
-
-def _slice(declared: Figure, row: Row) -> Row:
-    return {column: row[column] for column in declared.slices}
 
 
 def _too_large(figures: dict[str, Row]) -> list[str]:

@@ -7,7 +7,8 @@ const BASELINES = {
 };
 const counted = (number) => number.toLocaleString("en");
 const isThin = (figure, row) => figure.support !== null && row[figure.support] < figure.few;
-const valueText = (figure, row, digits) => points(row[figure.value], figure.signed, digits) + (figure.signed ? "" : "%");
+const valueText = (figure, row, digits) =>
+  points(row[figure.value], figure.signed, digits) + (figure.signed ? "" : "%");
 const rangeText = (low, high, signed) => (low == null ? "" : `${points(low, signed)} to ${points(high, signed)}`);
 const axisOf = (figure) => figure.axis + (figure.signed ? ", in percentage points" : "");
 
@@ -19,7 +20,8 @@ function labelOf(figure, row) {
 
 /** What stands under a label: its meaning or, for a model's score, what it lost to its format. */
 function glossOf(figure, row) {
-  if (figure.chart !== "ranking") return figure.labels.length > 2 ? "" : meaningOf(figure.labels.at(-1), row[figure.labels.at(-1)]);
+  const last = figure.labels.at(-1);
+  if (figure.chart !== "ranking") return figure.labels.length > 2 ? "" : meaningOf(last, row[last]);
   const lost = { "cut off": row.truncated, unreadable: row.unparsed, failed: row.failed };
   return Object.entries(lost).filter(([, n]) => n).map(([what, n]) => `${counted(n)} ${what}`).join(", ");
 }
@@ -41,7 +43,7 @@ function otherKeys(figure, rows) {
     .map(([, [dashes, name]]) => ({ name, key: (x, y) => stroke(x - 9, y, x + 9, y, MUTED, dashed(dashes)) }));
   if (rows.some((row) => isThin(figure, row))) {
     const name = `rests on fewer than ${figure.few} ${figure.support === "families" ? "programs" : "pairs"}`;
-    keys.push({ name, key: (x, y) => svg("path", { d: SHAPES[0], transform: `translate(${x} ${y})`, fill: PAPER, stroke: MUTED }) });
+    keys.push({ name, key: (x, y) => markerOf(0, MUTED).draw(x, y, true) });
   }
   return keys;
 }
@@ -142,7 +144,8 @@ function grid(sheet, figure, rows) {
   const middle = Math.min(left + width / 2, (left + sheet.width) / 2);
   if (figure.across_axis) sheet.paragraph(figure.across_axis, { fill: MUTED }, middle, "middle");
   const upright = sheet.widest(columns.flatMap((name) => name.split(BREAKS))) <= cell - 6;
-  const tall = Math.min(170, sheet.widest(columns));
+  const longest = sheet.widest(columns);
+  const tall = Math.min(longest, Math.max(170, 0.7 * longest), 400); // two lines fit a column
   const heads = columns.map((name) => sheet.block([[name]], upright ? cell - 6 : tall));
   sheet.y += upright ? Math.max(...heads.map((head) => head.height)) : tall;
   sheet.add(heads.map((head, i) => {
@@ -159,7 +162,8 @@ function grid(sheet, figure, rows) {
     sheet.add(box(left + 1, top + 1, width - 2, height - 2, "none", { stroke: RULE, "stroke-width": 0.5 }));
     for (const row of line) {
       const [x, level] = [left + columns.indexOf(columnOf(row)) * cell, row[figure.value] / most];
-      const text = valueText(figure, row, figure.signed && cell > 52 ? 1 : 0) + (row.p_value != null && row.p_value < 0.05 ? "*" : "");
+      const star = row.p_value != null && row.p_value < 0.05 ? "*" : "";
+      const text = valueText(figure, row, figure.signed && cell > 52 ? 1 : 0) + star;
       const mark = svg("g", { class: "mark" }, box(x + 1, top + 1, cell - 2, height - 2, ...shade(level)),
         words(x + cell / 2, top + height / 2, text, { anchor: "middle", fill: Math.abs(level) > 0.6 ? PAPER : INK }));
       sheet.add(sheet.adorn(mark, row, box(x + 1, top + 1, cell - 2, height - 2, "transparent")));
@@ -184,7 +188,8 @@ function panel(sheet, title, rows, { x, left, right, height, scale, read, marker
     const size = Math.max(0.4, (right - left) / line.length / 24);
     for (const row of line) {
       const [[value, low, high], at] = [read(row), x(row)];
-      const bar = low != null && stroke(at, y(low), at, y(high), marker.colour, { class: "bar", "stroke-width": 1.5, opacity: 0.6 });
+      const bar = low != null && stroke(at, y(low), at, y(high), marker.colour,
+        { class: "bar", "stroke-width": 1.5, opacity: 0.6 });
       const mark = svg("g", { class: "mark" }, bar, marker.draw(at, y(value), false, size));
       sheet.add(sheet.adorn(mark, row, box(at - 9, y(value) - 9, 18, 18, "transparent"), paired));
     }
@@ -217,7 +222,9 @@ function curves(sheet, figure, rows, series) {
   x.ticks = x.ticks.filter((tick) => tick >= 0 && Number.isInteger(tick));
   const shown = distinct(rows.map((row) => row.series));
   const nudge = (row) => (shown.indexOf(row.series) - (shown.length - 1) / 2) * Math.min(4, 16 / shown.length);
-  const common = { x: (row) => x(row.step) + nudge(row), left, right, markerFor: (row) => series.get(row.series), joined: true };
+  const common = {
+    x: (row) => x(row.step) + nudge(row), left, right, markerFor: (row) => series.get(row.series), joined: true,
+  };
   const [low, high] = [Math.min(...rows.map((row) => row.ci_low)), Math.max(...rows.map((row) => row.ci_high))];
   panel(sheet, figure.axis, rows, {
     ...common, height: 200, read: (row) => [row.accuracy, row.ci_low, row.ci_high],
@@ -228,11 +235,13 @@ function curves(sheet, figure, rows, series) {
     const read = (row) => [row.delta, row.delta_low, row.delta_high];
     const baselines = distinct(paired.map((row) => row.baseline));
     sheet.y += 18;
-    panel(sheet, `Change from ${baselines.length > 1 ? "each series' baseline" : baselines[0]}, in percentage points`, paired, {
+    const baseline = baselines.length > 1 ? "each series' baseline" : baselines[0];
+    panel(sheet, `Change from ${baseline}, in percentage points`, paired, {
       ...common, height: 150, read, paired: true, scale: (from, to) => changeScale(paired.flatMap(read), from, to, 28),
     });
   }
-  sheet.add(x.ticks.map((tick) => stroke(x(tick), sheet.y, x(tick), sheet.y + 4, MUTED)), stroke(left, sheet.y, right, sheet.y, RULE));
+  sheet.add(x.ticks.map((tick) => stroke(x(tick), sheet.y, x(tick), sheet.y + 4, MUTED)));
+  sheet.add(stroke(left, sheet.y, right, sheet.y, RULE));
   bottomAxis(sheet, x, figure.across_axis);
 }
 

@@ -6,6 +6,7 @@ const naturally = new Intl.Collator("en", { numeric: true }).compare;
 /** `figure` is what contents.figure gives. Its slice and hidden series live in the address. */
 function mountFigure(parent, figure, { run, models }) {
   const seriesColumn = figure.chart === "grid" ? null : (figure.across ?? "model");
+  const ofOneRun = !figure.keys.includes("run");
   const drawable = (row) => row[figure.value] !== null;
   const key = (name) => `${figure.name}.${name}`;
   const everyName = distinct(figure.rows.map((row) => row[seriesColumn])).sort(naturally);
@@ -28,8 +29,9 @@ function mountFigure(parent, figure, { run, models }) {
       slice[column] = wanted.map((one) => values.find((v) => String(v) === String(one))).find((v) => v !== undefined);
       left = left.filter((row) => row[column] === slice[column]);
       const label = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value));
-      if (values.length === 1) return slice[column] && el("span", {}, `${spaced(column)} `, el("b", {}, label(values[0])));
-      return chooser(column, values, slice[column], label, (value) => change({ ...slice, [column]: value }));
+      const choose = (value) => change({ ...slice, [column]: value });
+      if (values.length > 1) return chooser(column, values, slice[column], label, choose);
+      return slice[column] && el("span", {}, `${spaced(column)} `, el("b", {}, label(values[0])));
     });
     replaceControls(controls, parts.filter(Boolean));
     return figure.rows.filter((row) => figure.slices.every((column) => row[column] === slice[column]));
@@ -37,10 +39,11 @@ function mountFigure(parent, figure, { run, models }) {
 
   function chooseSeries(inSlice) {
     const names = seriesColumn ? distinct(inSlice.map((row) => row[seriesColumn])).sort(naturally) : [];
-    const stride = Math.ceil(names.length / MOST_SERIES);
-    const thinned = (name, i) => i > 0 && (names.length - 1 - i) % stride > 0;
-    const said = here().params[key("hide")];
-    let hidden = figure.chart === "ranking" ? [] : said === undefined ? names.filter(thinned) : names.filter((name) => said.split(",").includes(encodeURIComponent(name)));
+    const stride = figure.chart === "ranking" ? 1 : Math.ceil(names.length / MOST_SERIES);
+    const cited = figure.opens_at?.[seriesColumn];
+    const thinned = (name, i) => i > 0 && (names.length - 1 - i) % stride > 0 && name !== cited;
+    const said = here().params[key("hide")]?.split(",");
+    let hidden = names.filter(said ? (name) => said.includes(encodeURIComponent(name)) : thinned);
     if (!inSlice.some((row) => drawable(row) && !hidden.includes(row[seriesColumn]))) hidden = [];
     series = new Map(names.map((name) => [name, { ...markerOf(colours.indexOf(name)), off: hidden.includes(name) }]));
     return inSlice.filter((row) => !series.get(row[seriesColumn])?.off);
@@ -72,8 +75,9 @@ function mountFigure(parent, figure, { run, models }) {
   /** The keyboard reaches the same links under Data, with their numbers beside them. */
   function adorn(mark, row, target, paired) {
     const lines = describeMark(figure, row, paired);
-    const link = svg("a", { href: answersBehind(figure, row, paired), tabindex: -1, "aria-label": lines.join(". ") }, target, mark);
-    return Object.assign(link, { row, onpointermove: (event) => showTip(chart, event, lines), onpointerleave: hideTip });
+    const attributes = { href: answersBehind(figure, row, paired), tabindex: -1, "aria-label": lines.join(". ") };
+    const onpointermove = (event) => showTip(chart, event, lines);
+    return Object.assign(svg("a", attributes, target, mark), { row, onpointermove, onpointerleave: hideTip });
   }
 
   const drawOn = (sheet, legend) => CHARTS[figure.chart](sheet, figure, rows.filter(drawable), legend);
@@ -82,7 +86,7 @@ function mountFigure(parent, figure, { run, models }) {
     if (!chart.clientWidth) return;
     const sheet = new Sheet(chart.clientWidth, getComputedStyle(chart).fontFamily, { adorn, toggle });
     drawOn(sheet, series);
-    chart.replaceChildren(sheet.finish({ role: "group", "aria-label": `${figure.title}. The numbers are under Data.` }));
+    fill(chart, sheet.finish({ role: "group", "aria-label": `${figure.title}. The numbers are under Data.` }));
   }
 
   function query() {
@@ -92,7 +96,8 @@ function mountFigure(parent, figure, { run, models }) {
     const hidden = hiddenNames().map(literal);
     if (hidden.length) conditions.push(`${seriesColumn} NOT IN (${hidden.join(", ")})`);
     const lines = figure.sql.split("\n");
-    lines[lines.findLastIndex((line) => line.startsWith("WHERE"))] += conditions.map((one) => `\n  AND ${one}`).join("");
+    const where = lines.findLastIndex((line) => line.startsWith("WHERE"));
+    lines[where] += conditions.map((one) => `\n  AND ${one}`).join("");
     return lines.join("\n");
   }
 
@@ -121,7 +126,7 @@ function mountFigure(parent, figure, { run, models }) {
 
   function saveSvg() {
     const parts = named().map(([column, value]) => (value === true ? column : `${column} ${value}`));
-    const subtitle = [...parts, !figure.keys.includes("run") && `run ${run}`, figure.chart !== "grid" && "bars are 95% intervals",
+    const subtitle = [...parts, ofOneRun && `run ${run}`, figure.chart !== "grid" && "bars are 95% intervals",
       "p_value" in rows[0] && figure.chart === "grid" && "* p < 0.05 after Holm's correction"];
     const shown = new Map([...series].filter(([, { off }]) => !off));
     const text = standaloneSvg(figure.title, subtitle.filter(Boolean).join(" · "), (sheet) => drawOn(sheet, shown));
@@ -130,7 +135,7 @@ function mountFigure(parent, figure, { run, models }) {
 
   const actions = el("div", { className: "actions" },
     opener("Data", rowsPanel), figure.sql && opener("SQL", sqlPanel), button("Save as SVG", saveSvg),
-    button("Save as CSV", () => saveFile(fileName(), "csv", "text/csv", csvOf(rows))), !figure.keys.includes("run") && behind);
+    button("Save as CSV", () => saveFile(fileName(), "csv", "text/csv", csvOf(rows))), ofOneRun && behind);
   update();
   let width = 0;
   function fit() {
@@ -139,7 +144,8 @@ function mountFigure(parent, figure, { run, models }) {
     draw();
   }
   new ResizeObserver(() => requestAnimationFrame(fit)).observe(chart);
-  const frame = el("figure", {}, controls, chart, el("figcaption", {}, figure.caption), meanings, actions, rowsPanel, sqlPanel);
+  const frame = el("figure", {}, controls, chart, el("figcaption", {}, figure.caption), meanings,
+    actions, rowsPanel, figure.sql && sqlPanel);
   fill(parent, frame);
   fit();
 }
@@ -147,28 +153,32 @@ function mountFigure(parent, figure, { run, models }) {
 /** Our own names that stand in a figure, but for those that the chart explains under their labels. */
 function termsIn(figure, rows) {
   const columns = [...figure.slices, ...(figure.labels.length > 2 ? figure.labels : []), figure.across];
-  const terms = new Map(columns.flatMap((column) => rows.map((row) => [row[column], meaningOf(column, row[column])])).filter(([, means]) => means));
+  const named = columns.flatMap((column) => rows.map((row) => [row[column], meaningOf(column, row[column])]));
+  const terms = new Map(named.filter(([, means]) => means));
   return [...terms].flatMap(([term, means]) => [el("b", {}, term), `: ${means}. `]);
 }
 
 /** As Figure.filter. */
-const filterOf = (figure, row) => ({ ...Object.fromEntries(figure.keys.map((column) => [column, row[column]])), ...figure.behind });
+const filterOf = (figure, row) =>
+  ({ ...Object.fromEntries(figure.keys.map((column) => [column, row[column]])), ...figure.behind });
 
 /** The report holds one run's answers, so a checkpoint of another has no link there. */
 function answersBehind(figure, row, paired) {
   const filter = filterOf(figure, row);
   if (!LIVE) return (filter.run ?? here().params.run) === here().params.run ? answersHref(filter) : null;
-  if (paired && row.model !== row.baseline) return href("compare", { run: row.run, model: row.model, other_model: row.baseline });
-  return answersHref(filter);
+  if (!paired || row.model === row.baseline) return answersHref(filter);
+  return href("compare", { run: row.run, model: row.model, other_model: row.baseline });
 }
 
 function describeMark(figure, row, paired) {
   const name = distinct([labelOf(figure, row), figure.x ? null : row[figure.across]]).filter(Boolean).join(" · ");
-  const [value, low, high] = paired ? [row.delta, row.delta_low, row.delta_high] : [row[figure.value], row.ci_low, row.ci_high];
+  const columns = paired ? ["delta", "delta_low", "delta_high"] : [figure.value, "ci_low", "ci_high"];
+  const [value, low, high] = columns.map((column) => row[column]);
   const signed = paired || figure.signed;
+  const interval = low == null ? "" : ` (95% interval ${rangeText(low, high, signed)})`;
   return [
     paired ? `${name} against ${row.baseline}` : name,
-    points(value, signed) + (signed ? " points" : "%") + (low == null ? "" : ` (95% interval ${rangeText(low, high, signed)})`),
+    points(value, signed) + (signed ? " points" : "%") + interval,
     figure.chart === "scatter" && `${figure.across_axis}: ${points(row[figure.x])}%`,
     `n = ${counted(row[figure.count])}` + (row.p_value == null ? "" : `, p = ${decimal(row.p_value)}`),
     row.retrained && "Other weights were evaluated at this step before",

@@ -53,8 +53,9 @@ class Sheet {
     return texts.reduce((most, text) => Math.max(most, this.measure(text, size)), 0);
   }
 
-  /** Lines that fit. They break after a space or a separator if they can, and nothing is cut. */
-  wrap(text, room, size) {
+  /** Lines that fit. They break after a separator if they can, and only an absurdly long text is cut. */
+  wrap(whole, room, size) {
+    const text = whole.length > 600 ? `${whole.slice(0, 60)}…${whole.slice(-30)}`.toWellFormed() : whole;
     const pieces = [BREAKS, /(?<=[a-z])(?=[A-Z])/, /(?:)/u].reduce((parts, at) =>
       parts.flatMap((part) => (this.measure(part, size) > room ? part.split(at) : [part])), [text]);
     const lines = [];
@@ -91,7 +92,7 @@ class Sheet {
       height = Math.max(height, block.height + 6);
       const entry = svg("g", { class: "key", opacity: off ? 0.35 : null },
         key(x + 9, this.y + 11), block.draw(x + 22, this.y + 3));
-      if (this.toggle && series !== undefined) this.toggle(entry, series, off, box(x, this.y, width, height, "transparent"));
+      if (series !== undefined) this.toggle?.(entry, series, off, box(x, this.y, width, height, "transparent"));
       this.add(entry);
       x += width + 14;
     }
@@ -106,11 +107,10 @@ class Sheet {
 }
 
 /** Colours and shapes repeat at different rates, so 56 series all differ. */
-function markerOf(place) {
-  const colour = `var(--series-${place % COLOURS})`;
+function markerOf(place, colour = `var(--series-${place % COLOURS})`) {
   const draw = (x, y, hollow, size = 1) => svg("path", {
-    class: "point", d: SHAPES[place % SHAPES.length], transform: `translate(${x.toFixed(2)} ${y.toFixed(2)})${size < 1 ? ` scale(${size.toFixed(2)})` : ""}`,
-    fill: hollow ? PAPER : colour, stroke: colour,
+    class: "point", d: SHAPES[place % SHAPES.length], fill: hollow ? PAPER : colour, stroke: colour,
+    transform: `translate(${x.toFixed(2)} ${y.toFixed(2)}) scale(${Math.min(1, size).toFixed(2)})`,
   });
   return { colour, draw };
 }

@@ -11,10 +11,11 @@ offline("figure", ({ name }) => DATA.results.figure[name] ?? null);
 offline("finding", ({ name }) => DATA.results.finding[name] ?? null);
 
 /** A place for what an endpoint will give. `load()` fills it, and keeps it up to date. */
-function slot(tag, properties, endpoint, params, fill) {
+function slot(tag, properties, endpoint, params, draw) {
   const node = el(tag, { ...properties, ariaBusy: "true" });
   const failed = (error) => node.replaceChildren(problemNote(error));
-  const once = () => watch(endpoint, params, (reply) => fill(node, reply)).catch(failed).finally(() => (node.ariaBusy = null));
+  const once = () => watch(endpoint, params, (reply) => draw(node, reply))
+    .catch(failed).finally(() => (node.ariaBusy = null));
   let loading;
   return Object.assign(node, { load: () => (loading ??= once()) });
 }
@@ -36,7 +37,7 @@ function figureSlot(name, run, models, whenDrawn = () => {}) {
   });
 }
 
-/** It names every column of its slice and shows every series, whatever was chosen before. */
+/** It names every column of its slice, and undoes whatever else was chosen in that figure. */
 function findingHref(name, slice) {
   const kept = Object.entries(here().params).filter(([key]) => !key.startsWith(`${name}.`));
   const wanted = Object.entries(slice).map(([column, value]) => [`${name}.${column}`, String(value)]);
@@ -74,7 +75,7 @@ screen("results", {
   title: "Results", place: 1,
   async show(root, { run, figure: wanted }) {
     const { name, models, figures } = await layoutFrom("outline", { run });
-    const sections = new Map(figures.map((one) => [one.name, el("section", { id: one.name }, el("h2", {}, one.title))]));
+    const sections = new Map(figures.map(({ name: id, title }) => [id, el("section", { id }, el("h2", {}, title))]));
     const jump = (id, title) => Object.assign(el("a", { href: href("results", { figure: id }) }, title), {
       onclick(event) {
         event.preventDefault();
@@ -95,11 +96,11 @@ screen("results", {
     const cautions = slot("div", {}, "cautions", { run }, drawCautions);
     const byline = el("p", { className: "muted" }, "run ", mono(run));
     const about = slot("div", {}, "about", { run }, (node, facts) => {
-      const parts = [plural(facts.answers, "answer"), "from", plural(models.length, "model"), "·", dayOf(facts.started), "· run "];
-      byline.replaceChildren(parts.join(" "), mono(run));
+      const size = `${plural(facts.answers, "answer")} from ${plural(models.length, "model")}`;
+      fill(byline, `${size} · ${dayOf(facts.started)} · run `, mono(run));
       drawAbout(node, facts);
     });
-    const spending = slot("div", { className: "scroll" }, "spending", { run }, (node, rows) => node.replaceChildren(spendingTable(rows)));
+    const spending = slot("div", { className: "scroll" }, "spending", { run }, drawSpending);
     root.append(
       el("header", {}, el("h1", {}, name), byline),
       el("section", { id: "findings" }, el("h2", {}, "Findings"), cautions,
@@ -107,8 +108,9 @@ screen("results", {
         el("p", { className: "no-findings" }, "This run has no graded answers, so there is nothing to report."),
         el("p", { className: "note intervals" },
           "A 95% interval is the range in which the score on many more such programs would be expected to lie. " +
-          "It allows for the likeness of questions about one program. Each finding links to the figure that shows it.")),
-      el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" }, [...contents.values()], jump("about", "The run")),
+          "It allows for the likeness of questions about one program.")),
+      el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" },
+        [...contents.values()], jump("about", "The run")),
       ...sections.values(),
       el("section", { id: "about" }, el("h2", {}, "The run"), about, spending));
     const [first = [], ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);

@@ -2,7 +2,8 @@
 
 const plural = (count, noun) => `${counted(count)} ${noun}${count === 1 ? "" : "s"}`;
 const dayOf = (seconds) => new Date(1000 * seconds).toLocaleString("sv").slice(0, 16);
-const total = (rows, read) => (rows.some((row) => read(row) !== null) ? rows.reduce((sum, row) => sum + read(row), 0) : null);
+const total = (rows, read) =>
+  (rows.some((row) => read(row) !== null) ? rows.reduce((sum, row) => sum + read(row), 0) : null);
 const gpuSeconds = (row) => row.loading_seconds + row.working_seconds + row.idle_seconds || null;
 const countText = (count) => (count === null ? "" : counted(count));
 const STATUS_NOTES = {
@@ -14,29 +15,31 @@ const STATUS_NOTES = {
 function duration(seconds) {
   if (seconds === null) return "";
   const [whole, minutes] = [Math.max(0, Math.round(seconds)), Math.round(seconds / 60)];
-  return whole < 100 ? `${whole} s` : minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (whole < 100) return `${whole} s`;
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** In the currency of the models' prices, which the store does not name. */
 function costText(rows) {
   const cost = total(rows, (row) => row.cost);
   if (cost === null) return "";
-  return (rows.some((row) => row.estimated) ? "about " : "") + (cost && cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2));
+  const text = cost && cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2);
+  return rows.some((row) => row.estimated) ? `about ${text}` : text;
 }
 
-function spendingTable(rows) {
-  if (!rows.length) return "";
+function drawSpending(node, rows) {
   const names = ["model", "prompt tokens", "completion tokens", "cost", "GPU time working", "loading", "idle"];
   const lines = rows.toSorted((a, b) => naturally(a.model, b.model)).map((row) => [
     row.model, countText(row.prompt_tokens), countText(row.completion_tokens), costText([row]),
     ...["working", "loading", "idle"].map((kind) => gpuSeconds(row) && duration(row[`${kind}_seconds`])),
   ]);
   const used = (_, i) => lines.some((line) => line[i]);
-  return table(names.filter(used), lines.map((line) => line.filter(used)), (i) => i > 0);
+  fill(node, rows.length > 0 && table(names.filter(used), lines.map((line) => line.filter(used)), (i) => i > 0));
 }
 
 function drawAbout(node, run) {
-  const scrolling = (...parts) => el("div", { className: "scroll" }, table(...parts));
+  const titled = (title, names, lines) => lines.length > 0 &&
+    [el("h3", {}, title), el("div", { className: "scroll" }, table(names, lines, (i) => i === names.length - 1))];
   const models = run.models.toSorted((a, b) => naturally(a.model, b.model)).map((one) => [
     one.model, `${one.engine ?? ""} ${one.engine_version ?? ""}`, mono(one.revision?.slice(0, 12)), one.samples,
   ]);
@@ -49,8 +52,8 @@ function drawAbout(node, run) {
       ["Version", `deskcheck ${run.deskcheck_version}`],
       ...(run.other_runs && !LIVE ? [["Other runs", `${run.other_runs} in this store; --run chooses one`]] : []),
     ]),
-    left.length > 0 && [el("h3", {}, "Not asked, commonest reasons first"), scrolling(["dataset", "study", "reason", "n"], left, (i) => i === 3)],
-    models.length > 0 && [el("h3", {}, "Models"), scrolling(["model", "engine", "revision", "samples"], models, (i) => i === 3)]);
+    titled("Not asked, commonest reasons first", ["dataset", "study", "reason", "n"], left),
+    titled("Models", ["model", "engine", "revision", "samples"], models));
 }
 
 /** Requests also count authoring, repairs and labels, so they are not the answers. */
@@ -71,11 +74,11 @@ function liveProgress({ progress }) {
 function runCard(run, earlier, spent) {
   const answered = run.answers - run.failed;
   const [all, names] = [answered + run.unanswered, run.models.map((one) => one.model).sort(naturally)];
-  const tokens = total(spent ?? [], (row) => row.prompt_tokens + row.completion_tokens);
+  const tokens = total(spent, (row) => row.prompt_tokens + row.completion_tokens);
   const figures = [
     ["Answers", counted(answered) + (run.unanswered ? ` of ${counted(all)}` : "")],
     ["Failed requests", run.failed ? counted(run.failed) : ""],
-    ...(spent ? [["Tokens", countText(tokens)], ["Cost", costText(spent)], ["GPU time", duration(total(spent, gpuSeconds))]] : []),
+    ["Tokens", countText(tokens)], ["Cost", costText(spent)], ["GPU time", duration(total(spent, gpuSeconds))],
   ].filter(([, value]) => value);
   const to = (name, text, more) => el("a", { href: href(name, { run: run.run, ...more }) }, text);
   return el("li", { className: "run-card", id: `run-${run.run}` },
@@ -93,17 +96,19 @@ function runCard(run, earlier, spent) {
 screen("runs", {
   title: "Runs", place: 0, live: true,
   async show(root, { run }) {
-    let runs = [], spent;
+    let runs = [], spent = new Map();
     const list = el("ul", { className: "runs" });
     const draw = () => redraw(list, runs.map((one, i) =>
-      runCard(one, runs.slice(i + 1).find((other) => other.name === one.name), spent && (spent.get(one.run) ?? []))));
+      runCard(one, runs.slice(i + 1).find((other) => other.name === one.name), spent.get(one.run) ?? [])));
     const spending = slot("div", {}, "spending", {}, (_, rows) => {
       spent = Map.groupBy(rows, (row) => row.run);
       draw();
     });
     const training = el("section", { id: "all_history", hidden: true }, el("h2", {}, "Accuracy during training"));
-    const down = Object.assign(button("Accuracy during training ↓", () => training.scrollIntoView()), { hidden: true });
-    const chart = training.appendChild(figureSlot("all_history", run, [], (drawn) => (training.hidden = down.hidden = !drawn)));
+    const down = button("Accuracy during training ↓", () => training.scrollIntoView());
+    const chart = figureSlot("all_history", run, [], (drawn) => (training.hidden = down.hidden = !drawn));
+    down.hidden = true;
+    training.append(chart);
     root.append(el("header", { className: "split" }, el("h1", {}, "Runs"), down), list, spending, training);
     const again = await watch("runs", {}, (reply) => {
       runs = reply;
