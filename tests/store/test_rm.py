@@ -260,7 +260,10 @@ def test_every_view_of_a_run_that_paid_for_nothing_outlives_the_run_that_paid(tm
     for table in "runs", "run_models", "run_plans":
         rows = fetch(store.location, f"FROM _table('{table}')")
         store.append(table, [row | {"run": "again", "attempt": "free"} for row in rows])
-    views = {path.stem for path in tmp_path.glob("views/*")} - {"run_comparisons", "program_metrics"}
+    views = {path.stem for path in tmp_path.glob("views/*")} - {
+        "run_comparisons",
+        "program_metrics",
+    }
     before, responses = figures(folder, views), sizes(folder)["responses"]
     assert rm(paid, folder) == 0
     assert figures(folder, views) == {"again": before["again"]}

@@ -1,6 +1,6 @@
 // The screen with a run's findings, every figure, and how the run was made.
 
-const PATIENCE_MS = 500; // the screen comes up by then, and what is slow follows
+const PATIENCE_MS = 500; // a screen is up by then, if its first part is, and what is slow follows
 
 offline("outline", () => DATA.results.outline);
 offline("cautions", () => DATA.results.cautions);
@@ -21,13 +21,14 @@ function slot(tag, properties, endpoint, params, draw) {
 }
 
 /** One after another, since they share the server's cores; but one that comes into view goes at once. */
-function loadSlots(slots) {
+function loadSlots(slots, began) {
   const watcher = new IntersectionObserver((entries) =>
     entries.forEach(({ target, isIntersecting }) => isIntersecting && target.matches(".frame") && target.load()));
   slots.forEach((one) => watcher.observe(one));
   const all = slots.reduce((earlier, one) => earlier.then(() => one.isConnected && one.load()), Promise.resolve());
   all.then(() => watcher.disconnect());
-  return LIVE ? Promise.race([all, new Promise((enough) => setTimeout(enough, PATIENCE_MS))]) : all;
+  const waited = new Promise((enough) => setTimeout(enough, began + PATIENCE_MS - performance.now()));
+  return LIVE ? Promise.race([all, waited]) : all;
 }
 
 function figureSlot(name, run, models, whenDrawn = () => {}) {
@@ -74,6 +75,7 @@ async function layoutFrom(endpoint, params) {
 screen("results", {
   title: "Results", place: 1,
   async show(root, { run, figure: wanted }) {
+    const began = performance.now();
     const { name, models, figures } = await layoutFrom("outline", { run });
     const sections = new Map(figures.map(({ name: id, title }) => [id, el("section", { id }, el("h2", {}, title))]));
     const jump = (id, title) => Object.assign(el("a", { href: href("results", { figure: id }) }, title), {
@@ -115,7 +117,7 @@ screen("results", {
       el("section", { id: "about" }, el("h2", {}, "The run"), about, spending));
     const [first = [], ...rest] = figures.map((one) => [frames.get(one.name), findings.get(one.name)]);
     await (frames.get(wanted) ?? first[0])?.load();
-    await loadSlots([...first, cautions, about, ...rest.flat(), hunt, spending].filter(Boolean));
+    await loadSlots([...first, cautions, about, ...rest.flat(), hunt, spending].filter(Boolean), began);
     if (frames.has(wanted) || wanted === "about") byId(wanted)?.scrollIntoView();
   },
 });

@@ -96,6 +96,7 @@ function runCard(run, earlier, spent) {
 screen("runs", {
   title: "Runs", place: 0, live: true,
   async show(root, { run }) {
+    const began = performance.now();
     let runs = [], spent = new Map();
     const list = el("ul", { className: "runs" });
     const draw = () => redraw(list, runs.map((one, i) =>
@@ -119,6 +120,6 @@ screen("runs", {
       if (!list.isConnected) clearInterval(timer);
       else if (!document.hidden && runs.some((one) => one.status === "running")) again().catch(() => {});
     }, 2 * PULSE_MS);
-    await loadSlots([spending, chart]);
+    await loadSlots([spending, chart], began);
   },
 });
