@@ -21,7 +21,7 @@ _BY_NAME = {figure.name: figure for figure in (*FIGURES, ALL_CURVES)}
 _MODELS = "SELECT model FROM _run_models WHERE run = $run ORDER BY model"
 _NAME = "SELECT arg_max(name, time) AS name FROM _table('runs') WHERE run = $run"
 _STUDIES = "SELECT DISTINCT study FROM _run_plans WHERE run = $run"
-_STEPPED = "SELECT DISTINCT run FROM models WHERE step IS NOT NULL"
+_STEPPED = "SELECT DISTINCT run, series FROM models WHERE step IS NOT NULL"
 _HUNTS = "SELECT weaknesses, n FROM hunts WHERE run = $run"
 _DIAGNOSED = "SELECT 1 FROM _table('diagnoses') LIMIT 1"
 _OTHER_LANGUAGES = (
@@ -35,7 +35,7 @@ def outline(reader: Reader, run: str) -> Row:
     has = {row["study"]: True for row in reader.rows(_STUDIES, run=run)} | {
         None: True,
         "several models": len(models) > 1,
-        "steps": {"run": run} in reader.rows(_STEPPED),
+        "steps": any(row["run"] == run for row in reader.rows(_STEPPED)),
         "diagnoses": bool(reader.rows(_DIAGNOSED)),
         "several languages": bool(reader.rows(_OTHER_LANGUAGES, run=run)),
     }
@@ -130,7 +130,12 @@ def _declared(name: str) -> Figure:
 
 def _rows(reader: Reader, run: str, declared: Figure) -> list[Row]:
     """No rows, unless they are worth drawing."""
-    rows = reader.rows(declared.query(run))
+    if declared.name == "history":  # the view works out every series, so its rows are shared
+        ours = {row["series"] for row in reader.rows(_STEPPED) if row["run"] == run}
+        rows = reader.rows(ALL_CURVES.query(run))
+        rows = [row for row in rows if row["model"].rpartition("@")[0] in ours]
+    else:
+        rows = reader.rows(declared.query(run))
     labels = {
         tuple(row[column] for column in declared.labels)
         for row in rows

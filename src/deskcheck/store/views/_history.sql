@@ -19,29 +19,35 @@ WITH checkpoints AS MATERIALIZED (
            bit_xor(md5_number_lower(question_id)) AS question_set
     FROM _questions SEMI JOIN listings USING (run, plan)
     GROUP BY ALL
+), cells AS MATERIALIZED (
+    -- Millions of rows are grouped and paired, so numbers stand in for their names.
+    SELECT *, hash(run, model, dataset, study, task, style, perturbed) AS cell
+    FROM question_sets JOIN checkpoints USING (run)
 ), scores AS MATERIALIZED (
-    FROM _scores('listings')
+    SELECT hash(run, model, dataset, study, task, style, perturbed) AS cell, hash(family) AS kin,
+           hash(question_id) AS question, count(*) AS requests, count(correct) AS answers,
+           avg(correct::INTEGER) AS score, sum((verdict = 'unparsed')::INTEGER) AS unparsed,
+           sum((verdict = 'truncated')::INTEGER) AS truncated
+    FROM _graded_in('listings')
+    GROUP BY ALL
 ), by_family AS (
-    SELECT run, model, dataset, study, task, style, perturbed, sum(requests) AS requests,
-           sum(answers) AS answers, count(score) * samples AS size,
+    SELECT cell, sum(requests) AS requests, sum(answers) AS answers, count(score) * samples AS size,
            coalesce(sum(score), 0) * samples AS hits,
            sum(unparsed) AS unparsed, sum(truncated) AS truncated
-    FROM scores JOIN checkpoints USING (run, model)
-    GROUP BY run, model, dataset, study, task, style, perturbed, family, samples
+    FROM scores JOIN (SELECT cell, samples FROM cells) USING (cell)
+    GROUP BY cell, kin, samples
 ), rated AS (
-    SELECT run, model, dataset, study, task, style, perturbed, _mean(hits, size) AS accuracy,
+    SELECT cell, _mean(hits, size) AS accuracy,
            _rate_low(hits, size) AS ci_low, _rate_high(hits, size) AS ci_high,
            sum(answers)::BIGINT AS n, sum(requests) AS requests,
            sum(unparsed)::BIGINT AS unparsed, sum(truncated)::BIGINT AS truncated
     FROM by_family
-    GROUP BY run, model, dataset, study, task, style, perturbed
+    GROUP BY cell
 ), measured AS (
     SELECT *, requests = questions * samples AND _nearly_all(n, requests) AS whole,
            left(md5(concat_ws('/', series, settings, question_set)), 8) AS curve,
            max(listed_at) OVER (PARTITION BY model, weights) AS weights_listed
-    FROM rated
-    JOIN question_sets USING (run, dataset, study, task, style, perturbed)
-    JOIN checkpoints USING (run, model)
+    FROM rated JOIN cells USING (cell)
 ), points AS MATERIALIZED (
     SELECT *, count(DISTINCT weights) OVER (PARTITION BY curve, model) > 1 AS retrained
     FROM measured
@@ -49,28 +55,25 @@ WITH checkpoints AS MATERIALIZED (
                                ORDER BY weights_listed DESC, whole DESC, listed_at DESC, run) = 1
 ), pairs AS MATERIALIZED (
     -- Another series may be asked in its own way, but like is paired with like where there is a choice.
-    SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.perturbed,
-           b.run AS baseline_run, b.model AS baseline, b.step AS baseline_step
+    SELECT p.cell, b.cell AS baseline_cell, b.model AS baseline, b.step AS baseline_step
     FROM points p JOIN points b USING (question_set)
     WHERE p.whole AND b.whole AND (p.curve = b.curve OR p.series <> b.series OR b.step IS NULL)
       AND coalesce(b.model = p.wanted, p.curve = b.curve AND b.step IS NOT NULL)
     QUALIFY row_number() OVER (PARTITION BY p.curve, p.model
                                ORDER BY b.step, p.settings <> b.settings, b.listed_at DESC) = 1
 ), leads AS (
-    SELECT run, model, dataset, study, task, style, perturbed, baseline, baseline_step,
-           sum(score - theirs) AS lead, count(score - theirs) AS shared
-    FROM pairs
-    JOIN scores USING (run, model, dataset, study, task, style, perturbed)
-    JOIN (SELECT run AS baseline_run, model AS baseline, question_id, score AS theirs FROM scores)
-        USING (baseline_run, baseline, question_id)
-    GROUP BY run, model, dataset, study, task, style, perturbed, baseline, baseline_step, family
+    SELECT cell, sum(score - theirs) AS lead, count(score - theirs) AS shared
+    FROM (SELECT cell, baseline_cell FROM pairs)
+    JOIN scores USING (cell)
+    JOIN (SELECT cell AS baseline_cell, question, score AS theirs FROM scores
+          WHERE cell IN (SELECT baseline_cell FROM pairs)) USING (baseline_cell, question)
+    GROUP BY cell, kin
 ), deltas AS (
-    SELECT run, model, dataset, study, task, style, perturbed, baseline, baseline_step,
-           _mean(lead, shared) AS delta, _delta_low(lead, shared) AS low,
-           _delta_high(lead, shared) AS high
-    FROM leads
+    SELECT cell, baseline, baseline_step, _mean(lead, shared) AS delta,
+           _delta_low(lead, shared) AS low, _delta_high(lead, shared) AS high
+    FROM leads JOIN pairs USING (cell)
     WHERE shared > 0
-    GROUP BY run, model, dataset, study, task, style, perturbed, baseline, baseline_step
+    GROUP BY cell, baseline, baseline_step
 )
 SELECT series AS model, step, tags, run, dataset, study, task, style, perturbed,
        CASE WHEN whole THEN accuracy END AS accuracy, CASE WHEN whole THEN ci_low END AS ci_low,
@@ -80,6 +83,6 @@ SELECT series AS model, step, tags, run, dataset, study, task, style, perturbed,
        CASE WHEN baseline = points.model THEN 0 ELSE low END AS delta_low,
        CASE WHEN baseline = points.model THEN 0 ELSE high END AS delta_high,
        curve, settings, questions, weights, retrained
-FROM points LEFT JOIN deltas USING (run, model, dataset, study, task, style, perturbed)
+FROM points LEFT JOIN deltas USING (cell)
 WHERE step IS NOT NULL
 ORDER BY series, dataset, study, task, style, perturbed, curve, step;

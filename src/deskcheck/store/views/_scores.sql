@@ -3,9 +3,7 @@
 CREATE OR REPLACE MACRO _scores(picked) AS TABLE
 SELECT run, model, dataset, study, task, style, perturbed, family, question_id,
        count(*) AS requests, count(correct) AS answers, avg(correct::INTEGER) AS score,
-       count(*) FILTER (verdict = 'unparsed') AS unparsed,
-       count(*) FILTER (verdict = 'truncated') AS truncated, min(grader) AS grader,
-       min(sample_index) FILTER (correct) AS right_sample,
+       min(grader) AS grader, min(sample_index) FILTER (correct) AS right_sample,
        min(sample_index) FILTER (NOT correct) AS wrong_sample
 FROM _graded_in(picked)
 GROUP BY run, model, dataset, study, task, style, perturbed, family, question_id;
