@@ -189,8 +189,7 @@ def test_a_run_with_no_graded_answer_says_so(tmp_path, report):
     record(tmp_path / "store", {checkpoint(1): [None, None, ...]})
     page = report(tmp_path / "store")
     assert page.inner_text("#findings").split("\n")[1:] == [
-        "2 of 2 requests failed. They count in no score.",
-        "The run still lacks 1 answer.",
+        "2 of 2 requests failed. They count in no score. The run still lacks 1 answer.",
         "",
         "This run has no graded answers, so there is nothing to report.",
     ]

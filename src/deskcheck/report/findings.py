@@ -30,19 +30,22 @@ class Caution:
 
 def cautions(run: Row, accuracy: Rows) -> Iterator[Caution]:
     """What a reader must know before trusting the numbers."""
+    gaps = []
     if run["status"] != "finished":
         state = _STATES.get(run["status"], f"is {run['status']}")
-        yield Caution(f"This run {state}, so its numbers cover only the answers stored so far.")
+        gaps.append(f"This run {state}, so its numbers cover only the answers stored so far.")
     if run["failed"]:
         requests = _counted(run["answers"], "request")
-        yield Caution(f"{run['failed']:,} of {requests} failed. They count in no score.")
+        gaps.append(f"{run['failed']:,} of {requests} failed. They count in no score.")
     if unasked := run["unanswered"] - run["failed"]:
-        yield Caution(f"The run still lacks {_counted(unasked, 'answer')}.")
+        gaps.append(f"The run still lacks {_counted(unasked, 'answer')}.")
+    if gaps:
+        yield Caution(" ".join(gaps))
     if lossy := list(filter(_many_lost, accuracy)):
         yield Caution(
-            "In the following, at least a fifth of the responses were cut off at the token limit, "
-            "or held no answer that could be read. Those count as incorrect, so these scores may "
-            "say more about the format of the responses than about their reasoning.",
+            "In each case below, at least a fifth of the responses were cut off at the token "
+            "limit, or held no answer that could be read. Those count as incorrect, so the score "
+            "may say more about the format of the responses than about their reasoning.",
             tuple(
                 f"{row['model']} on {_slice_name(row)}: {row['truncated']:,} cut off and "
                 f"{row['unparsed']:,} unreadable, of {row['n']:,}"

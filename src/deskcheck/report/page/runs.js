@@ -24,6 +24,7 @@ function costText(rows) {
   const cost = total(rows, (row) => row.cost);
   if (cost === null) return "";
   const text = cost && cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2);
+  if (rows.some((row) => row.cost === null && row.completion_tokens !== null)) return `${text} for the priced models`;
   return rows.some((row) => row.estimated) ? `about ${text}` : text;
 }
 
@@ -34,7 +35,8 @@ function drawSpending(node, rows) {
     ...["working", "loading", "idle"].map((kind) => gpuSeconds(row) && duration(row[`${kind}_seconds`])),
   ]);
   const used = (_, i) => lines.some((line) => line[i]);
-  fill(node, rows.length > 0 && table(names.filter(used), lines.map((line) => line.filter(used)), (i) => i > 0));
+  const spent = table(names.filter(used), lines.map((line) => line.filter(used)), (i) => i > 0);
+  fill(node, rows.length > 0 && [el("h3", {}, "What it took"), spent]);
 }
 
 function drawAbout(node, run) {
@@ -67,7 +69,7 @@ function liveProgress({ progress }) {
   ]);
   return el("div", { className: "progress" },
     el("div", { className: "scroll" }, table(["model", "", "requests done", "failed", "replicas"], lines, (i) => i > 1)),
-    note(`On ${host}. `, left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.",
+    note(`The driver is on ${host}. `, left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.",
       plans_left > 0 && " More questions are still being made."));
 }
 
