@@ -1,5 +1,6 @@
 """The viewer's copy of the store gives what the files give, also as they change."""
 
+import shutil
 import time
 
 import pytest
@@ -7,10 +8,12 @@ import pytest
 import deskcheck
 from deskcheck.report.figures import FIGURES
 from deskcheck.report.viewer import live
+from deskcheck.report.viewer.endpoints import Endpoints
 from deskcheck.report.viewer.live import LiveReader
 from deskcheck.store import compaction, settling
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
+from tests.releases.snapshot import HERE
 from tests.support import FAIL, oracle, problem, rows, run_study
 
 PROBLEMS = [problem(f"p{x}", "def f(x):\n    return 2 * x\n", str(x)) for x in range(3)]
@@ -75,3 +78,17 @@ def test_a_damaged_file_is_reported_and_what_was_read_is_kept(tmp_path, execute)
                 time.sleep(0.02)
             assert not troubled or "0-damaged.parquet" in reader.trouble
             assert len(reader.rows(f"FROM _answers -- {troubled}")) == 3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("archive", sorted(HERE.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_released_store_opens_whole(archive, tmp_path, execute):
+    shutil.unpack_archive(archive, tmp_path)
+    views = deskcheck.connect(tmp_path / "store")
+    with LiveReader(Location.of(tmp_path / "store")) as reader:
+        assert reader.rows(ANSWERS) == rows(views, ANSWERS) != []
+        ask = Endpoints(reader, lambda: execute).reads
+        for row in rows(views, "SELECT DISTINCT ON (study, verdict) * FROM results ORDER BY id"):
+            assert ask["answer"](id=row["id"])["keys"]["verdict"] == row["verdict"]
+            found = ask["answers"](run=row["run"], search=row["id"], verdict=row["verdict"])
+            assert [one["id"] for one in found["rows"]] == [row["id"]]

@@ -258,7 +258,9 @@ def test_tool_calls_turns_and_a_hunts_pair_are_shown(varied_page):
     page.locator("#list a[data-name]").first.click()
     assert "print(6 * 7)" in ready(page, "answer").inner_text(".passage.call")
     assert page.inner_text(".passage.result") == "42"
-    go(page, "answers", style="rhda").locator("#list a[data-name]").first.click()
+    go(page, "answers", study="consistency", perturbed="true", task="output", model="brittle")
+    page.locator("#list a[data-name]").first.click()
+    assert "for" in ready(page, "answer").locator("#partner .removed .word").all_inner_texts()
     turns = ready(page, "answer").locator("#dialogue h3").all_inner_texts()
     assert turns == ["Response", "Next prompt"] * 2 + ["Response"]
     find = go(page, "weaknesses").locator(".weakness").first
@@ -286,10 +288,12 @@ def test_repairs_probes_and_machine_states_are_shown(page, store):
     assert here.split()[:2] == [">>", str(vm["step"])]
 
 
-def test_an_answer_of_each_kind_opens(page, store):
-    kinds = "SELECT min(id) AS id FROM results GROUP BY study, task, perturbed, correct IS NULL"
+def test_an_answer_of_each_kind_opens_and_a_perturbed_one_has_its_original(page, store):
+    kinds = """SELECT min(id) AS id, perturbed FROM results
+               GROUP BY study, task, perturbed, correct IS NULL"""
     for row in rows(deskcheck.connect(store), kinds):
         assert row["id"] in go(page, "answer", id=row["id"]).inner_text("header")
+        assert page.locator("#partner .badge").count() == row["perturbed"]
 
 
 def test_every_screen_fits_a_phone_and_has_its_contents(page, store):

@@ -9,19 +9,23 @@ from deskcheck.records import Verdict
 from deskcheck.sandbox.protocol import SCRIPT
 from deskcheck.studies.hunt.options import Options
 from deskcheck.studies.hunt.search import Hunt, for_others
+from tests.report import demonstration
 from tests.report.demonstration import sweep
 from tests.support import ask_scripted, oracle, problem, tag
 
 REMAINDERS = (
     "def f(xs, k):\n    total = 0\n    for x in xs:\n        total += x % k\n    return total"
 )
+LARGE_ITEMS = demonstration.PROBLEMS[0].program.code
 PROBLEMS = [
     problem("sample_75", REMAINDERS, "[14, 3, 25, 8], 4"),
-    problem("sample_752", "def f(n):\n    doubled = n * 2\n    return doubled + 1", "20"),
+    problem("sample_752", LARGE_ITEMS, "[1, 5, 2], 3"),
 ]
 STUDIES = {
     "output": {"styles": ["rhda", {"name": "cot", "tools": ["python"]}]},
     "robustness": {"inputs": 1, "rewrites": ["mix"]},
+    "consistency": {"min_implementations": 1, "min_complexity": 1, "inputs": 1, "probes": 1}
+    | {"rewrites": ["for_to_while"], "styles": ["rhda"]},
 }
 REAL_ROWS = 2
 

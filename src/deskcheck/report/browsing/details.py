@@ -48,21 +48,27 @@ _BRIEF = """id, model, dataset, study, task, style, problem, variant, perturbed,
 # perturbed question that its study does not pair, and the answers that are named.
 _RELATED = f"""
 WITH near AS MATERIALIZED (
-    SELECT {_BRIEF}, code FROM _answers WHERE run = $run AND problem IN $problems
-), ours AS (FROM near WHERE id IN $ids)
-SELECT ours.id AS related_to, b.* EXCLUDE (code), NULL AS code
-FROM ours JOIN near b USING (question_id)
-UNION ALL
-SELECT ours.id, b.* EXCLUDE (code), if(ours.perturbed AND NOT b.perturbed, b.code, NULL)
-FROM ours JOIN near b USING (model, dataset, study, style, problem, input, sample_index)
-WHERE study = 'consistency' AND b.question_id <> ours.question_id
-UNION ALL (
-    SELECT DISTINCT ON (ours.id) ours.id, b.*
-    FROM ours JOIN near b USING (model, dataset, problem, task, sample_index)
-    WHERE ours.perturbed AND NOT b.perturbed AND ours.study NOT IN ('consistency', 'robustness')
-    ORDER BY b.study <> ours.study, b.style <> ours.style, b.study <> 'output', b.id
-) UNION ALL
-SELECT id, * FROM near WHERE id IN $named
+    SELECT {_BRIEF} FROM _answers WHERE run = $run AND problem IN $problems
+), ours AS (
+    FROM near WHERE id IN $ids
+), related AS (
+    SELECT ours.id AS related_to, b.*, false AS compared FROM ours JOIN near b USING (question_id)
+    UNION ALL
+    SELECT ours.id, b.*, ours.perturbed AND NOT b.perturbed AND b.task <> 'probe'
+    FROM ours JOIN near b USING (model, dataset, study, style, problem, input, sample_index)
+    WHERE study = 'consistency' AND b.question_id <> ours.question_id
+    UNION ALL (
+        SELECT DISTINCT ON (ours.id) ours.id, b.*, true
+        FROM ours JOIN near b USING (model, dataset, problem, task, sample_index)
+        WHERE ours.perturbed AND NOT b.perturbed AND ours.study NOT IN ('consistency', 'robustness')
+        ORDER BY b.study <> ours.study, b.style <> ours.style, b.study <> 'output', b.id
+    ) UNION ALL
+    SELECT id, *, true FROM near WHERE id IN $named
+), programs AS (
+    SELECT DISTINCT question_id, code, true AS compared
+    FROM _questions WHERE run = $run AND problem IN $problems
+)
+FROM related LEFT JOIN programs USING (question_id, compared)
 ORDER BY task, model, sample_index, variant, id
 """
 _REPAIRS = """
@@ -142,9 +148,9 @@ def _add_answers(
             shown["same_call"] = [_brief(other, room) for other in rest[: room.others]]
         if row["id"] in originals:
             for original in related[originals[row["id"]]]:
-                if original["id"] == originals[row["id"]] and original["code"]:
+                if original["id"] == originals[row["id"]] and original["compared"]:
                     shown["partner"] = _partner("original", original, row, room)
-        elif written := [other for other in rest if other["code"] and other["task"] != "probe"]:
+        elif written := [other for other in rest if other["compared"]]:
             nearest = max(written, key=lambda other: likeness(other["code"], row["code"]))
             shown["partner"] = _partner(
                 "nearest" if consistency else "original", nearest, row, room

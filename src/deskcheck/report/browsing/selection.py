@@ -20,8 +20,7 @@ COLUMNS = (*GROUPS, "problem", "variant", "reviewed")
 _OF_DIAGNOSES = {"diagnosed", "reviewed", "category", "statement_kind", "arm"}
 _YES_OR_NO = ("perturbed", "whole", "diagnosed", "reviewed")
 SHOWN = """id, model, dataset, study, task, style, problem, variant, input_kind, perturbation,
-    left(input, 80) AS input, left(expected, 80) AS expected, left(answer, 80) AS answer, verdict,
-    category, reviewed, tokens"""
+    input, expected, answer, verdict, category, reviewed, tokens"""
 
 _WHOLE = """(run, model, dataset, study, style, problem, sample_index) IN (
     SELECT (run, model, dataset, study, style, problem, sample_index) FROM _consistency_answers
@@ -29,12 +28,16 @@ _WHOLE = """(run, model, dataset, study, style, problem, sample_index) IN (
     HAVING count(correct) = any_value(outputs_asked + probes_asked))"""
 
 
-def listed(whole: bool, diagnoses: bool = True) -> str:
-    """Of the runs `$run` and `$other_run`. Two costly kinds of column can be left empty."""
+def listed(whole: bool, diagnoses: bool | str = True) -> str:
+    """Of the runs `$run` and `$other_run`.
+
+    Two kinds of column are costly: `whole`, and those of the diagnoses, which may be a condition.
+    """
     return f"""
     SELECT id, run, model, dataset, study, task, style, perturbed, language, family, problem,
-           variant, position, question_id, call_id, input, input_kind, raises, expected,
-           sample_index, serial, answer, verdict, correct, completion_tokens AS tokens,
+           variant, question_id, call_id, input_kind, raises, sample_index, serial,
+           left(input, 80) AS input, left(expected, 80) AS expected, left(answer, 80) AS answer,
+           verdict, correct, completion_tokens AS tokens,
            CASE WHEN perturbed THEN if(input_kind = 'mutated', 'inputs', variant)
            END AS perturbation,
            if(raises IS NULL, 'returns', 'raises') AS call,
@@ -70,7 +73,7 @@ _SLICE = ("model", "dataset", "study", "task", "style", "perturbed")
 _OURS = "FROM listed WHERE run = $run AND correct IS NOT NULL"
 _SCORED = f"SELECT *, avg(correct::INT) OVER (PARTITION BY model, question_id) AS score {_OURS}"
 _THEIRS = """avg(correct::INT) AS other_score,
-    arg_min({id: id, answer: left(answer, 80), verdict: verdict}, sample_index) AS other"""
+    arg_min({id: id, answer: answer, verdict: verdict}, sample_index) AS other"""
 _TWINS = "model, study, task, style, perturbed, family, variant, call_id"
 
 PAIRINGS = (

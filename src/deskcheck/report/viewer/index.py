@@ -49,6 +49,10 @@ FROM held_questions SEMI JOIN (FROM plans JOIN held_plans USING (plan, written))
 _KEPT_ANSWERS = (
     "FROM held_answers SEMI JOIN (FROM parts ANTI JOIN new_parts USING (part)) USING (part)"
 )
+_LOST_COPIES = """
+FROM new_parts WHERE copy IS NOT NULL
+AND copy NOT IN (SELECT parse_filename(file, true) FROM glob(_files('settled')))
+"""
 _NO_TEXT = "NULL::VARCHAR AS prompt, NULL::VARCHAR AS dialogue"
 _VIEWS = f"""
 CREATE OR REPLACE VIEW _held AS
@@ -109,6 +113,8 @@ class Index:
         if self._differ("parts", "part, stamp, written"):
             run(f"""CREATE OR REPLACE TABLE held_answers AS
                     {_KEPT_ANSWERS} UNION ALL {self._new_answers}""")
+        if run(_LOST_COPIES).fetchall():  # which would otherwise read as no answers, for good
+            raise FileNotFoundError("No such file any more: a settled copy")
         run("CREATE OR REPLACE TABLE held_plans AS FROM plans")
         run("CREATE OR REPLACE TABLE held_parts AS FROM parts")
         self._copy(_DERIVED)

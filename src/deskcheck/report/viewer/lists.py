@@ -16,9 +16,17 @@ from deskcheck.report.wording import shortened
 _A_PAGE = 50
 _MOST_QUESTIONS = 2000
 _BY_NAME = ("rtrim(problem, '0123456789')", "strlen(problem)", "problem")  # p9 before p10
+# There are far fewer questions than answers, so their names are sorted first.
+_PLACES = f"""
+JOIN (SELECT question_id, min(place) AS place FROM (
+    SELECT question_id,
+           row_number() OVER (ORDER BY {", ".join(_BY_NAME)}, dataset, study <> 'output', study,
+                                       position)::INTEGER AS place
+    FROM _questions WHERE run = $run) GROUP BY ALL) USING (question_id)
+"""
 _ORDERS = {
-    "program": (*_BY_NAME, "study <> 'output'", "study", "position", "model"),
-    "model": ("model", *_BY_NAME),
+    "program": ("place", "model"),
+    "model": ("model", "place"),
     "verdict": ("verdict", "category"),
     "tokens": ("tokens",),
     "time": ("serial",),
@@ -36,7 +44,7 @@ FROM (SELECT DISTINCT {", ".join(_OFFERED[1:])}, perturbed,
              END AS perturbation
       FROM _questions WHERE run = $run)
 """
-_SHOWN = f"SELECT {SHOWN} FROM ({listed(whole=False)}) WHERE id IN $ids"
+_SHOWN = f"SELECT {SHOWN} FROM ({listed(False, 'id IN $ids')}) WHERE id IN $ids"
 _PROGRAM_ORDERS = {"program": _BY_NAME, "right": ("share", "-n", *_BY_NAME), "answers": ("n",)}
 _QUESTIONS = f"""
 SELECT study, task, style, variant, input_kind, language, entry_point, input, expected,
@@ -75,6 +83,7 @@ def answers(
     )
     page = reader.rows(
         f"""SELECT id{", flip, other" if chosen.pairing else ""} FROM ({chosen.source})
+            {_PLACES if any(key.startswith("place") for key in order) else ""}
             WHERE {chosen.in_tab} ORDER BY {", ".join(order)} LIMIT {_A_PAGE} OFFSET {offset}""",
         **given,
     )

@@ -11,7 +11,7 @@ from deskcheck.report.viewer.live import LiveReader
 
 _KEPT = 8
 _BATCH_BYTES = 8 * 1024**2
-_SECONDS_A_REQUEST = 0.35
+_SECONDS_A_REQUEST = 0.7  # but for the first, which reads one batch
 _PROGRAMS = """
 SELECT DISTINCT problem FROM _questions WHERE run = $run AND lower(problem) = lower($text)
 """
@@ -83,7 +83,7 @@ class Search:
     def _read_on(self, scan: _Scan, text: str) -> float:
         sizes = {stem: size for stem, (size, _) in self._reader.files["responses"].items()}
         left = [stem for stem in sizes if stem not in scan.read]
-        deadline = time.monotonic() + _SECONDS_A_REQUEST
+        deadline = time.monotonic() + (_SECONDS_A_REQUEST if scan.read else 0)
         while left:
             stems = [left.pop()]
             while left and sum(sizes[stem] for stem in stems) < _BATCH_BYTES:
