@@ -26,6 +26,9 @@ async function drawReview(node, ways, code, answer, params) {
       ariaPressed: String(one === category), title: meaningOf("category", one), onmousedown: (event) => event.preventDefault(),
     });
     redraw(choices, CATEGORIES.map(choice));
+    const changed = category !== diagnosis.category || line !== diagnosis.line;
+    [accepting.className, saving.className] = changed ? ["", "primary"] : ["primary", ""];
+    accepting.disabled = changed; // or a slip of the finger would turn a correction into agreement
     fill(lineText, line ? `line ${line}` : "no line");
     markLine(code.children, line - 1, "picked");
   }
@@ -59,7 +62,8 @@ async function drawReview(node, ways, code, answer, params) {
     busy = false;
   }
 
-  const [accept, save] = [() => store(diagnosis), () => store({ category, line })];
+  const save = () => store({ category, line });
+  const [accepting, saving] = [button(keyed("Accept the diagnosis", "a"), save), button(keyed("Store my choice", "Enter"), save)];
   const once = (action) => (event) => event.repeat || action(); // a key that is held down must not judge the next ones
   const leave = () => go("review", queue);
   [name, remark].forEach((field) => onLeaving(field));
@@ -67,13 +71,13 @@ async function drawReview(node, ways, code, answer, params) {
   onKeys({
     ...Object.fromEntries(CATEGORIES.map((one, i) => [(i + 1) % 10, () => pick({ category: one })])),
     ArrowDown: () => moveLine(1), j: () => moveLine(1), ArrowUp: () => moveLine(-1), k: () => moveLine(-1), x: () => pick({ line: null }),
-    a: once(accept), Enter: once(save), t: () => remark.focus(), n: next, p: () => history.back(), Escape: leave,
+    a: once(() => accepting.click()), Enter: once(save), t: () => remark.focus(), n: next, p: () => history.back(), Escape: leave,
   });
   fill(node, el("section", { id: "review" }, el("h2", {}, "Your review"), choices,
     el("p", { className: "note" }, "The first wrong step is on ", lineText, ". ", el("kbd", {}, "↑"), " ", el("kbd", {}, "↓"),
       " or a click picks a line, and ", el("kbd", {}, "x"), " none."),
     el("div", { className: "actions" }, remark, el("kbd", {}, "t"), signature),
-    el("div", { className: "actions" }, button(keyed("Accept the diagnosis", "a"), accept, "primary"), button(keyed("Store my choice", "Enter"), save)),
+    el("div", { className: "actions" }, accepting, saving),
     outcome));
   pick({});
   const { reviewed, total: all } = await upNext;
