@@ -22,7 +22,7 @@ from deskcheck import terminal
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.runs import Run, RunModel
 from deskcheck.report.comparing import compare
-from deskcheck.report.gate import Measured, judged
+from deskcheck.report.gate import PairedSlice, judged
 from deskcheck.report.reader import Reader
 from deskcheck.sandbox.protocol import Environment
 from deskcheck.store.files import Store, completed
@@ -81,7 +81,9 @@ class Trials:
         """A row for each trial."""
         with Reader(self.store.location) as reader:
             found = compare(reader, f"ours@{step}", "ours@0", with_flips=False).differences
-        return [Measured(*(getattr(one, key.name) for key in fields(Measured))) for one in found]
+        return [
+            PairedSlice(*(getattr(one, key.name) for key in fields(PairedSlice))) for one in found
+        ]
 
     def _by_family(self, share):
         return self._random.random((*self._shape[:2], 1)) < share

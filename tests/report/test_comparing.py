@@ -10,7 +10,7 @@ from scipy import stats
 import deskcheck
 from deskcheck.cli import main
 from deskcheck.report.comparing import compare
-from deskcheck.report.gate import Measured, judged, student_t
+from deskcheck.report.gate import PairedSlice, judged, student_t
 from deskcheck.report.reader import Reader
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
@@ -65,7 +65,7 @@ def test_a_closed_pipe_does_not_turn_a_regression_into_a_pass(tmp_path):
 
 
 def measured(delta, error, n=400, whole=True):
-    return Measured("d", "s", "t", "c", False, n, n, 0.5, 0.5, delta, error, 0, 0, n, whole)
+    return PairedSlice("d", "s", "t", "c", False, n, n, 0.5, 0.5, delta, error, 0, 0, n, whole)
 
 
 def test_it_corrects_for_the_slices_that_it_tests_and_no_others():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 from deskcheck.records import Row
-from deskcheck.report.gate import Difference, Measured, Slice, judged
+from deskcheck.report.gate import Difference, PairedSlice, SliceKey, judged
 from deskcheck.report.reader import Reader
 from deskcheck.report.sides import Side, find_sides
 
@@ -64,7 +64,7 @@ FROM _questions WHERE run IN ($run, $baseline_run)
 
 
 @dataclass(frozen=True)
-class Flip(Slice):
+class Flip(SliceKey):
     """A question on which the two differ. A score is the share of its samples that are correct."""
 
     problem: str
@@ -107,8 +107,8 @@ def compare(
     rows = reader.rows(
         _PAIRED, **runs, model=ours.name, baseline=theirs.name, with_flips=with_flips
     )
-    differences = judged([Measured(**_picked(Measured, row)) for row in rows], max_drop)
-    flips = [Flip(**_picked(Slice, row), **flip) for row in rows for flip in row["flips"] or ()]
+    differences = judged([PairedSlice(**_picked(PairedSlice, row)) for row in rows], max_drop)
+    flips = [Flip(**_picked(SliceKey, row), **flip) for row in rows for flip in row["flips"] or ()]
     flips.sort(key=lambda flip: flip.score - flip.baseline_score)
     doubts, notes = list(_doubts(ours, differences)), list(_notes(ours, theirs, differences))
 
@@ -126,7 +126,7 @@ def compare(
     return Comparison(ours, theirs, max_drop, differences, flips, doubts, notes)
 
 
-def _picked(kind: type[Slice], row: Row) -> Row:
+def _picked(kind: type[SliceKey], row: Row) -> Row:
     return {field.name: row[field.name] for field in fields(kind)}
 
 

@@ -15,7 +15,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Slice:
+class SliceKey:
     dataset: str
     study: str
     task: str
@@ -29,7 +29,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Measured(Slice):
+class PairedSlice(SliceKey):
     """Two models on the questions of one slice that both answered."""
 
     n: int
@@ -45,20 +45,20 @@ class Measured(Slice):
 
 
 @dataclass(frozen=True)
-class Difference(Measured):
+class Difference(PairedSlice):
     low: float | None = None  # all of a comparison's intervals hold together, 95 times in 100
     high: float | None = None
     detectable: float | None = None  # the smallest true drop that is flagged 4 times in 5
     verdict: Verdict = "not judged"
 
 
-def judged(slices: Sequence[Measured], max_drop: float) -> list[Difference]:
+def judged(slices: Sequence[PairedSlice], max_drop: float) -> list[Difference]:
     """With Bonferroni's correction for the slices that are tested, and for nothing else."""
     tested = sum(one.whole and one.error is not None for one in slices)
     return [_judged(one, max_drop, tested) for one in slices]
 
 
-def _judged(one: Measured, max_drop: float, tested: int) -> Difference:
+def _judged(one: PairedSlice, max_drop: float, tested: int) -> Difference:
     if not one.whole or one.error is None or one.delta is None:
         return Difference(**vars(one))
     t = student_t(ALPHA / tested, min(one.families - 1, _MOST_DEGREES))
