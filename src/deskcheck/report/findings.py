@@ -16,7 +16,7 @@ _STATES = {"started": "is still going, or was killed", "interrupted": "was inter
 
 
 @dataclass(frozen=True)
-class Finding:
+class Headline:
     claim: str
     detail: str
     rows: tuple[Row, ...]  # those that it restates. Its figure opens at the first one's slice
@@ -54,7 +54,7 @@ def cautions(run: Row, accuracy: Rows) -> Iterator[Caution]:
         )
 
 
-def caveat(finding: Finding, study: object, accuracy: Rows) -> str:
+def caveat(finding: Headline, study: object, accuracy: Rows) -> str:
     """Where a finding rests on answers of which many were lost. `study` is that of its figure."""
     worst: dict[str, float] = {}
     for cited in finding.rows:
@@ -85,7 +85,7 @@ def setting(row: Row) -> str:
     return " ".join(sentences)
 
 
-def leader(accuracy: Rows, comparisons: Rows) -> Finding:
+def leader(accuracy: Rows, comparisons: Rows) -> Headline:
     """In the first slice, whose rows come best first."""
     answered = [row for row in accuracy if row["n"]]
     first = _values(answered[0], SLICE)
@@ -93,7 +93,7 @@ def leader(accuracy: Rows, comparisons: Rows) -> Finding:
     if not others:
         answers = _counted(best["n"], "answer")
         claim = f"{best['model']} gets {best['accuracy']:.1%} of {answers} right."
-        return Finding(claim, f"The {_rate_interval(best)}.", (best,))
+        return Headline(claim, f"The {_rate_interval(best)}.", (best,))
     second = others[0]
     names = best["model"], second["model"]
     tests = {_values(row, (*SLICE, "model", "other_model")): row for row in comparisons}
@@ -111,12 +111,12 @@ def leader(accuracy: Rows, comparisons: Rows) -> Finding:
         )
         if test["p_value"] < _SIGNIFICANT and test["delta"] > 0:
             claim = "{} is more accurate than {}.".format(*names)
-    return Finding(claim, detail, (best, second))
+    return Headline(claim, detail, (best, second))
 
 
-def hunted(hunts: Rows) -> Finding:
+def hunted(hunts: Rows) -> Headline:
     found, asked = (sum(row[column] for row in hunts) for column in ("weaknesses", "n"))
-    return Finding(
+    return Headline(
         f"The hunt confirmed {found:,} weakness{'es' * (found != 1)}.",
         "A weakness is an input on which a model keeps failing, made as small as possible. The "
         f"search for them took {_counted(asked, 'answer')}, which count in no accuracy.",
@@ -124,7 +124,7 @@ def hunted(hunts: Rows) -> Finding:
     )
 
 
-def _history(rows: Rows) -> Finding | None:
+def _history(rows: Rows) -> Headline | None:
     """Of the curve that has got furthest, in the first slice that has a paired change."""
     ends = {
         _values(row, (*SLICE, "series")): row  # the rows come by step, so the last one stays
@@ -154,10 +154,10 @@ def _history(rows: Rows) -> Finding | None:
             f"{below:,}."
         )
     base = [one for one in rows if _values(one, (*SLICE, "model")) == (*first, row["baseline"])]
-    return Finding(claim, detail, (row, *base))
+    return Headline(claim, detail, (row, *base))
 
 
-def _robustness(rows: Rows) -> Finding | None:
+def _robustness(rows: Rows) -> Headline | None:
     if not (tested := _with_intervals(rows)):
         return None
     drops = [row for row in tested if row["ci_high"] < 0]
@@ -169,17 +169,17 @@ def _robustness(rows: Rows) -> Finding | None:
     name = explained("perturbation", row["perturbation"])
     if not drops:
         claim = "No rewrite of the code or change of input is shown to cost accuracy."
-        return Finding(claim, f"At worst, {name} takes {row['model']} {change}", (row,))
+        return Headline(claim, f"At worst, {name} takes {row['model']} {change}", (row,))
     passed_over = any(other["delta"] < row["delta"] for other in drops)
     largest = "largest clear loss" + f" that rests on {FEW} programs or more" * passed_over
-    return Finding(
+    return Headline(
         f"{row['model']} loses accuracy under {name}.",
         f"That is the {largest}. It goes {change}{_among(drops, tested, 'loss')}",
         (row,),
     )
 
 
-def _tiers(rows: Rows) -> Finding | None:
+def _tiers(rows: Rows) -> Headline | None:
     if not (pairs := _paired(rows, "input_kind", "regular")):
         return None
     apart = [(usual, odd) for usual, odd in pairs if odd["ci_high"] < usual["ci_low"]]
@@ -191,16 +191,16 @@ def _tiers(rows: Rows) -> Finding | None:
     )
     if apart:
         claim = f"{odd['model']} does worse on {kind}."
-        return Finding(claim, f"It {rates}", (odd, usual))
+        return Headline(claim, f"It {rates}", (odd, usual))
     claim = "Boundary values and invalid inputs are not shown to be harder than ordinary ones."
-    return Finding(claim, f"At worst, {odd['model']} {rates}", (odd, usual))
+    return Headline(claim, f"At worst, {odd['model']} {rates}", (odd, usual))
 
 
-def _remedies(rows: Rows) -> Finding | None:
+def _remedies(rows: Rows) -> Headline | None:
     if not (pairs := _paired(rows, "call", "returns")):
         return None
     returns, raises = min(pairs, key=lambda pair: pair[1]["accuracy"])
-    return Finding(
+    return Headline(
         f"When a call raises an exception, {raises['model']} names it in "
         f"{raises['accuracy']:.1%} of its answers.",
         f"That is the lowest of any model and prompt, and its {_rate_interval(raises)}. On similar "
@@ -209,12 +209,12 @@ def _remedies(rows: Rows) -> Finding | None:
     )
 
 
-def _consistency(rows: Rows) -> Finding:
+def _consistency(rows: Rows) -> Headline:
     row = max((row for row in rows if row["i"] is not None), key=lambda row: row["i"])
     probes = ""
     if row["w_s"] is not None:
         probes = f", and {row['w_s']:.1%} of the questions about the middle of a run"
-    return Finding(
+    return Headline(
         f"{row['model']} predicts every output of every implementation in {row['i']:.1%} of "
         f"{_counted(row['problems'], 'problem')}.",
         f"That is the highest of any model and prompt, and its {_rate_interval(row)}. Counted one "
@@ -223,9 +223,9 @@ def _consistency(rows: Rows) -> Finding:
     )
 
 
-def _vm(rows: Rows) -> Finding:
+def _vm(rows: Rows) -> Headline:
     row = min((row for row in rows if row["n"]), key=lambda row: (row["accuracy"], -row["n"]))
-    return Finding(
+    return Headline(
         f"The lowest score at running a small virtual machine is {row['model']}'s "
         f"{row['accuracy']:.1%}.",
         f"It comes from {_counted(row['n'], 'answer')} about programs of the kind "
@@ -234,14 +234,14 @@ def _vm(rows: Rows) -> Finding:
     )
 
 
-def _categories(rows: Rows) -> Finding:
+def _categories(rows: Rows) -> Headline:
     named = [row for row in rows if row["category"] != "unknown"]
     if not named:
         claim = "No wrong answer could be traced to a false step in its reasoning."
-        return Finding(claim, "Each answer's diagnosis says why not.", (rows[0],))
+        return Headline(claim, "Each answer's diagnosis says why not.", (rows[0],))
     row = max(named, key=lambda row: row["mistakes"])
     kind = explained("category", row["category"])
-    return Finding(
+    return Headline(
         f"The commonest first mistake of {row['model']} is {kind}.",
         f"It accounts for {row['mistakes']:,} of its {_counted(row['n'], 'wrong answer')}, or "
         f"{_rate(row, 'share')}. In {row['unknown_share']:.0%} of them, no false step was found.",
@@ -249,15 +249,17 @@ def _categories(rows: Rows) -> Finding:
     )
 
 
-def _repairs(rows: Rows) -> Finding | None:
+def _repairs(rows: Rows) -> Headline | None:
     if not (tested := _with_intervals(rows)):
         return None
     gains = [row for row in tested if row["ci_low"] > 0]
     if not gains:
         claim = "No kind of help is shown to mend more wrong answers than simply asking again."
-        return Finding(claim, "The 95% interval of every gain reaches zero or below.", (tested[0],))
+        return Headline(
+            claim, "The 95% interval of every gain reaches zero or below.", (tested[0],)
+        )
     row = max(gains, key=lambda row: row["ci_low"])
-    return Finding(
+    return Headline(
         f"{row['model']} mends more wrong answers when it is given "
         f"{meaning('arm', row['arm']) or row['arm']}.",
         f"This help is called “{row['arm']}”. On mistakes of the kind "
@@ -268,7 +270,7 @@ def _repairs(rows: Rows) -> Finding | None:
 
 
 # By the name of the figure whose rows each is given. The ranking's needs two: see `leader`.
-WRITERS: dict[str, Callable[[Rows], Finding | None]] = {
+WRITERS: dict[str, Callable[[Rows], Headline | None]] = {
     "history": _history,
     "robustness": _robustness,
     "tiers": _tiers,
