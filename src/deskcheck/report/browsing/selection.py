@@ -123,7 +123,7 @@ PAIRINGS = (
 
 
 @dataclass(frozen=True)
-class Selection:
+class AnswerQuery:
     """The answers of all tabs. A tab is a verdict or, among pairs, a flip."""
 
     pairing: Pairing | None
@@ -138,7 +138,7 @@ class Selection:
 
 def select(
     run: str, filters: Mapping[str, str], condition: str = "true", diagnoses: bool = False
-) -> Selection:
+) -> AnswerQuery:
     """An empty value means NULL. Failed requests are left out unless the verdict asks for them.
 
     The diagnoses' columns are filled if a filter or `diagnoses` asks for them.
@@ -168,4 +168,4 @@ def select(
         WITH listed AS NOT MATERIALIZED ({every})
         FROM ({pairing.sql if pairing else "FROM listed WHERE run = $run"})
         WHERE {" AND ".join([f"({condition})", *conditions.values()])}"""
-    return Selection(pairing, source, in_tab, parameters)
+    return AnswerQuery(pairing, source, in_tab, parameters)

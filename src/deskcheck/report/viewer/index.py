@@ -49,6 +49,9 @@ FROM held_questions SEMI JOIN (FROM plans JOIN held_plans USING (plan, written))
 _KEPT_ANSWERS = (
     "FROM held_answers SEMI JOIN (FROM parts ANTI JOIN new_parts USING (part)) USING (part)"
 )
+_HELD = """
+CREATE OR REPLACE TABLE held_plans AS FROM plans; CREATE OR REPLACE TABLE held_parts AS FROM parts
+"""
 _LOST_COPIES = """
 FROM new_parts WHERE copy IS NOT NULL
 AND copy NOT IN (SELECT parse_filename(file, true) FROM glob(_files('settled')))
@@ -115,8 +118,7 @@ class Index:
                     {_KEPT_ANSWERS} UNION ALL {self._new_answers}""")
         if run(_LOST_COPIES).fetchall():  # which would otherwise read as no answers, for good
             raise FileNotFoundError("No such file any more: a settled copy")
-        run("CREATE OR REPLACE TABLE held_plans AS FROM plans")
-        run("CREATE OR REPLACE TABLE held_parts AS FROM parts")
+        run(_HELD)
         self._copy(_DERIVED)
 
     def _differ(self, table: str, columns: str) -> bool:
@@ -136,9 +138,9 @@ class Index:
         """Makes the tables, empty, and gives the query for the answers that they lack."""
         run = self._connection.execute
         from_files = re.sub(r"\b_graded\w*", r"\g<0>_files", catalog.definitions()["_graded"].sql)
-        run("CREATE TEMP VIEW plan_files AS SELECT '' AS plan, '' AS written LIMIT 0")
+        run("CREATE OR REPLACE TEMP VIEW plan_files AS SELECT '' AS plan, '' AS written LIMIT 0")
         run(f"{_PLANS}; {_PARTS}; DROP VIEW plan_files")
-        run("CREATE TABLE held_plans AS FROM plans; CREATE TABLE held_parts AS FROM parts")
+        run(_HELD)
         run(f"{_NEW_PARTS}; {from_files}")
         elsewhere = {*_OF_A_QUESTION, *_OF_A_PART.split(", ")}
         columns = [c for c, *_ in run("DESCRIBE FROM _graded(false)").fetchall()]
@@ -148,6 +150,6 @@ class Index:
                         THEN _answer_id(run, model, question_id, sample_index) END AS id,
                    {", ".join(column for column in columns if column not in elsewhere)}
             FROM _graded_in_files('new_parts')"""
-        run(f"CREATE TABLE held_questions AS {_NEW_QUESTIONS} LIMIT 0")
-        run(f"CREATE TABLE held_answers AS {new_answers} LIMIT 0; {_VIEWS}")
+        run(f"CREATE OR REPLACE TABLE held_questions AS {_NEW_QUESTIONS} LIMIT 0")
+        run(f"CREATE OR REPLACE TABLE held_answers AS {new_answers} LIMIT 0; {_VIEWS}")
         return new_answers

@@ -10,7 +10,7 @@ from deskcheck.report.browsing.details import SERVED
 from deskcheck.report.browsing.selection import SHOWN, listed, select
 from deskcheck.report.embedding import readings
 from deskcheck.report.reader import Reader
-from deskcheck.report.viewer.search import Found
+from deskcheck.report.viewer.search import Matches
 from deskcheck.report.wording import shortened
 
 _A_PAGE = 50
@@ -68,7 +68,7 @@ def choices(reader: Reader, run: str) -> Row:
 
 
 def answers(
-    reader: Reader, run: str, filters: Mapping[str, str], found: Found, sort: str, offset: int
+    reader: Reader, run: str, filters: Mapping[str, str], found: Matches, sort: str, offset: int
 ) -> Row:
     """A page of them, and how many each tab has. By default, pairs that differ come first."""
     chosen = select(run, filters, found.condition, diagnoses=sort.endswith("verdict"))
@@ -103,7 +103,7 @@ def answers(
 
 
 def unreviewed(
-    reader: Reader, run: str, filters: Mapping[str, str], found: Found, after: str
+    reader: Reader, run: str, filters: Mapping[str, str], found: Matches, after: str
 ) -> Row:
     """The next diagnosis to review, in an order that is as good as random, and the counts."""
     chosen = select(run, {**filters, "diagnosed": "true"}, found.condition)

@@ -31,7 +31,7 @@ OR question_id IN (SELECT question_id FROM _questions WHERE run = $run AND (
 
 
 @dataclass(frozen=True)
-class Found:
+class Matches:
     condition: str = "true"  # on a row of `listed`
     parameters: dict[str, object] = field(default_factory=dict)
     program: bool = False  # the text was a program's name
@@ -54,20 +54,20 @@ class Search:
         self._numbers = itertools.count()
         self._lock = threading.Lock()
 
-    def find(self, run: str, typed: str) -> Found:
+    def find(self, run: str, typed: str) -> Matches:
         """Quotes ask for the text itself, with its spaces, even if it names a program."""
         text = typed.strip()
         if len(text) > 2 and text[0] == text[-1] == '"':
             text = text[1:-1]
         elif not text:
-            return Found()
+            return Matches()
         elif names := [row["problem"] for row in self._reader.rows(_PROGRAMS, run=run, text=text)]:
-            return Found("problem IN $names", {"names": names}, program=True)
+            return Matches("problem IN $names", {"names": names}, program=True)
         with self._lock:
             scan = self._scan_for(text)
             searched = self._read_on(scan, text)
             given = {"text": text, "search": scan.number, "batches": len(scan.read)}
-        return Found(_IN_TEXT, given, searched=searched)
+        return Matches(_IN_TEXT, given, searched=searched)
 
     def _scan_for(self, text: str) -> _Scan:
         if not self._scans:
