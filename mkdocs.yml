@@ -35,7 +35,6 @@ nav:
       - A hosted model: guides/hosted.md
       - Your repository: guides/repository.md
       - A cluster: guides/cluster.md
-      - Training: guides/training.md
   - Reference:
       - Running:
           - sweeps.md
