@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from functools import partial
 
 import pytest
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 import deskcheck
 from deskcheck import rewards
+from deskcheck.languages import language_of
+from deskcheck.records import Program
 from tests.support import problem, run_study, tag
 
 SQUARE = "def f(n):\n    return n * n\n"
@@ -44,7 +47,10 @@ def paid(asked):
         f"It could be 35 or 37, but 6 * 6 is 36.\n{tag(36)}",
         f"I put it between [ANSWER] and [/ANSWER]: {tag(36)}",
         f"So \\boxed{{36}}.\n\n{tag(36)}",
+        f"### Answer:\nIt returns 36.\n{tag(36)}",
+        f"Final answer: 36 (an integer)\n{tag(36)}",
         f"{tag(36)}.",
+        f"{tag(36)}\n\n---",
         f"**{tag(36)}**",
         f"{tag(36)}<|im_end|>",
         f"{tag(36)}\nThe function squares its argument. Let me know if that is unclear!",
@@ -68,6 +74,8 @@ SEVERAL_GUESSES = [
     "[ANSWER]A[/ANSWER]\n\\boxed{B}",
     "\\boxed{A} \\boxed{B}",
     "Answer: A\n[ANSWER]B[/ANSWER]",
+    "Answer: It returns A, or else B.\n[ANSWER]B[/ANSWER]",
+    "Answer: -B\n[ANSWER]B[/ANSWER]",
     "Answer: A\n\nFinal answer: B",
     "Final answer: A or B",
     "Final answer: A\nB",
@@ -103,6 +111,20 @@ def test_several_guesses_are_not_paid_whichever_is_right(paid, form):
     assert [paid(filled(form, *pair)) for pair in (("36", "35"), ("35", "36"))] == [0, 0]
     calls = ("f(6)", "f(5)"), ("f(5)", "f(6)")
     assert [paid(filled(form, *pair), study="input") for pair in calls] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("first", "truth", "reward"),
+    [
+        ("36", "'36'", 0),
+        ("'a b'", "'ab'", 0),
+        ("' a'", "'a'", 0),
+        ("'a*'", "'a'", 0),
+        ('["a",1]', "['a', 1]", 1),
+    ],
+)
+def test_guesses_that_differ_only_in_quotes_or_spaces_are_still_two(paid, first, truth, reward):
+    assert paid(tag(first) + tag(truth), SAME, truth) == reward
 
 
 @pytest.mark.parametrize(
@@ -150,6 +172,7 @@ def test_thinking_that_the_template_opened_must_end(paid):
         ("0.75", "3 / 4"),
         ("0.75", "\\boxed{\\frac{3}{4}}"),
         ("0.75", "Fraction(6, 8)"),
+        ("0.75", "Fraction('6/8')"),
         ("2.5", "float('2.5')"),
         ("True", "6 > 5"),
         ("True", "not False"),
@@ -243,6 +266,35 @@ def test_an_input_may_be_a_function_where_the_data_sets_own_is(paid):
     call = {"code": "def f(g, n):\n    return g(n) + 1", "input": "lambda x: x + 1, 2"}
     said = "f(lambda x: x * 3, 1)", "f(lambda x: x, 4 - 1)"
     assert [paid(tag(one), study="input", **call) for one in said] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("language", "plain", "undone"),
+    [
+        ("javascript", "36", "0x24"),
+        ("javascript", "-36", "-(-(-36))"),
+        ("javascript", "new Set([1, 2])", "new Set([1, 2, 1])"),
+        ("javascript", r'"\u00e9\n"', r'"\u0041"'),
+        ("java", "(char) 0", "(char) 65"),
+        ("cpp", r'"\001"', r'"\101"'),
+        ("rust", "0u8 as char", "65u8 as char"),
+        ("rust", "36u8", "0b100100u8"),
+    ],
+)
+def test_other_languages_know_an_expression_that_is_left_undone(language, plain, undone):
+    read = partial(
+        language_of(Program("", "", "f", "", language=language)).read_prediction, code=""
+    )
+    assert [read(said).computed for said in (plain, undone)] == [False, True]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_an_input_in_another_language_must_be_worked_out_too():
+    call = {"code": "function f(n) { return n * n; }", "input": "6", "language": "javascript"}
+    grade = partial(deskcheck.grade, task="input", sandbox="local", **call)
+    graded = [grade(tag(said)) for said in ("f(-6)", "f(2 * 3)", "f(0x6)")]
+    assert [one.correct for one in graded] == [True] * 3
+    assert [one.strict for one in graded] == [True, False, False]
 
 
 def test_a_script_is_paid_for_whatever_it_prints(paid):

@@ -3,6 +3,8 @@ from functools import partial
 import pytest
 
 from deskcheck import rewards
+from deskcheck.pipeline.answer_keys import read_answer_key
+from deskcheck.studies.worked import worked_answer
 from tests.support import tag
 
 LOOP = """\
@@ -54,6 +56,8 @@ def traced(steps, answer=0):
         ([*STEPS[:5], "line 5: total = 0 + 5"], 5),
         ([*STEPS[:5], "line 5: total = total + x"], 5),
         ([*STEPS[:5], "line 5: total = 0x5"], 5),
+        ([*STEPS[:5], "line 5: total = 5, 6"], 5),
+        ([*STEPS[:5], "line 5: total = <int object>"], 5),
     ],
 )
 def test_a_wrong_answer_earns_the_steps_before_its_first_slip(keys, steps, right):
@@ -68,6 +72,37 @@ def test_they_are_an_option_for_a_finished_trace_that_was_asked_for(keys):
     assert paid("\n".join([*STEPS, "It returns 5."]), keys["coc"]) == 0
     assert paid("\n".join([*STEPS, "It returns 4."]), keys["coc"]) == 0
     assert paid(traced(STEPS) + tag(1), keys["coc"]) == 0
+
+
+CALLS = "def g(x):\n    y = x + 1\n    return y\ndef f(n):\n    a = g(n)\n    return a"
+OBJECT = "class P:\n    def __init__(self, x):\n        self.x = x\ndef f(n):\n    p = P(n)"
+
+
+@pytest.mark.parametrize(
+    ("code", "input", "entry_point", "steps"),
+    [
+        (CALLS, "3", "f", 2),
+        (OBJECT, "3", "f", 2),
+        ("def f(n):\n    if n:\n        n = n + f(n - 1) + 1\n    return n", "2", "f", 5),
+        ("def g():\n    yield 1\ndef f(t):\n    for v in g():\n        t += v", "2", "f", 2),
+        ("def f(xs):\n    n, it = 1, iter(xs)\n    return xs.pop()", "[1, 2]", "f", 2),
+        ("def f(condition):\n    while (condition := condition - 1):\n        pass", "3", "f", 3),
+        ("n = int(input())\nn += 1\nprint(n)", "'3'", "__main__", 2),
+    ],
+)
+def test_our_own_worked_trace_earns_every_step(asked, execute, code, input, entry_point, steps):
+    [row] = asked(code, input, entry_point=entry_point, styles=["coc"])
+    question = read_answer_key(row["answer_key"]).question
+    worked = worked_answer("output", question, "coc", 8000, execute)
+    assert paid(worked, row["answer_key"]) == 1
+    wrong = worked.partition("[ANSWER]")[0] + tag(999)
+    assert paid(wrong, row["answer_key"]) == pytest.approx(steps / (steps + 1))
+
+
+def test_a_statement_may_come_before_its_calls_or_after_them(asked):
+    [row] = asked(CALLS, "3", styles=["coc"])
+    steps = ["line 5: a = 4", "line 2: y = 4"]
+    assert [paid(traced(one), row["answer_key"]) for one in (steps, steps[::-1])] == [2 / 3] * 2
 
 
 @pytest.fixture(scope="module")
@@ -99,4 +134,13 @@ def test_one_state_is_all_or_nothing_and_is_one_guess(machine):
     row = machine["vm_final"]
     right, wrong = row["expected"], row["expected"].replace("IP=", "IP=9")
     said = right, wrong, f"{wrong}\n\n{right}"
+    assert [paid(tag(one), row["answer_key"]) for one in said] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("task", ["vm_final", "vm_trace"])
+def test_a_field_of_the_machine_is_given_once_and_without_doubt(machine, task):
+    row = machine[task]
+    right = row["expected"] if task == "vm_trace" else f"S1\n{row['expected']}"
+    twice, doubted = right.replace("IP=", "IP=99\nIP=", 1), f"{right} (maybe OVERFLOW)"
+    said = right, twice, doubted
     assert [paid(tag(one), row["answer_key"]) for one in said] == [1, 0, 0]

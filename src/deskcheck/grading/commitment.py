@@ -12,13 +12,17 @@ from typing import Any
 from deskcheck.grading import marks, qualifiers
 from deskcheck.grading.marks import Asked, Passage
 from deskcheck.grading.predictions import Call
-from deskcheck.grading.quoting import first_statement, statements, unquoted
+from deskcheck.grading.quoting import QUOTED, first_statement, statements, unquoted
 from deskcheck.grading.wrapping import EMOJI, unwrapped, without_chat_tokens
 from deskcheck.languages import outcome_text
 from deskcheck.languages.python.parsing import squeezed
+from deskcheck.languages.vm.assembler import assemble
+from deskcheck.languages.vm.reader import attempts
 from deskcheck.records import Question
 
 _DECORATION = re.compile(r"""[\s'"`*$]""")
+_TOKEN = re.compile(rf"{QUOTED}|\w++|\S")
+_WORD = re.compile(r"\b[A-Za-z]{2,}[ ,)]")
 _ANOTHER_VALUE = re.compile(r"[\d'\[{]|True|False|None|Error|raises")
 _OUTCOME = re.compile(r"\w*(?:Error|Exception)\b|\breturns\b")
 _COMMENT = re.compile("#")
@@ -27,7 +31,7 @@ _HEDGE_AFTER = re.compile(
     r"(?i)\A\W*+(?:or|else|otherwise)\b|\?|\b(?:maybe|perhaps|possibly|alternatively|unless"
     r"|not sure|let me (?!know)|(?:might|could|may) (?:also )?(?:be|return))"
 )
-_ENDED = re.compile(rf"(?:\A|[.!。{EMOJI}]|```)[\s`*$\"')\]\\]*+\Z")
+_ENDED = re.compile(rf"(?:\A|[.!。{EMOJI}]|```|\n-{{3,}})[\s`*$\"')\]\\]*+\Z")
 
 
 def stands_by_one_answer(text: str, question: Question, answer: str) -> bool:
@@ -37,7 +41,7 @@ def stands_by_one_answer(text: str, question: Question, answer: str) -> bool:
     if len(blocks) > marks.TRIES or (blocks and not blocks[-1].binding):
         return False  # too many to look at, or the last one was cut off before its closing tag
     guesses = _guesses(text, blocks, Call.of(question.case)) or blocks[-1:]
-    if not guesses or len({_DECORATION.sub("", unwrapped(one.text)) for one in guesses}) > 1:
+    if not guesses or not all(_agrees(one, guesses[-1], question) for one in guesses[:-1]):
         return False
     before, after = marks.around(text, guesses[0], guesses[-1])
     return not (
@@ -49,15 +53,34 @@ def stands_by_one_answer(text: str, question: Question, answer: str) -> bool:
     )
 
 
+def _agrees(earlier: Passage, last: Passage, question: Question) -> bool:
+    """Only between the tags does a string have its quotes. A label may be over a sentence."""
+    one, other = unwrapped(earlier.text), unwrapped(last.text)
+    if earlier.rule == last.rule == "tags":
+        return _tokens(one) == _tokens(other)
+    if _DECORATION.sub("", one) == _DECORATION.sub("", other):
+        return True
+    around = one.replace(other, " ", 1)
+    is_sentence = earlier.rule == "label" and around != one and _WORD.search(around)
+    return bool(is_sentence) and not _holds_another(one, other, question)
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.replace('"', "'") for token in _TOKEN.findall(text)]
+
+
 def _holds_another(held: str, answer: str, question: Question) -> bool:
     """Whether a mark holds a value besides the answer and the call, as in `assert f(6) == 36`."""
+    if question.case.program.language == "vm":  # its reader passes over remarks and corrections
+        program = assemble(question.case.program.code)
+        return bool(_HEDGE_AFTER.search(held)) or attempts(held, program) > 1
     if answer.startswith("raises "):
         return len(set(_OUTCOME.findall(held))) > 1
     if "#" not in question.expected and (comments := unquoted(_COMMENT, answer)):
         answer = answer[: comments[0].start()]
     parts = [answer] if answer in held else statements(answer)
     if not all(part in held for part in parts):
-        return False  # the grader has put it in its own words, as it does a state of the machine
+        return False  # the grader has put it in its own words
     for part in parts:
         held = held.replace(part, " ", 1)
     case, rest = question.case, squeezed(held)

@@ -55,9 +55,8 @@ def quoted(found: re.Match[str], notation: Notation) -> Value:
     def meant(escape: re.Match[str]) -> str:
         if (other := escape["other"]) is not None:
             return "\a" if other == "a" and notation.text == "utf-8" else _LETTERS.get(other, other)
-        kind = escape.lastgroup or ""
-        code = int(escape[kind], 8 if kind == "octal" else 16)
-        is_byte = notation.text == "utf-8" and kind in ("hex", "octal") and code > 127
+        code = _code(escape)
+        is_byte = notation.text == "utf-8" and escape.lastgroup in ("hex", "octal") and code > 127
         return chr(0xDC00 + code if is_byte else code)
 
     try:
@@ -70,6 +69,16 @@ def quoted(found: re.Match[str], notation: Notation) -> Value:
             raise Unreadable("a string of bytes")
         return Value(notation.types["u8"], ord(text))
     return Value(CHAR if is_char else STRING, text)
+
+
+def spells_by_number(found: re.Match[str]) -> bool:
+    """Whether a string gives a printable ASCII character by its code."""
+    escapes = _ESCAPE.finditer(found["body"] or "")
+    return any(one["other"] is None and 32 <= _code(one) < 127 for one in escapes)
+
+
+def _code(escape: re.Match[str]) -> int:
+    return int(escape[escape.lastgroup or ""], 8 if escape["octal"] else 16)
 
 
 def joined(text: str, notation: Notation) -> str:

@@ -33,6 +33,7 @@ _GENERIC = re.compile(r"(?:::|\.| )?<")
 _CAST = re.compile(r"\(\s*([A-Za-z][\w:. ]*+(?:<[^(){}\"]*>)?(?:\[\])*+)\s*\)(?=\s*[-\w\"'({])")
 _BARE_KEY = re.compile(r"(?![\"'`\d-])([\w$][\w$ -]*?)\s*(?::(?!:)|=(?![=>]))|\.(\w+)\s*=")
 _LINK = re.compile(r"=>|->|:|=")
+_SIGN = re.compile(r"[\s(]*+[-+]")
 _HOLES = re.compile(r"<(\d{1,5}) empty items?>")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OF_A_MATCH = ("index", "input", "groups")  # what JavaScript hangs on the array of a match
@@ -54,7 +55,7 @@ class ValueReader:
         self._text, self._notation = text, notation
         self._type = partial(notation.read_type, aliases=aliases)
         self._at = self._depth = 0
-        self.computed = False  # it took arithmetic or repetition
+        self.computed = False  # it took arithmetic, repetition or a conversion
 
     def values(self) -> list[Value]:
         """All of the text, as values between commas. Raises Unreadable."""
@@ -149,15 +150,21 @@ class ValueReader:
         cast = _CAST.match(self._text, self._skip())
         if cast and cast[1] not in _WORDS and self._notation.typed:
             self._at, type_ = cast.end(), self._type(cast[1])
-            return building.converted(self._signed(), type_, self._notation)
+            return self._cast(self._signed(), type_)
         sign = self._match("[-+]")
+        self.computed |= bool(sign and _SIGN.match(self._text, self._at))
         value = self._signed() if sign else self._with_methods(self._atom())
         if sign and value.kind not in ("int", "float"):
             raise Unreadable("only a number has a sign")
         value = value.holding(-value.data) if sign and sign[0] == "-" else value
         while cast := self._match(r"as (\w+)"):
-            value = building.converted(value, self._type(cast[1]), self._notation)
+            value = self._cast(value, self._type(cast[1]))
         return value
+
+    def _cast(self, value: Value, type_: Type) -> Value:
+        made = building.converted(value, type_, self._notation)
+        self.computed |= (value.kind, made.kind) == ("int", "char") and made.data.isprintable()
+        return made
 
     def _with_methods(self, value: Value) -> Value:
         while called := self._match(r"\.(\w+)(?:::<[^()]*>)?\("):
@@ -168,8 +175,10 @@ class ValueReader:
     def _atom(self) -> Value:
         self._match(r"\[Object: null prototype\]|new\b")
         if found := self._match(literals.QUOTED):
+            self.computed |= literals.spells_by_number(found)
             return literals.quoted(found, self._notation)
         if found := self._match(literals.NUMBER):
+            self.computed |= bool(found["radix"])
             return literals.number(found, self._notation)
         if opener := self._match(r"[(\[{]"):
             return self._bracketed(opener[0])
@@ -263,6 +272,8 @@ class ValueReader:
             and members[0].kind == "int"
         )
         value = building.called(head, members, self._notation, self._type)
+        if value.kind == "set" and len(members) == 1 and members[0].kind in ("list", "group"):
+            self.computed |= len(value.data) < len(members[0].data)
         return (
             self._filled(value)
             if value.kind in ("list", "set", "map") and self._match(r"\{\s*\{")

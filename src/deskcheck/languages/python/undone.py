@@ -46,7 +46,8 @@ def _changes_its_parts(node: ast.AST) -> bool:
         case ast.Call(ast.Name(name) | ast.Attribute(_, name), [first, *rest], keywords):
             given, made = _value(first), _value(node)
             if isinstance(made, Fraction):
-                return bool(rest) and _value(rest[0]) != made.denominator
+                under = _value(rest[0]) if rest else str(given).partition("/")[2].strip() or 1
+                return str(under) != str(made.denominator)
             if name == "float":
                 return isinstance(made, float) and math.isfinite(made) and given != made
             if name == "dict" and keywords:

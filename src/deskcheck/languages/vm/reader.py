@@ -7,7 +7,7 @@ unchanged, and a field that is given but cannot be read is wrong.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 from deskcheck.languages.vm.assembler import Assembly
@@ -99,11 +99,17 @@ def read_states(text: str, program: Assembly, before: State, done: int = 0) -> l
 
 
 def attempts(text: str, program: Assembly) -> int:
-    """How many times the numbering of a trace begins, or goes back."""
+    """One, and another each time that the numbering goes back or a numbered state is corrected."""
     paragraphs = _paragraphs(plain(text), program.threads > 1)
-    items = (item for paragraph in paragraphs for line in paragraph for item in line)
-    numbers = [held for name, held in items if name is None and isinstance(held, int)]
-    return 1 + sum(later < earlier for earlier, later in pairwise(numbers))
+    count, number = 1, None
+    fields: dict[str, Any] = {}
+    for name, held in (item for paragraph in paragraphs for line in paragraph for item in line):
+        if name is not None:
+            count += number is not None and fields.setdefault(name, held) != held
+        elif isinstance(held, int) and held != number:
+            count += number is not None and held < number
+            number, fields = held, {}
+    return count
 
 
 def _completed(given: State, previous: State, empty: State) -> State:

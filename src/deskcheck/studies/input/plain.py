@@ -22,6 +22,7 @@ class _Proposal:
     text: str  # as the model wrote it
     arguments: str | None = None  # None where the text is the question's own `expected`
     refused: str | None = None
+    computed: bool = False  # the reader worked out some of its values
 
 
 class PlainTarget(InputTarget[_Proposal]):
@@ -57,12 +58,14 @@ class PlainTarget(InputTarget[_Proposal]):
         elif passage.rule == "sentence":
             return None
         try:
-            return _Proposal(text, language.checked_input(program, arguments))
+            checked = language.checked_input(program, arguments)
         except Unreadable as refusal:
             if self.entry_point == SCRIPT and (typed := as_typed(passage)):
                 return _Proposal(text, language.quoted(typed))
             prose = not calls and re.match(r"[A-Za-z]+ [a-z]+ [a-z]", text)
             return None if prose else _Proposal(text, refused=str(refusal))
+        said = language.read_prediction(arguments, program.code)
+        return _Proposal(text, checked, computed=bool(said and said.computed))
 
 
 def _with_variables(arguments: str, earlier: str) -> str:
@@ -90,4 +93,5 @@ def _tried(question: Question, proposal: _Proposal, execute: Execute) -> Grade:
     if not language.same_outcome(outcome, case):
         gave = outcome.excluded or outcome_text(outcome)
         return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})
-    return Grade(Verdict.CORRECT, proposal.text, language.same_outcome(outcome, case, exact=True))
+    exact = language.same_outcome(outcome, case, exact=True)
+    return Grade(Verdict.CORRECT, proposal.text, exact, evaluated=not proposal.computed)
