@@ -61,7 +61,7 @@ class Tally:
             )
         for (split, dataset, source), count in self.public.items():
             some = f"{count:,} of the questions in {split}.parquet"
-            found = f"the public test set {source} gave {some}"
+            found = f"the public test set {dataset} gave {some}"
             if not dataset.startswith(source):
                 found = f"for {some}, {dataset} has the same code as the public test set {source}"
             yield f"warning: {found}; training on them makes a score on that set unfair"
