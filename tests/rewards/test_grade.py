@@ -149,5 +149,5 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 
 def test_the_public_names_are_these():
-    assert deskcheck.__all__ == ["BadInput", "Graded", "connect", "grade"]
+    assert deskcheck.__all__ == ["BadInput", "BrokeOff", "Graded", "connect", "grade", "run"]
     assert all(getattr(deskcheck, name).__name__ == name for name in deskcheck.__all__)
