@@ -19,14 +19,16 @@ def checkpoint(step, series="ours", weights=None, settings=None, **more):
     return _Key(name, identity, step=step, **more)
 
 
-def record(folder, models, family_size=1, datasets=("ours",), status="finished"):
+def record(folder, models, family_size=1, datasets=("ours",), status="finished", unmade=()):
     """Gives the run's id. `models` maps each to its outcomes, which the data sets share out evenly.
 
     An outcome is 1, 0, None for a failed request or ... for one never made; or a tuple of samples.
+    `unmade` names further data sets, whose questions the run never made.
     """
     store = Store(folder)
     size = max(map(len, models.values())) // len(datasets)
-    recipes = [Recipe(d, str(size), "output", STUDIES["output"].options(), 0) for d in datasets]
+    options = STUDIES["output"].options()
+    recipes = [Recipe(name, str(size), "output", options, 0) for name in (*datasets, *unmade)]
     run = Run(store, "test", recipes, models, {}, Environment("local", "3.11.0"))
     run.start()
     ids = []

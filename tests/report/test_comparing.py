@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 from scipy import stats
@@ -12,6 +13,7 @@ from deskcheck.cli import main
 from deskcheck.report.comparing import compare
 from deskcheck.report.gate import PairedSlice, judged, student_t
 from deskcheck.report.reader import Reader
+from deskcheck.store.database import fetch
 from deskcheck.store.files import Store
 from deskcheck.store.location import Location
 from tests.graded import checkpoint, record
@@ -151,3 +153,60 @@ def test_a_name_means_its_latest_weights_and_the_baseline_its_likest_settings(tm
     assert gate("ours", "ours", "--baseline-run", first)[0] == 3
     record(tmp_path, {checkpoint(None, settings={"top_p": 0.5}): BEFORE})
     assert "settings differ too" in gate("ours", "base")[1]
+
+
+def test_an_earlier_run_stands_in_for_an_unfinished_one_only_with_all_its_questions(tmp_path, gate):
+    record(tmp_path, {checkpoint(1): BEFORE, checkpoint(2): BEFORE})
+    scheduled = {checkpoint(1): BEFORE, checkpoint(2): BEFORE, checkpoint(3): [...] * 100}
+    record(tmp_path, scheduled, status="started")
+    assert gate("ours@2", "ours@1")[0] == 0
+    larger = {checkpoint(1): BEFORE + [1] * 100, checkpoint(2): BEFORE + [...] * 100}
+    record(tmp_path, larger, status="interrupted")
+    status, said = gate("ours@2", "ours@1")
+    assert (status, "was interrupted" in said) == (1, True)
+
+
+def test_it_names_the_run_that_holds_questions_which_it_leaves_out(tmp_path, gate):
+    full = record(tmp_path, {checkpoint(1): BEFORE, checkpoint(2): WORSE})
+    assert "--run" not in gate("ours@2", "ours@1")[1]
+    record(tmp_path, {checkpoint(1): BEFORE, checkpoint(2): BEFORE}, datasets=["other"])
+    assert f"other questions, which `--run {full}` compares" in gate("ours@2", "ours@1")[1]
+    assert gate("ours@2", "ours@1", "--run", full)[0] == 3
+
+
+def test_a_run_that_failed_to_make_some_of_its_questions_does_not_pass(tmp_path, gate):
+    models = {checkpoint(1): BEFORE, checkpoint(2): BEFORE}
+    record(tmp_path, models, status="incomplete", unmade=["other"])
+    status, said = gate("ours@2", "ours@1")
+    assert (status, "so it may lack questions" in said) == (1, True)
+    record(tmp_path, models, status="incomplete")
+    assert gate("ours@2", "ours@1")[0] == 0
+
+
+def test_two_names_for_one_set_of_answers_pass_only_if_the_weights_are_known(tmp_path, gate):
+    served = {"revision": None, "model": "policy"}
+    record(tmp_path, {checkpoint(None, "base", settings=served): BEFORE})
+    record(tmp_path, {checkpoint(2, settings=served): BEFORE})
+    status, said = gate("ours@2", "base")
+    assert (status, "its own `revision`" in said) == (1, True)
+    record(tmp_path, {checkpoint(3, weights="w"): BEFORE, checkpoint(4, weights="w"): BEFORE})
+    assert gate("ours@4", "ours@3")[0] == 0
+
+
+def test_a_series_name_is_its_last_step_whichever_engine_loaded_last(tmp_path, gate):
+    record(tmp_path, {checkpoint(1): BEFORE, checkpoint(2): WORSE})
+    [row] = fetch(Location.of(tmp_path), "FROM _table('run_models') WHERE step = 1")
+    row.pop("filename", None)
+    Store(tmp_path).append("run_models", [row | {"time": datetime.now(UTC)}])
+    assert gate("ours", "ours@1")[0] == 3
+
+
+def test_a_series_is_judged_across_merged_stores_and_after_a_removal(tmp_path, gate):
+    first = record(tmp_path, {checkpoint(1): BEFORE})
+    record(other := tmp_path / "other", {checkpoint(2): WORSE, checkpoint(3): BEFORE})
+    assert main(["merge", str(other), "--store", str(tmp_path)]) == 0
+    assert (gate("ours@2", "ours@1")[0], gate("ours", "ours@1")[0]) == (3, 0)
+    assert main(["rm", first, "--yes", "--store", str(tmp_path)]) == 0
+    assert gate("ours", "ours@1")[0] == 2
+    found = fetch(Location.of(tmp_path), "SELECT step, delta FROM history")
+    assert found == [{"step": 2, "delta": 0}, {"step": 3, "delta": pytest.approx(0.15)}]

@@ -115,3 +115,33 @@ def test_a_baseline_is_named_in_the_sweep_or_in_the_query(tmp_path):
     assert history(tmp_path, columns, "history_against('none')")[2] == (3, "none", None, None)
     record(tmp_path, {checkpoint(4): [1, 1, 0, 0]})
     assert history(tmp_path, columns)[3] == (4, "ours@1", 1, 0.5)
+
+
+def test_new_weights_with_no_answer_yet_do_not_show_the_old_ones_score(tmp_path):
+    both = {"datasets": ["a", "b"]}
+    record(tmp_path, {checkpoint(1): [1] * 4, checkpoint(2): [1] * 4}, **both)
+    again = {
+        checkpoint(1, weights="one"): [0, 0, ..., ...],
+        checkpoint(2, weights="two"): [...] * 4,
+    }
+    record(tmp_path, again, status="interrupted", **both)
+    assert history(tmp_path, "step, dataset, accuracy, n, unanswered, retrained") == [
+        (1, "a", 0, 2, 0, True),
+        (1, "b", None, 0, 2, True),
+        (2, "a", None, 0, 2, True),
+        (2, "b", None, 0, 2, True),
+    ]
+
+
+def test_checkpoints_that_different_releases_graded_are_not_paired(tmp_path):
+    def regrade(step):
+        grade = {"model_id": checkpoint(step).id, "sample_index": 0, "serial": 1, "grader": 2}
+        regraded = [grade | {"question_id": f"ours-{n}", "verdict": "correct"} for n in range(2)]
+        Store(tmp_path).append("grades", regraded)
+
+    record(tmp_path, {checkpoint(1): [1, 0], checkpoint(2): [1, 0]})
+    regrade(2)
+    columns = "step, baseline, delta, delta_low IS NULL"
+    assert history(tmp_path, columns) == [(1, "ours@1", 0, False), (2, "ours@1", None, True)]
+    regrade(1)
+    assert history(tmp_path, columns)[1] == (2, "ours@1", 0, False)

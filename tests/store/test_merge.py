@@ -203,13 +203,24 @@ def test_a_source_that_would_not_come_whole_adds_no_run(pair, tmp_path, capsys, 
     assert figures(tmp_path / "ours", ["runs", "accuracy"]) == {}
 
 
+A, B = {"base_url": "http://127.0.0.1:1/v1"}, {"base_url": "http://127.0.0.1:2/v1"}
+VENDOR = {"engine": "ollama-api"}
+
+
 @pytest.mark.parametrize(
-    ("entry", "status"),
-    [({}, 2), ({"same_as": "early"}, 0), ({"name": "early"}, 0), ({"base_url": "http://a/v1/"}, 0)],
+    ("early", "late", "status"),
+    [
+        (A, B, 2),
+        (A, A, 2),  # each node has its own localhost
+        (A, B | {"same_as": "early"}, 0),
+        (A, B | {"name": "early"}, 0),
+        (VENDOR, VENDOR, 0),
+        (VENDOR | {"step": 1}, VENDOR | {"step": 2}, 2),
+    ],
 )
-def test_two_checkpoints_served_under_one_name_are_not_mixed(tmp_path, capsys, entry, status):
-    early = {"name": "early", "model": "default", "base_url": "http://a/v1"}
-    late = {"name": "late", "model": "default", "base_url": "http://b/v1"} | entry
+def test_two_checkpoints_served_under_one_name_are_not_mixed(tmp_path, capsys, early, late, status):
+    early = {"name": "early", "model": "default"} | early
+    late = {"name": "late", "model": "default"} | late
     for run, model in ("ours", early), ("theirs", late):
         store = Store(tmp_path / run)
         store.append("runs", [{"run": run, "sweep": json.dumps({"models": [model]})}])

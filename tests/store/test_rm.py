@@ -124,12 +124,17 @@ def test_a_damaged_file_stops_it(two, tmp_path, capsys):
     assert f"{path.name} is damaged" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("mishap", ["stopped", "lost its plan"])
+@pytest.mark.parametrize("mishap", ["stopped", "made no plan", "lost its plan"])
 def test_a_run_that_cannot_say_what_it_asks_keeps_all_of_its_models_answers(two, tmp_path, mishap):
     folder, gone, kept, *_ = two
     store = Store(copy(folder, tmp_path))
     if mishap == "stopped":
         store.append("runs", [{"run": kept, "status": "interrupted", "time": datetime.now(UTC)}])
+    elif mishap == "made no plan":
+        failed = {"status": "incomplete", "plans": 2, "time": datetime.now(UTC)}
+        store.append("runs", [{"run": "failed", **failed}])
+        models = fetch(store.location, "FROM _table('run_models') WHERE run = $run", run=kept)
+        store.append("run_models", [{**row, "run": "failed"} for row in models])
     else:
         [(plan,)] = query(tmp_path, f"SELECT plan FROM _run_plans WHERE run = '{kept}'")
         store.delete(store.name_of("questions", plan))

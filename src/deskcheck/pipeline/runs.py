@@ -76,8 +76,9 @@ class Run:
         self.store = store
         self.limits = limits_of(sweep)
         self.run_models = {model.name: model for model in run_models}
+        recipe_ids = sorted(recipe.id for recipe in recipes)
         self.id = digest(
-            sorted(recipe.id for recipe in recipes),
+            recipe_ids,
             sorted(
                 (s.name, s.id, s.samples, *filter(None, [s.reading.id]))
                 for s in self.run_models.values()
@@ -91,6 +92,7 @@ class Run:
             "deskcheck_version": version("deskcheck"),
             "python_version": environment.python,
             "sandbox": environment.kind,
+            "plans": len(recipe_ids),
         }
 
     def start(self) -> None:

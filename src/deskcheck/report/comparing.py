@@ -102,7 +102,7 @@ def compare(
     with_flips: bool = True,
 ) -> Comparison:
     """Each name is a model's, NAME@STEP, or a series' for its last step."""
-    ours, theirs = find_sides(reader, model, baseline, run, baseline_run)
+    ours, theirs, further = find_sides(reader, model, baseline, run, baseline_run)
     runs = {"run": ours.run, "baseline_run": theirs.run}
     rows = reader.rows(
         _PAIRED, **runs, model=ours.name, baseline=theirs.name, with_flips=with_flips
@@ -110,7 +110,10 @@ def compare(
     differences = judged([PairedSlice(**_picked(PairedSlice, row)) for row in rows], max_drop)
     flips = [Flip(**_picked(SliceKey, row), **flip) for row in rows for flip in row["flips"] or ()]
     flips.sort(key=lambda flip: flip.score - flip.baseline_score)
-    doubts, notes = list(_doubts(ours, differences)), list(_notes(ours, theirs, differences))
+    doubts = list(_doubts(ours, theirs, differences))
+    notes = list(_notes(ours, theirs, differences))
+    if further:
+        notes.append(f"they were also asked other questions, which `--run {further}` compares")
 
     [planned] = reader.rows(_PLANNED, **runs)
     shared = sum(one.shared for one in differences)
@@ -130,9 +133,14 @@ def _picked(kind: type[SliceKey], row: Row) -> Row:
     return {field.name: row[field.name] for field in fields(kind)}
 
 
-def _doubts(ours: Side, differences: list[Difference]) -> Iterator[str]:
+def _doubts(ours: Side, theirs: Side, differences: list[Difference]) -> Iterator[str]:
     if not ours.ended:
-        yield f"run {ours.run} is still going or was interrupted, so it may lack questions"
+        yield f"run {ours.run} is still going, was interrupted or failed, so it may lack questions"
+    if ours.answers == theirs.answers and not ours.pinned:
+        yield (
+            "both were served under one name, so they share one set of answers; if their weights "
+            f"differ, give {ours.name} its own `revision` and run it again"
+        )
     for one in differences:
         if not one.whole:
             yield (
@@ -144,7 +152,7 @@ def _doubts(ours: Side, differences: list[Difference]) -> Iterator[str]:
 
 
 def _notes(ours: Side, theirs: Side, differences: list[Difference]) -> Iterator[str]:
-    if ours.answers == theirs.answers:
+    if ours.answers == theirs.answers and ours.pinned:
         yield "the two have the same weights and settings, so they share one set of answers"
     if keys := ours.settings_unlike(theirs):
         yield f"their settings differ too: {', '.join(keys)}"

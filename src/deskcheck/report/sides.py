@@ -1,7 +1,9 @@
 """Finds the two sets of answers that a comparison's names stand for."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from deskcheck.errors import BadInput, suggestion
@@ -9,12 +11,13 @@ from deskcheck.report.reader import Reader, only_match
 
 _LISTED = """
 SELECT run, model AS name, series, step, weights, settings, model_id, reading,
+       coalesce(identity ->> 'revision', identity ->> 'answers') IS NOT NULL AS pinned,
        coalesce(finished, false) AS finished, coalesce(ended, false) AS ended
-FROM models JOIN (SELECT run, model, model_id, reading FROM _run_models) USING (run, model)
-LEFT JOIN (SELECT run, bool_or(status = 'finished') AS finished,
-                  bool_or(status IN ('finished', 'incomplete')) AS ended
-           FROM _table('runs') GROUP BY run) USING (run)
-ORDER BY models.listed_at DESC, run, step DESC
+FROM models
+JOIN (SELECT run, model, model_id, reading, identity FROM _run_models) USING (run, model)
+LEFT JOIN _run_ends USING (run)
+-- By the run's time, as a model is listed again whenever its engine has loaded.
+ORDER BY max(listed_at) OVER (PARTITION BY run) DESC, run, step DESC
 """
 # By the runs' lists of plans, of which a schedule makes few.
 _SHARED = """
@@ -47,8 +50,9 @@ class Side:
     settings: str
     model_id: str
     reading: str
-    finished: bool  # some attempt at its run did all the work
-    ended: bool  # or at least came to its end
+    pinned: bool  # its weights are known by more than a server's name for them
+    finished: bool  # these two are its run's, from `_run_ends`
+    ended: bool
 
     @property
     def answers(self) -> tuple[str, str]:
@@ -62,8 +66,12 @@ class Side:
 
 def find_sides(
     reader: Reader, model: str, baseline: str, run: str | None, baseline_run: str | None
-) -> tuple[Side, Side]:
-    """A name means the weights that it had last, so that older ones never pass in their place."""
+) -> tuple[Side, Side, str | None]:
+    """With another run, if one would pair the two on further questions.
+
+    A name means the weights and the questions that it had last, so that older weights or a smaller
+    trial never pass in their place.
+    """
     listed = [Side(**row) for row in reader.rows(_LISTED)]
     ours, theirs = _named(listed, model, run), _named(listed, baseline, baseline_run)
     if ours[0] == theirs[0]:
@@ -73,26 +81,33 @@ def find_sides(
         )
     ours = [side for side in ours if side.answers == ours[0].answers]
     theirs = [side for side in theirs if side.weights == theirs[0].weights]
-    shared = {
-        (one, other): row["questions"]
-        for row in reader.rows(_SHARED, runs=[side.run for side in (*ours, *theirs)])
-        for one in row["runs"]
-        for other in row["others"]
-    }
-    for side in sorted(ours, key=lambda side: not side.ended):
-        if fitting := [one for one in theirs if (side.run, one.run) in shared and one != side]:
-            return side, max(
-                fitting,
-                key=lambda one: (
-                    one.settings == side.settings,
-                    one.ended,
-                    shared[side.run, one.run],
-                    one.run == side.run,
-                ),
-            )
-    raise BadInput(
-        f"{ours[0].name} (run {ours[0].run}) and {theirs[0].name} (run {theirs[0].run}) share no "
-        "question; evaluate both with the same data sets, studies and seed"
+    shared = Counter[tuple[str, str]]()  # how many questions two runs have in common
+    for row in reader.rows(_SHARED, runs=[side.run for side in (*ours, *theirs)]):
+        shared.update(dict.fromkeys(product(row["runs"], row["others"]), row["questions"]))
+    pairs = [(side, other) for side in ours if (other := _likest(side, theirs, shared))]
+    if not pairs:
+        raise BadInput(
+            f"{ours[0].name} (run {ours[0].run}) and {theirs[0].name} (run {theirs[0].run}) share "
+            "no question; evaluate both with the same data sets, studies and seed"
+        )
+    latest, ended = pairs[0][0].run, [pair for pair in pairs if pair[0].ended]
+    # A schedule's next run may be going, and lists the same checkpoints again.
+    covering = (pair for pair in ended if shared[latest, pair[0].run] == shared[latest, latest])
+    side, other = next(covering, pairs[0])
+    further = (a.run for a, b in ended if shared[a.run, b.run] > shared[a.run, side.run])
+    return side, other, next(further, None)
+
+
+def _likest(side: Side, theirs: list[Side], shared: Counter[tuple[str, str]]) -> Side | None:
+    return max(
+        (one for one in theirs if shared[side.run, one.run] and one != side),
+        key=lambda one: (
+            one.settings == side.settings,
+            one.ended,
+            shared[side.run, one.run],
+            one.run == side.run,
+        ),
+        default=None,
     )
 
 

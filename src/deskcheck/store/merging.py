@@ -215,18 +215,18 @@ def _refuse_half_removed(connection: Connection, store: Store, source: Store) ->
 def _refuse_namesakes(connection: Connection, store: Store, source: Store) -> None:
     """A server cannot say which weights it holds, so one id may stand for two checkpoints.
 
-    As before a sweep, two entries are one model only if they share a name or an address.
+    Two entries are one model only if they share a name, which includes the step. An address shows
+    nothing: each node has its own localhost, and one server takes each new checkpoint.
     """
     ours, theirs = (_served(connection, side) for side in ("our", "their"))
     for model_id in sorted(ours.keys() & theirs.keys()):
         here, there = ours[model_id], theirs[model_id]
-        if _marks(here).isdisjoint(_marks(there)):
+        if _names(here).isdisjoint(_names(there)):
             raise BadInput(
                 f'"{there[0]["name"]}" in {source.location} and "{here[0]["name"]}" in '
-                f'{store.location} were both served as "{here[0]["model"]}", at different '
-                "addresses, so merged they would share one set of answers. If their weights are "
-                f"the same, run the sweep again in {source.location} with "
-                f"`same_as: {here[0]['name']}`; if not, keep the stores apart"
+                f'{store.location} were both served as "{here[0]["model"]}", so merged they would '
+                "share one set of answers. If their weights are the same, run the sweep again in "
+                f"{source.location} with `same_as: {here[0]['name']}`; if not, keep them apart"
             )
 
 
@@ -234,11 +234,12 @@ def _served(connection: Connection, side: str) -> dict[str, list[dict[str, str]]
     entries = defaultdict(list)
     for model_id, name, sweep in sorted(connection.execute(_ENTRIES.format(side=side)).fetchall()):
         for entry in json.loads(sweep).get("models", ()):
-            if entry["name"] == name and entry.get("base_url"):
+            # A vendor's name for a model is one model, unless it was given steps.
+            stepped = entry.get("step") is not None and str(entry.get("engine")).endswith("-api")
+            if entry["name"] == name and (entry.get("base_url") or stepped):
                 entries[model_id].append(entry)
     return entries
 
 
-def _marks(entries: list[dict[str, str]]) -> set[str]:
-    names = {name for entry in entries for name in (entry["name"], entry.get("same_as")) if name}
-    return names | {digest(e["base_url"].rstrip("/"), e.get("headers") or {}) for e in entries}
+def _names(entries: list[dict[str, str]]) -> set[str]:
+    return {name for entry in entries for name in (entry["name"], entry.get("same_as")) if name}

@@ -49,11 +49,13 @@ CREATE OR REPLACE TEMP TABLE fellows AS
 SELECT DISTINCT run, model_id, samples FROM run_models SEMI JOIN models USING (model_id)
 WHERE run <> getvariable('run');
 
--- A run that was stopped may not have listed all that it asks, and one with a lost plan cannot say.
+-- A run that was stopped or failed may not have listed all that it asks, and one with a lost plan
+-- cannot say.
 CREATE OR REPLACE TEMP TABLE undecided AS
 FROM fellows
 WHERE run NOT IN (SELECT run FROM runs GROUP BY run
                   HAVING arg_max(status, time) IN ('finished', 'incomplete'))
+   OR run IN (SELECT run FROM _run_ends WHERE NOT ended)
    OR run IN (SELECT run FROM run_plans ANTI JOIN stored_plans USING (plan));
 
 -- No run lists the plans in which a study asks a model to write programs.
@@ -162,7 +164,7 @@ def plan_removal(store: Store, run: str) -> Removal:
     latest, [now] = found[0], fetch(store.location, _LISTED, run=run)
     before = json.loads(latest["sweep"]).get(REMOVING, {})
     listed = {key: sorted({*(now[key] or ()), *before.get(key, ())}) for key in now}
-    with connect_for(store.location, "_case_id") as connection:
+    with connect_for(store.location, "_case_id _run_ends") as connection:
         for table in (*RUN_TABLES, *SHARED, "questions"):
             Listed.of(store, table).declare(connection, table)
         connection.execute(f"SET VARIABLE run = {quoted(run)}")

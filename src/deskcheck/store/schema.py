@@ -238,6 +238,7 @@ TABLES: dict[str, pa.Schema] = {
             "deskcheck_version": _TEXT,
             "python_version": _TEXT,
             "sandbox": _TEXT,
+            "plans": pa.int32(),  # how many it is to list, without those of later stages
         }
     ),
     "run_models": pa.schema(

@@ -13,7 +13,8 @@
 -- baseline: The model that this checkpoint is compared with. It is the curve's first checkpoint,
 --   unless you name another.
 -- baseline_step: The baseline's step. NULL if it has no step, or has not answered these questions.
--- delta: This checkpoint's accuracy minus the baseline's, on the questions that both answered.
+-- delta: This checkpoint's accuracy minus the baseline's, on the questions that both answered. NULL
+--   if different releases graded the two, until you run `deskcheck regrade`.
 -- delta_low: Lower end of the paired 95% interval of delta, clustered by family. It is not corrected
 --   for multiple comparisons.
 -- delta_high: Upper end of that interval.
