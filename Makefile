@@ -3,7 +3,7 @@ EXTRAS ?= hosted trackers transformers $(shell nvidia-smi -L >/dev/null 2>&1 && 
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy docs images test-data test-docs test-faults test-languages test-long test-llama-cpp test-training test-versions test-vllm bench bench-diagnosis bench-gate bench-gpu bench-mining bench-questions
+.PHONY: install run test test-fast lint up down deploy docs images test-data test-docs test-faults test-languages test-long test-llama-cpp test-training test-versions test-vllm bench bench-diagnosis bench-gate bench-gpu bench-mining bench-questions bench-viewer
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -121,6 +121,9 @@ bench-diagnosis: install
 
 bench-gate: install
 	$(BIN)/python -m benchmarks.gate
+
+bench-viewer: install
+	$(BIN)/python -m benchmarks.viewer .state/million
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.engine --engine vllm --samples 128 --max-tokens 2048 \
