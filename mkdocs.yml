@@ -35,6 +35,7 @@ nav:
       - A hosted model: guides/hosted.md
       - Your repository: guides/repository.md
       - A cluster: guides/cluster.md
+      - Training: guides/training.md
   - Reference:
       - Running:
           - sweeps.md
