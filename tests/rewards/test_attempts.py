@@ -171,6 +171,7 @@ def test_thinking_that_the_template_opened_must_end(paid):
         ("36", "\\boxed{6 \\times 6}"),
         ("0.75", "3 / 4"),
         ("0.75", "\\boxed{\\frac{3}{4}}"),
+        ("0.75", "Fraction(3, 4)"),
         ("0.75", "Fraction(6, 8)"),
         ("0.75", "Fraction('6/8')"),
         ("2.5", "float('2.5')"),
@@ -301,6 +302,12 @@ def test_a_script_is_paid_for_whatever_it_prints(paid):
     script = {"code": "print(input())\nprint('1 or 2?')", "input": "'0x24\\n'"}
     said = "0x24\n1 or 2?", "'0x24\\n1 or 2?\\n'", "0x24\n1 or 2?\n0x24\n3"
     assert [paid(tag(one), entry_point="__main__", **script) for one in said] == [1, 1, 0]
+
+
+def test_a_scripts_input_is_paid_only_if_it_is_written_out(paid):
+    script = {"code": "print(len(input()))", "input": "'abc\\n'", "entry_point": "__main__"}
+    said = "xyz", "'xyz\\n'", "'x' * 3 + '\\n'"
+    assert [paid(tag(one), study="input", **script) for one in said] == [1, 1, 0]
 
 
 def test_the_prompt_or_the_key_echoed_is_not_paid(asked):

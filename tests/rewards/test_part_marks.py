@@ -133,8 +133,8 @@ def test_a_trace_of_the_machine_earns_its_states_before_the_first_wrong_one(mach
 def test_one_state_is_all_or_nothing_and_is_one_guess(machine):
     row = machine["vm_final"]
     right, wrong = row["expected"], row["expected"].replace("IP=", "IP=9")
-    said = right, wrong, f"{wrong}\n\n{right}"
-    assert [paid(tag(one), row["answer_key"]) for one in said] == [1, 0, 0]
+    said = right, wrong, f"{wrong}\n\n{right}", right.replace("HALTED=1", "HALTED=0x1")
+    assert [paid(tag(one), row["answer_key"]) for one in said] == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("task", ["vm_final", "vm_trace"])

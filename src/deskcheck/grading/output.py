@@ -65,7 +65,8 @@ def _returned(
     same_value = language_of(case.program).same_value
     if same_value(value, truth, case):
         exact = evaluated and same_value(value, truth, case, exact=True)
-        return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated)
+        divides = "Fraction(" in prediction.text and "Fraction(" not in expected
+        return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated and not divides)
     number = grouped_number(prediction.text)
     right = number is not None and same_value(number, truth, case)
     return Grade(Verdict.CORRECT if right else Verdict.WRONG, prediction.text)

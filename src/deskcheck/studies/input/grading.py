@@ -9,6 +9,7 @@ from deskcheck.grading.quoting import outer_marks, statements
 from deskcheck.grading.wrapping import retyped, unwrapped
 from deskcheck.languages import Unreadable, outcome_text
 from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_expression
+from deskcheck.languages.python.predictions import read_prediction
 from deskcheck.languages.python.running import observe
 from deskcheck.languages.python.undone import computes, converts
 from deskcheck.languages.python.values import (
@@ -33,6 +34,7 @@ class _Proposal:
     text: str  # as the model wrote it
     call: ast.Call | None = None  # None where the text is the question's own `expected`
     refused: str | None = None  # why it was not parsed
+    folded: bool = False  # a script's input that we worked out, as `'a' * 3`
 
 
 class PythonTarget(InputTarget[_Proposal]):
@@ -63,7 +65,7 @@ def _tried(case: Case, proposal: _Proposal, execute: Execute) -> Grade:
         return Grade(Verdict.WRONG, proposal.text, details={"gave": gave[:200]})
     exact = script or _same_types(outcome_text(outcome), outcome_text(case.outcome), program)
     undone = computes(proposal.call, case.input) or (
-        not script and converts(proposal.text) and not converts(case.input)
+        proposal.folded if script else converts(proposal.text) and not converts(case.input)
     )
     return Grade(Verdict.CORRECT, proposal.text, exact, evaluated=not undone)
 
@@ -144,12 +146,10 @@ def _stdin(question: Question, passage: Passage) -> _Proposal | None:
     text = unwrapped(passage.text)
     if text == question.expected.strip():
         return _Proposal(text)
-    try:
-        value = read_value(text, fold=True)
-    except Unreadable:
-        value = None
+    said = read_prediction(text, "")
+    literal = said if said and isinstance(said.value, str) else None
+    value = literal.value if literal else as_typed(passage) if text else None
     if not isinstance(value, str):
-        value = as_typed(passage) if text else None
-    if value is None:
         return None
-    return _Proposal(repr(value), ast.Call(ast.Name("f"), [ast.Constant(value)], []))
+    call = ast.Call(ast.Name("f"), [ast.Constant(value)], [])
+    return _Proposal(repr(value), call, folded=bool(literal and literal.computed))

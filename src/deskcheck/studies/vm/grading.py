@@ -9,7 +9,7 @@ from deskcheck.grading.reader import tagged
 from deskcheck.languages.vm.comparison import Excerpt, first_deviation, score_fields, slips
 from deskcheck.languages.vm.machine import stopped
 from deskcheck.languages.vm.notation import write_state, write_trace
-from deskcheck.languages.vm.reader import Garbled, attempts, read_states
+from deskcheck.languages.vm.reader import Garbled, read_states
 from deskcheck.languages.vm.state import State
 from deskcheck.records import Grade, Message, Question, Response, Verdict
 from deskcheck.sandbox.protocol import Execute
@@ -19,6 +19,8 @@ from deskcheck.studies.vm.tasks import excerpt, truth_of
 ONE_STATE = ("vm_step", "vm_final")
 
 _TAGS = re.compile(r"\[/?ANSWER\]", re.I)
+# The reader wraps `0xC000` to -16384, which is a step of the machine's.
+_OTHER_BASE = re.compile(r"[=:] ?[+-]?(?:0[xbo]|\d[0-9a-f]*h\b)", re.I)
 
 
 def grade_answer(question: Question, response: Response, execute: Execute) -> Grade:
@@ -36,15 +38,16 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
         details |= _process(truth, claimed)
     correct = claimed == true
     answer = write_answer(truth, question.task, claimed)
-    return Grade(Verdict.CORRECT if correct else Verdict.WRONG, answer, correct, details)
+    verdict = Verdict.CORRECT if correct else Verdict.WRONG
+    evaluated = not _OTHER_BASE.search(_answer(response.text))
+    return Grade(verdict, answer, correct, details, evaluated=evaluated)
 
 
 def is_one_attempt(question: Question, text: str) -> bool:
-    """The reader takes the last of several states, and the last attempt at a trace."""
-    truth, answer = truth_of(question), _answer(text)
-    if question.task in ONE_STATE:
-        return len(read_states(answer, truth.program, truth.before)) < 2
-    return attempts(answer, truth.program) < 2
+    """Where one state is asked for, the reader takes the last of several."""
+    truth = truth_of(question)
+    one = question.task in ONE_STATE
+    return not one or len(read_states(_answer(text), truth.program, truth.before)) < 2
 
 
 def share_right(question: Question, details: Mapping[str, Any]) -> float:
