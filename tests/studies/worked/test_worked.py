@@ -102,6 +102,14 @@ def test_an_exception_is_told_where_it_is_raised_and_an_assignment_that_failed_i
     ]
 
 
+def test_a_handler_binds_its_exception_and_not_the_line_that_raised(worked):
+    code = "def f(x):\n    try:\n        int(x)\n    except ValueError as e:\n        return 1\n"
+    assert worked(code, "'a'", "coc").splitlines()[1:3] == [
+        "line 3: raises ValueError",
+        "line 4: e = <ValueError object>",
+    ]
+
+
 def test_a_name_that_now_holds_a_function_is_not_given_its_old_value(worked):
     text = worked("def f(x):\n    x = abs\n    return x(-2)\n", "5")
     assert "Line 2, `x = abs`.\n" in text

@@ -15,6 +15,7 @@ TOO_LONG = "the worked answer is too long"
 _MANY_STEPS = 1000
 _LONGEST_PART = 300  # a longer one is not mentioned
 _SUSPENDS = re.compile(r"\b(?:yield|await|async)\b")
+_HANDLER = re.compile(r"except\b.* as (\w+)", re.DOTALL)
 _PLAIN_YIELD = re.compile(r"yield\b(?! from\b)")
 
 
@@ -62,6 +63,20 @@ def _steady_steps(outcome: Outcome, repeats: Sequence[Outcome]) -> list[Step]:
         steps.append(replace(step, parts=steady))
     if not any(step.event == "line" for step in steps):
         raise Unusable("the call runs no statement of the program")
+    return _bound_by_their_handlers(steps)
+
+
+def _bound_by_their_handlers(steps: list[Step]) -> list[Step]:
+    """A trace gives the `e` of `except ... as e` to the statement before it, which raised."""
+    latest: dict[int, int] = {}  # of each frame, the place of its last statement
+    for at, step in enumerate(steps):
+        if step.event != "line":
+            continue
+        before, latest[step.frame] = latest.get(step.frame, at), at
+        handler = _HANDLER.fullmatch(step.statement)
+        if handler and handler[1] in (changed := dict(steps[before].changed)):
+            steps[at] = replace(step, changed={handler[1]: changed.pop(handler[1]), **step.changed})
+            steps[before] = replace(steps[before], changed=changed)
     return steps
 
 
