@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import deskcheck
-from deskcheck.diagnosis.records import Category
+from deskcheck.diagnosis.records import Category, Method
 from deskcheck.records import Case, Program
 from deskcheck.report import terms
 from deskcheck.report.browsing import sample
@@ -58,8 +58,8 @@ def one(folder, sql):
     return deskcheck.connect(folder).sql(sql).fetchall()[0][0]
 
 
-def shows(page, count):
-    expect(page.locator("#matching")).to_have_text(f"{count:,} answer{'s' * (count != 1)}")
+def shows(page, count, noun="answer"):
+    expect(page.locator("#matching")).to_have_text(f"{count:,} {noun}{'s' * (count != 1)}")
 
 
 def column(page, place):
@@ -126,6 +126,16 @@ def test_so_do_those_of_the_languages(browser, kind, tmp_path, execute):
         check_marks(page, tmp_path, [f for f in FIGURES if f.needs == "several languages"])
 
 
+def test_the_answers_behind_second_tries_are_wrong_ones(page):
+    go(page, "results").locator("#repairs .behind").click()
+    page.wait_for_selector("#list tbody")
+    assert set(column(page, 1)) == {"✗"}
+
+
+def test_a_run_with_no_hunt_is_not_said_to_have_no_weakness(page):
+    assert go(page, "weaknesses").inner_text("#weaknesses") == "This run had no hunt."
+
+
 def test_a_head_to_head_cell_sets_both_models_answers_side_by_side(page):
     cell = go(page, "results").locator("#comparisons .chart a").first
     row = cell.evaluate("(link) => link.row")
@@ -151,7 +161,10 @@ def test_a_sample_still_gives_true_counts(browser, tmp_path, execute, monkeypatc
         go(page, "answers", model="a", other_model="b", flip="lost")
         assert "5 answers. This file holds 2 of them" in page.inner_text("#list")
         assert page.locator(".tabs b").all_inner_texts() == ["8", "0", "5", "3"]
-        assert "4 of the run's 18 answers" in page.inner_text("#sample")
+        held = page.evaluate("api('answers')")["held"]
+        assert f"{held} of the run's 17 answers" in page.inner_text("#sample")
+        assert "17 answers from 2 models" in go(page, "results").inner_text("main header")
+        shows(go(page, "answers", verdict="failed"), 1, "failed request")
         go(page, "answers", search="range")
         assert "Only the answers in this file are counted" in page.inner_text("#list")
 
@@ -172,7 +185,7 @@ def test_every_answer_can_be_filtered_sorted_and_paged(page, store):
     shows(page, count("model = 'hasty' AND study = 'tiers' AND correct"))
     page.go_back()
     shows(page, count("model = 'hasty' AND study = 'tiers' AND verdict <> 'failed'"))
-    shows(go(page, "answers", verdict="failed"), count("verdict = 'failed'"))
+    shows(go(page, "answers", verdict="failed"), count("verdict = 'failed'"), "failed request")
     tokens = [int(text) for text in column(go(page, "answers", sort="-tokens"), 9)]
     assert tokens == sorted(tokens, reverse=True)
     assert tokens[0] == one(store, "SELECT max(completion_tokens) FROM results")
@@ -374,6 +387,7 @@ def test_an_empty_store_and_a_run_with_no_answers_yet_say_so(browser, kind, tmp_
     record(tmp_path, {checkpoint(None): [..., ...]}, status="started")
     with opened(browser, kind, tmp_path, None) as page:
         shows(page, 0)
+        shows(go(page, "answers", search="anything"), 0)
         for tab in page.locator("#tabs a").all_inner_texts():
             go(page, tab.lower())
         assert "no graded answers" in go(page, "results").inner_text("main")
@@ -420,6 +434,7 @@ def test_a_programs_page_sets_models_against_variants_and_inputs(browser, varied
 
 def test_diagnoses_are_reviewed_by_keyboard(browser, hostile, execute, tmp_path):
     assert set(terms.MEANINGS["category"]) == set(get_args(Category))
+    assert set(terms.MEANINGS["method"]) == {*get_args(Method), "review"}
     folder = shutil.copytree(hostile, tmp_path / "store")
     views, placed = deskcheck.connect(folder), "FROM diagnoses WHERE category = 'computation'"
     first, second, third = rows(views, f"{placed} ORDER BY id LIMIT 3")
@@ -434,9 +449,12 @@ def test_diagnoses_are_reviewed_by_keyboard(browser, hostile, execute, tmp_path)
         go(page, "review", category="computation").keyboard.type("Ada")
         press("Enter", then=first)
         press("a", then=second)
-        press("3", "a", "ArrowDown", "t", *"ok'", "Enter", "Enter", then=third)
+        press("t", *"ok'", "Enter", then=second)
+        page.click("summary")  # which must not keep the Enter that follows a pick
+        press("3", "a", "ArrowDown", "Enter", then=third)
         press("p", then=second)
         assert "indexing" in page.inner_text("#diagnosis")
+        assert "a reviewer corrected" in page.inner_text("#diagnosis")
         page.keyboard.press("Escape")
         assert "Ada" in ready(page, "review").inner_text("#audit")
 

@@ -419,6 +419,7 @@ FIGURES = (
         across="arm",
         slices=("model", "dataset", "study", "task", "style"),
         needs=":repair",
+        behind={"verdict": "wrong", "diagnosed": True},
         signed=True,
         support="n",
     ),

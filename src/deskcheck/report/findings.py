@@ -244,7 +244,7 @@ def _categories(rows: Rows) -> Headline:
     return Headline(
         f"The commonest first mistake of {row['model']} is {kind}.",
         f"It accounts for {row['mistakes']:,} of its {_counted(row['n'], 'wrong answer')}, or "
-        f"{_rate(row, 'share')}. In {row['unknown_share']:.0%} of them, no false step was found.",
+        f"{_rate(row, 'share')}. In another {row['unknown_share']:.0%}, no false step was found.",
         (row,),
     )
 

@@ -61,6 +61,15 @@ MEANINGS = {
         "misreporting": "the right result reached, then copied wrongly",
         "unknown": "no false step could be found",
     },
+    "method": {
+        "alignment": "the model's line-by-line trace was set beside the true one",
+        "claim": "a claim in the reasoning was checked against the true trace",
+        "reader": "another model picked out the claims, which were checked against the true trace",
+        "ending": "no claim is false, so it is judged by how the reasoning reaches its answer",
+        "counterfactual": "one small change to the program gives exactly the model's answer",
+        "review": "a reviewer corrected the diagnosis",
+        "none": "no error was found",
+    },
     "statement_kind": {
         "basic": "an assignment, a call or a return",
         "if": "the test of an if",

@@ -37,6 +37,7 @@ class Room:
 
 IN_A_FILE = Room(40, 16_000, 600, 200, 300, 2000, 20)
 SERVED = Room(2000, 2_000_000, 10_000, 2000, 20_000, 100_000, 200)
+_LISTED_CHARS = 200  # of an answer that is only listed beside this one
 
 _PARTNERS = """
 SELECT id, original_id FROM _robustness_pairs
@@ -142,10 +143,10 @@ def _add_answers(
     for row, shown in details:
         near = [other for other in related[row["id"]] if other["id"] != row["id"]]
         same = [other for other in near if other["question_id"] == row["question_id"]]
-        shown["others"] = [_brief(other, room) for other in same[: room.others]]
+        shown["others"] = [_brief(other, _LISTED_CHARS) for other in same[: room.others]]
         rest = [other for other in near if other["question_id"] != row["question_id"]]
         if consistency := row["study"] == "consistency":
-            shown["same_call"] = [_brief(other, room) for other in rest[: room.others]]
+            shown["same_call"] = [_brief(other, _LISTED_CHARS) for other in rest[: room.others]]
         if row["id"] in originals:
             for original in related[originals[row["id"]]]:
                 if original["id"] == originals[row["id"]] and original["compared"]:
@@ -178,15 +179,15 @@ def _add_repairs(
         shown["repairs"].sort(key=lambda repair: repair["arm"])
 
 
-def _brief(row: Row, room: Room) -> dict[str, Any]:
+def _brief(row: Row, chars: int) -> dict[str, Any]:
     names = ("id", "model", "study", "style", "task", "variant", "sample_index", "verdict")
-    texts = {name: shortened(row[name] or "", room.value_chars) for name in ("expected", "answer")}
+    texts = {name: shortened(row[name] or "", chars) for name in ("expected", "answer")}
     return {name: row[name] for name in names} | texts
 
 
 def _partner(kind: str, other: Row, row: Row, room: Room) -> dict[str, Any]:
     call = call_text(other["language"], other["entry_point"], other["input"])
-    return _brief(other, room) | {
+    return _brief(other, room.value_chars) | {
         "kind": kind,
         "call": shortened(call, 5 * room.value_chars),
         "difference": difference(other["code"], row["code"], room.code_lines),

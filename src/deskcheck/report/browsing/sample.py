@@ -67,7 +67,8 @@ def sample(reader: Reader, run: str, execute: Execute | None, room_bytes: int) -
             room_bytes -= size
             kept.append(row)
     total = sum(group["n"] for group in groups[0])
-    counts = {"total": total, "tallies": tallies, "programs": programs}
+    failed = sum(group["n"] for group in groups[0] if group["verdict"] == "failed")
+    counts = {"total": total, "failed": failed, "tallies": tallies, "programs": programs}
     return {"rows": kept, "untraced": tracer.absence, **counts}
 
 

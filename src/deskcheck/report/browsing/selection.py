@@ -117,7 +117,7 @@ PAIRINGS = (
         LEFT JOIN (SELECT model, question_id, sample_index, max(correct) AS by_chance
                    FROM _follow_ups WHERE run = $run AND stage = ':repair' AND arm = 'retry'
                    GROUP BY ALL) USING (model, question_id, sample_index)""",
-        (*_SLICE, "category"),
+        (*_SLICE, "category", "verdict", "diagnosed"),
     ),
 )
 

@@ -126,8 +126,8 @@ function verdictFacts({ keys, facts: stated }) {
 }
 
 function diagnosisFacts({ diagnosis, findings }) {
-  const means = meaningOf("category", diagnosis.category);
-  const explained = findings.map(([name, text]) => [name, name === "Category" && means ? [el("b", {}, text), `: ${means}`] : text]);
+  const means = { Category: meaningOf("category", diagnosis.category), Method: meaningOf("method", diagnosis.method) };
+  const explained = findings.map(([name, text]) => [name, means[name] ? [el("b", {}, text), `: ${means[name]}`] : text]);
   return facts(explained.toSpliced(1, 0, ...(diagnosis.line ? [["Line", String(diagnosis.line)]] : [])));
 }
 

@@ -50,18 +50,18 @@ function answersTable({ rows }, params, change) {
         perturbed(row) && el("span", { className: "tag", title: meaningOf("perturbation", row.perturbation) }, perturbed(row))),
       clipped(row.input), clipped(row.expected), row.answer === null ? el("i", { className: "muted" }, VERDICT_NAMES[row.verdict]) : clipped(row.answer),
       partner ? [verdictSign(row.other.verdict), " ", clipped(row.other.answer)]
-        : el("span", { title: meaningOf("category", row.category) }, row.category !== "unknown" && spaced(row.category ?? "")),
+        : el("span", { title: meaningOf("category", row.category), className: row.category === "unknown" ? "muted" : "" }, spaced(row.category ?? "")),
       row.tokens === null ? "" : counted(row.tokens),
     ];
   };
   const heads = ["", head("program", "program"), head("model", "model"), "question", "input", "true answer", "answer",
-    partner ?? (rows.some((row) => row.category) ? head("fault", "verdict") : ""), head("tokens", "tokens")];
+    partner ?? (rows.some((row) => row.category) ? head("category", "verdict") : ""), head("tokens", "tokens")];
   return linkedTable(heads, rows.map(line), partner ? "answers paired" : "answers");
 }
 
 function countNote({ total: n, held, searched, program, sampled }, params, change) {
   const asText = () => change({ search: `"${params.search.trim()}"` }).then(route);
-  const parts = [el("b", { id: "matching" }, plural(n, "answer")), searched < 1 ? " so far. " : ". "];
+  const parts = [el("b", { id: "matching" }, plural(n, params.verdict === "failed" ? "failed request" : "answer")), searched < 1 ? " so far. " : ". "];
   if (!LIVE && held < n) parts.push(`This file holds ${counted(held)} of them, and `, mono("deskcheck view"), " shows them all. ");
   if (sampled) parts.push("Only the answers in this file are counted. ");
   if (searched < 1) parts.push(`Searched ${Math.floor(100 * searched)}% of the responses… `);
@@ -107,8 +107,9 @@ screen("answers", {
     const search = searchBox("Search programs, code and responses", change);
     root.append(el("header", { className: "split" }, el("h1", {}, "Answers"), search), controls, list);
     if (!LIVE && DATA.answers.rows.length < DATA.answers.total) {
+      const held = DATA.answers.rows.filter((row) => row.verdict !== "failed").length;
       root.append(el("p", { id: "sample", className: "note" },
-        `This file holds a sample: ${counted(DATA.answers.rows.length)} of the run's ${counted(DATA.answers.total)} answers. ` +
+        `This file holds a sample: ${counted(held)} of the run's ${counted(DATA.answers.total - DATA.answers.failed)} answers. ` +
         "It favours incorrect ones and is spread over the figures' groups, so its shares are not rates."));
     }
     if (!LIVE && DATA.answers.untraced) root.append(note(`True traces are missing, because ${DATA.answers.untraced}.`));

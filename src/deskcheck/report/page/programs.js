@@ -56,7 +56,8 @@ function questionsTable(questions) {
       models.map((model) => el("td", { className: "signs" }, row.answers.filter((one) => one.model === model).map(sign))));
   };
   const groups = Map.groupBy(questions, (row) => distinct([row.study, row.task, row.style]).join(" · "));
-  const heading = (name, { task }) => el("tr", {}, el("th", { colSpan: 3 + models.length }, el("b", {}, name), " ", meaningOf("task", task)));
+  const means = (row) => ["task", "style"].map((column) => meaningOf(column, row[column])).filter(Boolean).join("; ");
+  const heading = (name, row) => el("tr", {}, el("th", { colSpan: 3 + models.length }, el("b", {}, name), " ", means(row)));
   return el("table", { className: "questions" },
     el("thead", {}, el("tr", {}, ["variant or input", "call", "true answer"].map((name) => el("th", {}, name)),
       models.map((model) => el("th", { className: "signs" }, model)))),

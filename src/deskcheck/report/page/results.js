@@ -98,7 +98,7 @@ screen("results", {
     const cautions = slot("div", {}, "cautions", { run }, drawCautions);
     const byline = el("p", { className: "muted" }, "run ", mono(run));
     const about = slot("div", {}, "about", { run }, (node, facts) => {
-      const size = `${plural(facts.answers, "answer")} from ${plural(models.length, "model")}`;
+      const size = `${plural(facts.answers - facts.failed, "answer")} from ${plural(models.length, "model")}`;
       fill(byline, `${size} · ${dayOf(facts.started)} · run `, mono(run));
       drawAbout(node, facts);
     });
@@ -110,7 +110,7 @@ screen("results", {
         el("p", { className: "no-findings" }, "This run has no graded answers, so there is nothing to report."),
         el("p", { className: "note intervals" },
           "A 95% interval is the range in which the score on many more such programs would be expected to lie. " +
-          "It allows for the likeness of questions about one program.")),
+          "It takes into account that questions about one program are not independent.")),
       el("div", { className: "contents", role: "navigation", ariaLabel: "Figures" },
         [...contents.values()], jump("about", "The run")),
       ...sections.values(),

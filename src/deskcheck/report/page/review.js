@@ -68,9 +68,14 @@ async function drawReview(node, ways, code, answer, params) {
   const leave = () => go("review", queue);
   [name, remark].forEach((field) => onLeaving(field));
   [...code.children].forEach((one, i) => one.addEventListener("click", () => pick({ line: i + 1 })));
+  const picking = (action, ...given) => () => {
+    document.activeElement.blur(); // or Enter would press whatever was clicked last, and store nothing
+    action(...given);
+  };
+  const [down, up] = [picking(moveLine, 1), picking(moveLine, -1)];
   onKeys({
-    ...Object.fromEntries(CATEGORIES.map((one, i) => [(i + 1) % 10, () => pick({ category: one })])),
-    ArrowDown: () => moveLine(1), j: () => moveLine(1), ArrowUp: () => moveLine(-1), k: () => moveLine(-1), x: () => pick({ line: null }),
+    ...Object.fromEntries(CATEGORIES.map((category, i) => [(i + 1) % 10, picking(pick, { category })])),
+    ArrowDown: down, j: down, ArrowUp: up, k: up, x: picking(pick, { line: null }),
     a: once(() => accepting.click()), Enter: once(save), t: () => remark.focus(), n: next, p: () => history.back(), Escape: leave,
   });
   fill(node, el("section", { id: "review" }, el("h2", {}, "Your review"), choices,
@@ -107,7 +112,7 @@ screen("review", {
     onKeys({ Enter: () => begin() });
     root.append(el("h1", {}, "Review diagnoses"),
       el("p", { className: "muted" }, "Diagnoses come in a random order. Accept each one, or pick the right category and line. " +
-        "The figures then use your word."),
+        "The figures then count your corrections."),
       filters, el("div", { className: "actions" }, signature), progress, audit);
     const change = (changes) => go("review", { ...queue, ...changes });
     await Promise.all([

@@ -48,6 +48,7 @@ screen("weaknesses", {
     root.append(el("h1", {}, "Weaknesses"),
       el("p", { className: "muted" }, "The hunt seeks inputs on which a model keeps failing, makes them as small as it can, and pairs each " +
         "with the nearest call that the model gets right. Its questions count in no accuracy."), list);
-    await change();
+    if (currentRun().hunted) await change();
+    else fill(list, el("p", {}, "This run had no hunt."));
   },
 });
