@@ -26,7 +26,7 @@ def test_checkpoints_are_trained_evaluated_drawn_tracked_and_judged(tmp_path, sh
     assert list(curve) == STEPS and curve[45] > curve[0]
     with chromium() as browser, visiting(browser) as (page, complaints):
         page.goto((tmp_path / "report.html").as_uri())
-        assert ready(page).locator("#history .chart .point").count() == 2 * len(STEPS)
+        assert ready(page).locator("#history .chart a .point").count() == 2 * len(STEPS)
         assert complaints == []
 
     mlflow = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
