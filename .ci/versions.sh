@@ -18,7 +18,7 @@ unset PYTHONPATH
 "${uv[@]}" venv --clear --python "${PYTHON:-$python}" "$venv"
 "${uv[@]}" build --out-dir "$venv/dist"
 "${uv[@]}" pip compile --python "$venv" --resolution "$resolution" \
-    --extra hosted --extra transformers \
+    --extra hosted --extra trackers --extra transformers \
     --no-annotate --no-header --output-file "$venv/versions.txt" pyproject.toml
 "${uv[@]}" pip install --python "$venv" --compile-bytecode --requirement "$venv/versions.txt" \
     "$venv"/dist/*.whl pytest pytest-timeout hypothesis
@@ -27,6 +27,6 @@ echo "the versions are in $venv/versions.txt"
 # Whole sweeps, and then the parts that lean hardest on a library.
 [ $# -gt 0 ] || set -- tests/deploy/test_services.py tests/flows/test_run.py tests/releases \
     tests/workers/test_{cluster,ray_private}.py tests/workers/engines/test_transformers.py \
-    tests/workers/engines/hosted tests/pipeline/test_batches.py \
+    tests/workers/engines/hosted tests/pipeline/test_batches.py tests/report/test_tracking.py \
     tests/datasets tests/languages/python/rewrites tests/store/test_store.py tests/report/test_document.py
-exec "$venv/bin/pytest" -m "not (vllm or faults or llama_cpp)" "$@"
+exec "$venv/bin/pytest" -m "not (vllm or faults or llama_cpp or training)" "$@"

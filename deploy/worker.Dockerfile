@@ -17,7 +17,7 @@ RUN apt-get update \
     && /opt/uv/bin/pip install --no-cache-dir uv==0.13.15
 
 WORKDIR /opt/deskcheck
-ARG EXTRAS="--extra=hosted --extra=transformers --extra=vllm"
+ARG EXTRAS="--extra=hosted --extra=trackers --extra=transformers --extra=vllm"
 ENV UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 COPY pyproject.toml uv.lock ./
 # hadolint ignore=SC2086
@@ -41,10 +41,12 @@ ENV PATH=/opt/deskcheck/.venv/bin:${PATH} \
 ENV AWS_EC2_METADATA_DISABLED=true \
     DO_NOT_TRACK=1 \
     HF_HUB_DISABLE_TELEMETRY=1 \
+    MLFLOW_DISABLE_TELEMETRY=true \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=disabled: \
+    WANDB_ERROR_REPORTING=false \
     VLLM_NO_USAGE_STATS=1
 USER 10001:10001
 ENTRYPOINT []

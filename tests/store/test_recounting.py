@@ -89,7 +89,7 @@ def sweep(folder, execute):
     ]
     for listed, models in runs:
         run_models = [
-            RunModel(m, {"skill": p, "m": m}, n, prices=Prices(2.0)) for m, p, n in models
+            RunModel(m, {"skill": p, "m": m}, n, prices=Prices(2.0), step=1) for m, p, n in models
         ]
         run = Run(store, "test", [], run_models, {}, ENVIRONMENT)
         run.start()
