@@ -144,3 +144,22 @@ def test_a_comparison_that_cannot_be_made_says_why(tmp_path, view):
     page.select_option("#run-choice select", f"test · {record(tmp_path, unfinished)[:6]}")
     expect(page.locator(".caution")).to_contain_text("both answered 40 of 100 questions")
     assert "not judged" in changes(page)
+
+
+OVERTAKEN = """async () => {
+    const [replies, drawn, real] = [[], [], window.fetch];
+    window.fetch = (url, ...more) =>
+        url.includes("slow") ? new Promise((give) => replies.push(give)) : real(url, ...more);
+    const ask = asker("slow", (reply) => drawn.push(reply));
+    const first = ask({}).then(() => [...drawn]);
+    ask({});
+    replies[0]({ ok: true, json: () => "older" });
+    await new Promise((later) => setTimeout(later));
+    replies[1]({ ok: true, json: () => "newer" });
+    return first;
+}"""
+
+
+def test_a_screen_whose_request_is_overtaken_goes_on_only_once_it_is_drawn(tmp_path, view):
+    Store(tmp_path)
+    assert view(tmp_path).evaluate(OVERTAKEN) == ["newer"]

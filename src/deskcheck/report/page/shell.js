@@ -66,21 +66,27 @@ const api = async (name, params = {}) => (LIVE ? fetched(`${name}?${queryOf(para
 const post = (name, params) =>
   fetched(name, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(params) });
 
-/** Gives a function that asks an endpoint, and draws its reply unless that is outdated or the same. */
+/**
+ * Gives a function that asks an endpoint, and draws its reply unless that is the same as the last.
+ * A request that a later one overtakes ends with that one, so that its caller finds a reply drawn.
+ */
 function asker(name, draw) {
-  let asked = 0, drawn;
-  return async (params) => {
-    const mine = ++asked;
-    const reply = await api(name, params).catch((error) => {
+  let latest, drawn;
+  return (params) => {
+    const arrived = (reply) => {
+      if (mine !== latest) return latest;
+      const text = JSON.stringify([params, reply]);
+      if (text !== drawn) {
+        drawn = text;
+        draw(reply);
+      }
+      return reply;
+    };
+    const mine = (latest = api(name, params).then(arrived, (error) => {
       drawn = undefined;
       throw error;
-    });
-    const text = JSON.stringify([params, reply]);
-    if (mine === asked && text !== drawn) {
-      drawn = text;
-      draw(reply);
-    }
-    return reply;
+    }));
+    return mine;
   };
 }
 
