@@ -21,7 +21,7 @@ unset PYTHONPATH
     --extra hosted --extra trackers --extra transformers \
     --no-annotate --no-header --output-file "$venv/versions.txt" pyproject.toml
 "${uv[@]}" pip install --python "$venv" --compile-bytecode --requirement "$venv/versions.txt" \
-    "$venv"/dist/*.whl pytest pytest-timeout hypothesis
+    "$venv"/dist/*.whl pytest pytest-timeout hypothesis playwright
 echo "the versions are in $venv/versions.txt"
 
 # Whole sweeps, and then the parts that lean hardest on a library.
