@@ -4,13 +4,11 @@
 is mostly our own Python, which only processes run side by side.
 """
 
-import itertools
 import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -18,6 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Self, TypeVar
 
+from deskcheck.sandbox.batching import executed, in_batches
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
 from deskcheck.sandbox.protocol import (
     Environment,
@@ -32,8 +31,6 @@ from deskcheck.sandbox.protocol import (
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BATCH_SECONDS = 0.25  # long enough to hide the cost of a call, short enough to share the work
-_LARGEST_BATCH = 256
 _WINDOW = 8  # batches for each process that one `map` may have under way
 
 _opened: list[Sandbox] = []  # in a worker, its own
@@ -66,25 +63,17 @@ class SandboxProcesses:
         return found
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
-        [outcomes] = self.map(_executed, [requests])
+        [outcomes] = self.map(executed, [requests])
         return outcomes
 
     def map(self, work: Callable[[T, Execute], R], items: Iterable[T], /) -> Iterator[R]:
-        """A `Map`. Batches grow until they take `_BATCH_SECONDS`."""
-        remaining, size = iter(items), 1
-        window: deque[Future[tuple[list[R], float]]] = deque()
+        """A `Map`."""
+
+        def submit(some: list[T]) -> Future[tuple[list[R], float]]:
+            return self._pool.submit(_run, self._kind, self._limits, work, some)
+
         try:
-            while True:
-                while len(window) < _WINDOW * self._size and (
-                    some := list(itertools.islice(remaining, size))
-                ):
-                    window.append(self._pool.submit(_run, self._kind, self._limits, work, some))
-                if not window:
-                    return
-                results, seconds = window.popleft().result()
-                fitting = int(_BATCH_SECONDS * len(results) / max(seconds, 1e-6))
-                size = max(1, min(fitting, 2 * size, _LARGEST_BATCH))
-                yield from results
+            yield from in_batches(submit, items, _WINDOW * self._size)
         except BrokenProcessPool:
             raise SandboxError(
                 "a worker process was killed, perhaps for want of memory; try fewer workers"
@@ -120,7 +109,3 @@ def _run(
 
 def _environment(item: None, execute: Execute) -> Environment:
     return _opened[0].environment
-
-
-def _executed(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
-    return execute(requests)

@@ -1,10 +1,8 @@
 """A pool of Ray actors, each with a warm sandbox, that does the CPU work of a sweep."""
 
-import itertools
 import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from deskcheck.registry import FILES, PluginFile, adopt
+from deskcheck.sandbox.batching import executed, in_batches
 from deskcheck.sandbox.launch import Sandbox, open_sandbox
 from deskcheck.sandbox.protocol import (
     Environment,
@@ -31,8 +30,6 @@ from deskcheck.workers import cluster
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BATCH_SECONDS = 0.25  # long enough to hide the cost of a call, short enough to share the pool
-_LARGEST_BATCH = 256
 _LARGEST_POOL = 16  # unless the cluster says how many it has room for
 _RESOURCE = "sandbox"  # the Ray resource by which nodes offer to run sandboxes
 _SHUNNED_SECONDS = 30  # after a worker fails
@@ -126,31 +123,25 @@ class SandboxActors:
     def map(
         self, work: Callable[[T, Execute], R], items: Iterable[T], /, priority: float = 0
     ) -> Iterator[R]:
-        """A `Map`. Lower priorities go first. Batches grow until they take `_BATCH_SECONDS`."""
-        remaining, size = iter(items), 1
-        window: deque[_Batch] = deque()
+        """A `Map`. Lower priorities go first."""
+        owner = object()
+
+        def submit(some: list[T]) -> Future[tuple[list[R], float]]:
+            batch = _Batch(work, some, owner, priority)
+            with self._changed:
+                self._waiting.append(batch)
+                self._changed.notify_all()
+            return batch.future
+
         try:
-            while True:
-                while len(window) < _WINDOW * self._size and (
-                    some := list(itertools.islice(remaining, size))
-                ):
-                    window.append(_Batch(work, some, window, priority))
-                    with self._changed:
-                        self._waiting.append(window[-1])
-                        self._changed.notify_all()
-                if not window:
-                    return
-                results, seconds = window.popleft().future.result()
-                fitting = int(_BATCH_SECONDS * len(results) / max(seconds, 1e-6))
-                size = max(1, min(fitting, 2 * size, _LARGEST_BATCH))
-                yield from results
+            yield from in_batches(submit, items, _WINDOW * self._size)
         finally:
             with self._changed:
-                self._waiting = [batch for batch in self._waiting if batch.owner is not window]
+                self._waiting = [batch for batch in self._waiting if batch.owner is not owner]
 
     def execute(self, requests: Sequence[Request]) -> list[Outcome]:
         """An `Execute`, for the driver's own few executions."""
-        [outcomes] = self.map(_executed, [requests])
+        [outcomes] = self.map(executed, [requests])
         return outcomes
 
     def _serve(self, index: int) -> None:
@@ -204,10 +195,6 @@ class SandboxActors:
         if (cause := str(error)) not in self._logged:
             self._logged.add(cause)
             self._log(f"a sandbox failed, and its work goes to another: {cause}")
-
-
-def _executed(requests: Sequence[Request], execute: Execute) -> list[Outcome]:
-    return execute(requests)
 
 
 def _check_alike(one: Environment, other: Environment) -> None:

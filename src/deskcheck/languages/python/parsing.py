@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 # Besides bad syntax: a NUL, a huge number, or nesting that is too deep for the parser.
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+MAX_PARSED_CHARS = 10_000  # a syntax tree takes some hundred times the room of its text
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _FUTURE = re.compile(r"^from __future__ ", re.MULTILINE)

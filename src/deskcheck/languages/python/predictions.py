@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from deskcheck.languages import Prediction, Unreadable
-from deskcheck.languages.python.parsing import parse_expression
+from deskcheck.languages.python.parsing import MAX_PARSED_CHARS, parse_expression
 from deskcheck.languages.python.undone import converts
 from deskcheck.languages.python.values import read_value
 from deskcheck.languages.python.values.building import Record
@@ -37,7 +37,6 @@ _HEDGE = re.compile(
     r"(?:,|\bor(?: maybe| perhaps| possibly)?|\n) ?(?:raises |an? )?\w*(?:Error|Exception)\b"
     r"|\bor returns\b"
 )
-_MAX_PARSED_CHARS = 10_000  # a syntax tree takes some hundred times the room of its text
 
 
 def read_prediction(text: str, code: str) -> Prediction | None:
@@ -108,7 +107,7 @@ def read_arguments(text: str, code: str, entry_point: str) -> object:
     try:
         return read_value(f"_({text}\n)", fold=True, other=in_order)
     except Unreadable:
-        tree = parse_expression(f"_({text}\n)") if len(text) <= _MAX_PARSED_CHARS else None
+        tree = parse_expression(f"_({text}\n)") if len(text) <= MAX_PARSED_CHARS else None
     try:
         return ast.dump(tree) if tree else text
     except (RecursionError, ValueError):

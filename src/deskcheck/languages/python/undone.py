@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sized
 from fractions import Fraction
 
 from deskcheck.languages import Unreadable
-from deskcheck.languages.python.parsing import parse_expression
+from deskcheck.languages.python.parsing import MAX_PARSED_CHARS, parse_expression
 from deskcheck.languages.python.values import literals, read_value
 from deskcheck.languages.python.values.building import CONSTRUCTORS
 
@@ -18,7 +18,6 @@ _PRINTABLE_BY_NUMBER = re.compile(
 # With each string as `"`: two strings side by side, another base than ten, or a sign upon a sign.
 _WORKED_OUT = re.compile(r'"\s*+"|(?<![\w.])(?<! at )0[xXoObB]|[-+][\s(]*+[-+]')
 _MAY_DROP = re.compile(r"\{[^{},]*+[,{}].|\w\(", re.DOTALL)
-_MOST_PARSED_CHARS = 10_000  # a syntax tree takes some hundred times the room of its text
 _SPELLINGS = (ast.Constant, ast.Name, ast.Attribute, ast.List, ast.Tuple, ast.Set, ast.Dict)
 
 
@@ -34,7 +33,7 @@ def converts(text: str) -> bool:
     outline = _STRINGS.sub('"', text)
     if _WORKED_OUT.search(outline):
         return True
-    may_drop = len(text) <= _MOST_PARSED_CHARS and _MAY_DROP.search(outline)
+    may_drop = len(text) <= MAX_PARSED_CHARS and _MAY_DROP.search(outline)
     tree = parse_expression(f"({text}\n)") if may_drop else None
     return tree is not None and any(map(_changes_its_parts, ast.walk(tree)))
 

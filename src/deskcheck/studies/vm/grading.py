@@ -39,7 +39,7 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     correct = claimed == true
     answer = write_answer(truth, question.task, claimed)
     verdict = Verdict.CORRECT if correct else Verdict.WRONG
-    evaluated = not _OTHER_BASE.search(_answer(response.text))
+    evaluated = not (correct and _OTHER_BASE.search(_answer(response.text)))
     return Grade(verdict, answer, correct, details, evaluated=evaluated)
 
 
