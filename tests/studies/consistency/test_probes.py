@@ -6,13 +6,14 @@ import pytest
 
 from deskcheck.records import Example, Program, Response, Turn
 from deskcheck.sandbox.protocol import SCRIPT
-from deskcheck.studies.consistency import grade_answer
+from deskcheck.studies.consistency import STUDY, grade_answer
 from deskcheck.studies.consistency.probes.choice import Balance, draw
 from deskcheck.studies.consistency.probes.confirmation import evaluated, objection
 from deskcheck.studies.consistency.probes.copying import Visible
 from deskcheck.studies.consistency.probes.kinds import KINDS, edge_of
 from deskcheck.studies.consistency.probes.prompts import probe_question
 from deskcheck.studies.consistency.probes.replay import Replay
+from deskcheck.studies.grading import grade
 from deskcheck.truth import settle
 from tests.studies.consistency.programs import INPUTS, LOOP, RECURSIVE
 
@@ -176,3 +177,18 @@ def test_yes_and_no_are_balanced(execute):
 def test_answers_are_read_in_the_forms_that_a_probe_invites(walk, execute, words, said, verdict):
     question = probe_question(the(walk, *words), "direct", {})
     assert grade_answer(question, Response((Turn("", "", said),)), execute).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("words", "said", "rule"),
+    [
+        (("last iteration", "`total`"), "[ANSWER]total = 13[/ANSWER]", "tags"),
+        (("last iteration", "`total`"), "total = 13", "bare"),
+        (("2nd time that the condition on line 4",), "[ANSWER]Yes[/ANSWER]", "tags"),
+        (("2nd time that the condition on line 4",), "Yes.", "bare"),
+    ],
+)
+def test_only_a_marked_answer_to_a_probe_is_strict(walk, execute, words, said, rule):
+    question = probe_question(the(walk, *words), "direct", {})
+    found = grade(STUDY, question, Response((Turn("", "", said),)), execute)
+    assert (found.verdict, found.read_by, found.strict) == ("correct", rule, rule == "tags")

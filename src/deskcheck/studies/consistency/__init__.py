@@ -131,4 +131,11 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     return (grade_probe if question.task == "probe" else grade_output)(question, response, execute)
 
 
-STUDY = Study(Options, questions, grade_answer, asks=lambda options: options.authors, version=2)
+STUDY = Study(
+    Options,
+    questions,
+    grade_answer,
+    asks=lambda options: options.authors,
+    version=2,
+    judge_version=1,
+)

@@ -101,4 +101,5 @@ def grade_probe(question: Question, response: Response, execute: Execute) -> Gra
     if bare == said:
         return grade
     turn = Turn("", "", f"[ANSWER]{bare}[/ANSWER]")
-    return grade_output(question, replace(response, turns=(turn,)), execute)
+    again = grade_output(question, replace(response, turns=(turn,)), execute)
+    return replace(again, read_by=None)  # these tags are ours, and must not make it strict
