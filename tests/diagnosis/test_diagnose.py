@@ -311,7 +311,13 @@ def test_a_script_with_no_function_is_diagnosed(execute):
 
 
 @pytest.mark.parametrize(
-    ("code", "reason"), [("def f(:", "not valid Python"), ("print(1 / 0)", "ZeroDivisionError")]
+    ("code", "reason"),
+    [
+        ("def f(:", "not valid Python"),
+        ("print(1 / 0)", "ZeroDivisionError"),
+        # The parser's own error for this has no message before Python 3.12.
+        pytest.param(f"print({'-' * 9000}1)", "too ", id="nested too deeply"),
+    ],
 )
 def test_a_script_that_fails_is_unknown_with_the_reason(execute, code, reason):
     found = diagnose_script(code, "So 2 + 2 = 5.\noutput=5", execute)

@@ -22,7 +22,8 @@ def diagnose_script(
     try:
         subject, execute = script_subject(code, reasoning, execute)
     except PARSE_ERRORS as error:
-        return unknown(f"The code is not valid Python: {error or 'it is nested too deeply'}.")
+        cause = str(error) or "it is nested too deeply"
+        return unknown(f"The code is not valid Python: {cause}.")
     found = diagnosed(subject, execute, claims)
     if found.category == "misreporting" and subject.program.entry_point != SCRIPT:
         return replace(found, line=Outline(code).tree.body[-1].lineno)
