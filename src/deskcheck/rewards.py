@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from deskcheck.errors import BadInput, suggestion
-from deskcheck.grading.commitment import stands_by_one_answer
+from deskcheck.grading.commitment import holds_another_value, stands_by_one_answer
 from deskcheck.grading.thinking import ends_in_thinking, split_thinking
 from deskcheck.pipeline.answer_keys import AnswerKey, key_for_call, read_answer_key
 from deskcheck.records import Grade, Message, Question, Response, Turn, Verdict, continued
@@ -20,7 +20,7 @@ from deskcheck.studies.output.part_marks import TrueLine, share_right, true_line
 from deskcheck.studies.output.prompts import asks_for_trace
 from deskcheck.studies.study import Study
 from deskcheck.studies.tools import without_tools
-from deskcheck.studies.vm import grading as vm
+from deskcheck.studies.vm import rewarding as vm
 from deskcheck.truth import trace
 
 Said = str | Sequence[str | Mapping[str, Any]] | None
@@ -130,18 +130,18 @@ def _reward(
         )
     *_, (raw, turn) = ("", _SILENCE), *_turns(response, opened)
     graded = _graded(key, Response((turn,)), sandbox)
-    if not (graded.strict or (part_marks and graded.verdict == Verdict.WRONG)):
+    may_earn = graded.strict or (part_marks and graded.verdict == Verdict.WRONG)
+    if not may_earn or ends_in_thinking(raw):
         return 0.0
-    if (
-        ends_in_thinking(raw)
-        or not stands_by_one_answer(turn.text, question, graded.answer or "")
-        or (key.study == "vm" and not vm.is_one_attempt(question, turn.text))
-    ):
+    answer = graded.answer or ""
+    if key.study == "vm":
+        if not vm.is_one_attempt(turn.text, question, answer):
+            return 0.0
+        return 1.0 if graded.strict else vm.share_right(question, graded.details)
+    if not stands_by_one_answer(turn.text, question, answer, holds_another_value):
         return 0.0
     if graded.strict:
         return 1.0
-    if key.study == "vm":
-        return vm.share_right(question, graded.details)
     if asks_for_trace(question):
         return share_right(turn.text, _true_lines(answer_key, sandbox))
     return 0.0

@@ -5,7 +5,7 @@ training should not find that hedging is free, so here it forfeits the reward.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +16,6 @@ from deskcheck.grading.quoting import QUOTED, first_statement, statements, unquo
 from deskcheck.grading.wrapping import EMOJI, unwrapped, without_chat_tokens
 from deskcheck.languages import outcome_text
 from deskcheck.languages.python.parsing import squeezed
-from deskcheck.languages.vm.assembler import assemble
-from deskcheck.languages.vm.reader import attempts
 from deskcheck.records import Question
 
 _DECORATION = re.compile(r"""[\s'"`*$]""")
@@ -33,27 +31,39 @@ _HEDGE_AFTER = re.compile(
 )
 _ENDED = re.compile(rf"(?:\A|[.!。{EMOJI}]|```|\n-{{3,}})[\s`*$\"')\]\\]*+\Z")
 
+HoldsAnother = Callable[[str, str, Question], bool]
+"""Given the text of a mark and an answer in it: whether the mark holds a second answer too."""
 
-def stands_by_one_answer(text: str, question: Question, answer: str) -> bool:
+
+def stands_by_one_answer(
+    text: str, question: Question, answer: str, holds_another: HoldsAnother
+) -> bool:
     """`text` is without its thinking, and `answer` is what the grader read in it."""
     text = without_chat_tokens(marks.out_of_json(text))
     blocks = marks.blocks(text)
     if len(blocks) > marks.TRIES or (blocks and not blocks[-1].binding):
         return False  # too many to look at, or the last one was cut off before its closing tag
     guesses = _guesses(text, blocks, Call.of(question.case)) or blocks[-1:]
-    if not guesses or not all(_agrees(one, guesses[-1], question) for one in guesses[:-1]):
+    agreeing = (_agrees(one, guesses[-1], question, holds_another) for one in guesses[:-1])
+    if not guesses or not all(agreeing):
         return False
     before, after = marks.around(text, guesses[0], guesses[-1])
     return not (
-        _holds_another(unwrapped(guesses[-1].text), answer, question)
+        holds_another(unwrapped(guesses[-1].text), answer, question)
         or _HEDGE_BEFORE.search(before[-40:])
-        or _HEDGE_AFTER.search(after)
+        or hedges(after)
         or qualifiers.reopens(after)
         or not _ENDED.search(after[-40:])  # trainers do not say that they cut a response off
     )
 
 
-def _agrees(earlier: Passage, last: Passage, question: Question) -> bool:
+def hedges(text: str) -> bool:
+    return bool(_HEDGE_AFTER.search(text))
+
+
+def _agrees(
+    earlier: Passage, last: Passage, question: Question, holds_another: HoldsAnother
+) -> bool:
     """Only between the tags does a string have its quotes. A label may be over a sentence."""
     one, other = unwrapped(earlier.text), unwrapped(last.text)
     if earlier.rule == last.rule == "tags":
@@ -62,18 +72,15 @@ def _agrees(earlier: Passage, last: Passage, question: Question) -> bool:
         return True
     around = one.replace(other, " ", 1)
     is_sentence = earlier.rule == "label" and around != one and _WORD.search(around)
-    return bool(is_sentence) and not _holds_another(one, other, question)
+    return bool(is_sentence) and not holds_another(one, other, question)
 
 
 def _tokens(text: str) -> list[str]:
     return [token.replace('"', "'") for token in _TOKEN.findall(text)]
 
 
-def _holds_another(held: str, answer: str, question: Question) -> bool:
+def holds_another_value(held: str, answer: str, question: Question) -> bool:
     """Whether a mark holds a value besides the answer and the call, as in `assert f(6) == 36`."""
-    if question.case.program.language == "vm":  # its reader passes over remarks and corrections
-        program = assemble(question.case.program.code)
-        return bool(_HEDGE_AFTER.search(held)) or attempts(held, program) > 1
     if answer.startswith("raises "):
         return len(set(_OUTCOME.findall(held))) > 1
     if "#" not in question.expected and (comments := unquoted(_COMMENT, answer)):

@@ -1,7 +1,7 @@
 """Reads the states that a model claims, grades them, and keeps a rollout going."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -39,22 +39,8 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     correct = claimed == true
     answer = write_answer(truth, question.task, claimed)
     verdict = Verdict.CORRECT if correct else Verdict.WRONG
-    evaluated = not (correct and _OTHER_BASE.search(_answer(response.text)))
+    evaluated = not (correct and _OTHER_BASE.search(answer_text(response.text)))
     return Grade(verdict, answer, correct, details, evaluated=evaluated)
-
-
-def is_one_attempt(question: Question, text: str) -> bool:
-    """Where one state is asked for, the reader takes the last of several."""
-    truth = truth_of(question)
-    one = question.task in ONE_STATE
-    return not one or len(read_states(_answer(text), truth.program, truth.before)) < 2
-
-
-def share_right(question: Question, details: Mapping[str, Any]) -> float:
-    """Of a wrong trace: the steps before the first wrong one. Stopping in time is a step too."""
-    steps = len(truth_of(question).steps)
-    survived: int = details.get("survived", 0) if question.task not in ONE_STATE else 0
-    return survived / (steps + (survived == steps))
 
 
 def follow_up(question: Question, response: Response, execute: Execute) -> list[Message] | None:
@@ -73,7 +59,7 @@ def claimed_states(question: Question, response: Response) -> list[State]:
     if question.task == "vm_rollout":
         return list(_rollout(question.case.program.code, _texts(response))[0])
     truth = truth_of(question)
-    states = read_states(_answer(response.text), truth.program, truth.before)
+    states = read_states(answer_text(response.text), truth.program, truth.before)
     return states[-1:] if question.task in ONE_STATE else states
 
 
@@ -118,13 +104,13 @@ def _rollout(code: str, texts: Sequence[str]) -> tuple[Sequence[State], bool]:
 
 @lru_cache(maxsize=16384)  # or each turn would read all the turns before it again
 def _turn(code: str, text: str, before: tuple[tuple[str, Any], ...], done: int) -> list[State]:
-    return read_states(_answer(text), excerpt(code).program, dict(before), done)
+    return read_states(answer_text(text), excerpt(code).program, dict(before), done)
 
 
 def _texts(response: Response) -> list[str]:
     return [turn.text for turn in response.turns]
 
 
-def _answer(text: str) -> str:
+def answer_text(text: str) -> str:
     block = tagged(text)
     return _TAGS.sub("", text) if block is None else block
