@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from itertools import pairwise
 
 from deskcheck.languages.python.values.literals import PREFIX, STRING
 
@@ -39,9 +40,13 @@ def first_statement(text: str) -> str:
 
 
 def statements(code: str) -> list[str]:
-    ends = [mark.start() for mark in outer_marks(code) if mark[0] in ("\n", ";")]
-    spans = zip([-1, *ends], [*ends, len(code)], strict=True)
-    return [line for start, end in spans if (line := code[start + 1 : end].strip())]
+    return [line for part in split_at(code, "\n", ";") if (line := part.strip())]
+
+
+def split_at(code: str, *separators: str) -> list[str]:
+    """As `str.split` at single characters, but not inside brackets, strings and comments."""
+    ends = [mark.start() for mark in outer_marks(code) if mark[0] in separators]
+    return [code[start + 1 : end] for start, end in pairwise([-1, *ends, len(code)])]
 
 
 def bracket_end(text: str, opening: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 
+from deskcheck.grading.numerals import TENS, UNITS
 from deskcheck.records import Program
 
 REQUEST = (
@@ -11,12 +12,7 @@ REQUEST = (
 
 _WORD = re.compile(r"(?:(?<![\w)\]])-)?\d++(?:\.\d++)?|[^\W\d_]++")
 _GROUPING = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_NUMBERS = _UNITS + [
-    f"{ten} {unit}" if unit else ten for ten in _TENS for unit in ["", *_UNITS[1:10]]
-]
+_NUMBERS = UNITS + [f"{ten} {unit}" if unit else ten for ten in TENS for unit in ["", *UNITS[1:10]]]
 _IN_WORDS = {word: str(number) for number, word in enumerate(_NUMBERS)} | {
     "yes": "true",
     "no": "false",

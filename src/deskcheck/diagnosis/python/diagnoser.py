@@ -58,7 +58,7 @@ def diagnose(
     return diagnosed(Subject(program, input, reasoning, answer), execute, claims)
 
 
-def diagnosed(subject: Subject, execute: Execute, claims: Sequence[Claim] = ()) -> Diagnosis:
+def diagnosed(subject: Subject, execute: Execute, claims: Sequence[Claim]) -> Diagnosis:
     try:
         inquiry = Inquiry.into(subject, execute)
         return inquiry.diagnosis(claims) if isinstance(inquiry, Inquiry) else inquiry

@@ -117,14 +117,19 @@ def _miscopied(
     )
     if reached or (distinct and bare(text) in bare(telling.text[recent:])):
         return "The model had reached that result, and gave another."
-    if len({re.sub(r"['\"`]|(?<=,) ", "", one) for one in (text, answer.text)}) == 1:
+    if _without_quotes(text) == _without_quotes(answer.text):
         return "The answer differs from it only in its quotes."
     if len(text) >= _LONG_ANSWER and _skeleton(text) == _skeleton(answer.text):
         return "The answer differs from it only in how often it repeats itself."
     return None
 
 
+def _without_quotes(text: str) -> str:
+    """Or the spaces after its commas."""
+    return re.sub(r"['\"`]|(?<=,) ", "", text)
+
+
 def _skeleton(text: str) -> set[str]:
     """Its runs of a few characters, which no repeat adds to."""
-    text = re.sub(r"['\"`]|(?<=,) ", "", text)
+    text = _without_quotes(text)
     return {text[at : at + _RUN_CHARS] for at in range(len(text))}

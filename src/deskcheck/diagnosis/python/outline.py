@@ -97,14 +97,12 @@ class Statement:
     @cached_property
     def writes(self) -> frozenset[str]:
         match self.node:
-            case ast.Assign(targets=targets):
+            case ast.Assign(targets=targets) | ast.Delete(targets=targets):
                 return frozenset(name for target in targets for name in _roots(target))
             case ast.AugAssign(target=t) | ast.AnnAssign(target=t) | ast.For(target=t):
                 return frozenset(_roots(t))
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
                 return frozenset(_roots(owner))
-            case ast.Delete(targets=targets):
-                return frozenset(name for target in targets for name in _roots(target))
             case ast.FunctionDef(args=given) | ast.AsyncFunctionDef(args=given):
                 return frozenset(n.arg for n in ast.walk(given) if isinstance(n, ast.arg))
         return frozenset()

@@ -65,7 +65,7 @@ def fault(candidate: Implementation, cases: Sequence[Case], execute: Execute) ->
                 return candidate.dropped(NO_OUTCOME, outcome.excluded, case.input)
             if outcome.raises and outcome.phase == "load":
                 return candidate.dropped(DOES_NOT_LOAD, f"{outcome.raises}: {outcome.message:.200}")
-            if not agrees(outcome, case) and _is_steady(case, execute):
+            if not agrees(outcome, case) and is_steady(case, execute):
                 got, wanted = outcome_text(outcome), outcome_text(case.outcome)
                 detail = f"it gives {got:.200}; the reference gives {wanted:.200}"
                 return candidate.dropped(DISAGREES, detail, case.input)
@@ -81,7 +81,7 @@ def agrees(outcome: Outcome, case: Case) -> bool:
     return same_outcome(outcome, case.outcome, program.atol, printed=program.entry_point == SCRIPT)
 
 
-def _is_steady(case: Case, execute: Execute) -> bool:
+def is_steady(case: Case, execute: Execute) -> bool:
     return isinstance(settle(case.program, [Example(case.input)], execute)[0], Case)
 
 

@@ -9,7 +9,7 @@ from deskcheck.languages import outcome_text
 from deskcheck.languages.python.syntax import parse
 from deskcheck.records import Case, Example, Exclusion
 from deskcheck.sandbox.protocol import Arc, Execute
-from deskcheck.studies.consistency.agreement import agrees
+from deskcheck.studies.consistency.agreement import agrees, is_steady
 from deskcheck.studies.consistency.families import Implementation
 from deskcheck.studies.consistency.implementations import Selection
 from deskcheck.truth import settle
@@ -51,12 +51,8 @@ class _Trial:
 
 class Cover:
     def __init__(self, selection: Selection, count: int, random: Random, execute: Execute) -> None:
-        self._selection, self._count, self._random, self._execute = (
-            selection,
-            count,
-            random,
-            execute,
-        )
+        self._selection, self._count = selection, count
+        self._random, self._execute = random, execute
         self._trials: dict[str, _Trial | None] = {}
         self._settled: dict[tuple[str, str], Case | Exclusion] = {}
 
@@ -88,7 +84,7 @@ class Cover:
                     for one, cells in zip(kept, grid, strict=True)
                 ]
             one, case, exclusion = faults[0]
-            if isinstance(settle(case.program, [Example(case.input)], self._execute)[0], Case):
+            if is_steady(case, self._execute):
                 self._selection.drop(one, exclusion)  # the reference is steady here, and it is not
             else:
                 self._trials[case.input] = None

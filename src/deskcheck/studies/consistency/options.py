@@ -13,6 +13,7 @@ from deskcheck.settings import parse
 from deskcheck.studies.consistency.probes.prompts import STYLES
 from deskcheck.studies.consistency.solutions import Solutions, read_solutions
 from deskcheck.studies.output.prompts import Style, StyleOptions
+from deskcheck.studies.rewrite_names import RewriteNames
 
 ORIGINAL = "original"
 
@@ -20,7 +21,7 @@ ORIGINAL = "original"
 class Options(StyleOptions):
     authors: tuple[str, ...] = ()
     implementations: tuple[Solutions, ...] = ()
-    rewrites: tuple[str, ...] = (
+    rewrites: RewriteNames = (
         "for_to_while",
         "comprehension_to_loop",
         "loop_to_comprehension",
@@ -53,11 +54,7 @@ class Options(StyleOptions):
     @classmethod
     def _structural(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
-            try:
-                structural = REWRITES[name].structural
-            except BadInput as error:
-                raise ValueError(str(error)) from None
-            if not structural:
+            if not REWRITES[name].structural:
                 raise ValueError(f'"{name}" keeps the structure, so it makes no new implementation')
         return names
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from deskcheck.grading.marks import Passage
-from deskcheck.grading.quoting import bracket_end, outer_marks, statements, unquoted
+from deskcheck.grading.quoting import bracket_end, split_at, statements, unquoted
 from deskcheck.grading.wrapping import retyped, unwrapped
 from deskcheck.languages import Unreadable, language_of, outcome_text
 from deskcheck.records import Example, Grade, Question, Verdict
@@ -75,11 +75,9 @@ def _with_variables(arguments: str, earlier: str) -> str:
         values = {k: v for k, v in values.items() if not re.search(rf"\b{k}\b", statement)}
         if declared := _DECLARATION.fullmatch(statement):
             values[declared[1]] = declared[2]
-    commas = [mark.start() for mark in outer_marks(arguments) if mark[0] == ","]
-    spans = zip([-1, *commas], [*commas, len(arguments)], strict=True)
-    parts = (arguments[start + 1 : end] for start, end in spans)
     return ",".join(
-        values.get(re.sub(r"\A\s*&(?:mut )?", "", part).strip(), part) for part in parts
+        values.get(re.sub(r"\A\s*&(?:mut )?", "", part).strip(), part)
+        for part in split_at(arguments, ",")
     )
 
 

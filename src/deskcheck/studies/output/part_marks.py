@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from deskcheck.grading.quoting import outer_marks
+from deskcheck.grading.quoting import split_at
 from deskcheck.languages import Unreadable
 from deskcheck.languages.python.undone import converts
 from deskcheck.languages.python.values import read_value, same_value
@@ -75,9 +75,7 @@ def _as_they_end(truth: Sequence[TrueLine]) -> Iterator[TrueLine]:
 def _entries(text: str) -> Iterator[_Entry]:
     """An entry that does not open with a value is left out."""
     for line, said in _ENTRY.findall(text):
-        commas = [mark.start() for mark in outer_marks(said) if mark[0] == ","]
-        spans = zip([-1, *commas], [*commas, len(said)], strict=True)
-        first, *rest = (said[start + 1 : end].strip() for start, end in spans)
+        first, *rest = map(str.strip, split_at(said, ","))
         if not _CLAIM.fullmatch(first):
             continue
         parts = [first, *(part for part in rest if part and not _REMARK.match(part))]

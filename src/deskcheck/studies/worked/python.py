@@ -11,6 +11,8 @@ from deskcheck.records import Question
 from deskcheck.sandbox.protocol import PRINTED, SCRIPT, Execute, Outcome, Step
 
 TOO_LONG = "the worked answer is too long"
+_UNSTEADY = "the steps depend on the order of a set, or on chance"
+_UNTRACED = "the run cannot be traced to its end"
 
 _MANY_STEPS = 1000
 _LONGEST_PART = 300  # a longer one is not mentioned
@@ -48,13 +50,13 @@ def _steady_steps(outcome: Outcome, repeats: Sequence[Outcome]) -> list[Step]:
     runs = [trace.steps for trace in traces if trace and trace.complete]
     if len(runs) < len(traces):
         long = outcome.trace and len(outcome.trace.steps) > _MANY_STEPS
-        raise Unusable(TOO_LONG if long else "the run cannot be traced to its end")
+        raise Unusable(TOO_LONG if long else _UNTRACED)
     if len({len(run) for run in runs}) > 1:
-        raise Unusable("the steps depend on the order of a set, or on chance")
+        raise Unusable(_UNSTEADY)
     steps = []
     for step, *others in zip(*runs, strict=True):
         if any(replace(other, parts=()) != replace(step, parts=()) for other in others):
-            raise Unusable("the steps depend on the order of a set, or on chance")
+            raise Unusable(_UNSTEADY)
         if any(_is_hidden(text) and "too large" in text for text in _values(step)):
             raise Unusable(TOO_LONG)
         if _SUSPENDS.search(step.statement) and not _PLAIN_YIELD.match(step.statement):
@@ -113,7 +115,7 @@ def _moments(steps: Sequence[Step]) -> Iterator[_Moment]:
         else:
             yield _Moment(step, resumed=step.frame in suspended)
     if under_way:
-        raise Unusable("the run cannot be traced to its end")
+        raise Unusable(_UNTRACED)
 
 
 def _leads_to(statement: Step, step: Step) -> bool:

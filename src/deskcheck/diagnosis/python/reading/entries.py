@@ -52,7 +52,7 @@ class _Entry:
 
 
 def place_by_line(run: Execution, prose: Prose, claims: list[Claim]) -> list[Claim]:
-    """Each claim at its statement's next visit. None if the reasoning does not go line by line."""
+    """Each claim at its statement's next visit. Empty if the text does not go line by line."""
     entries = _renumbered(run, list(_entries(prose, claims, run.source)))
     if len(entries) < 2 or not _is_a_trace(run, prose, entries):
         return []

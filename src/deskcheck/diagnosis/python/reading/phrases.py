@@ -9,14 +9,14 @@ from deskcheck.diagnosis.python.reading.prose import Prose
 from deskcheck.diagnosis.python.reading.terms import Scanner
 from deskcheck.diagnosis.python.reading.tokens import tokenize
 from deskcheck.diagnosis.python.run import Execution
+from deskcheck.grading.numerals import TENS, UNITS
 
 ITERATION = "<iteration>"
 """The expression of a heading that numbers an iteration. Placing the claims uses it up."""
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve""".split()  # noqa: SIM905
-_TENS = """twenty thirty forty fifty sixty seventy eighty ninety""".split()  # noqa: SIM905
+_SMALL = UNITS[:13]
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth""".split()  # noqa: SIM905
-_WORDS = rf"(?:{'|'.join(_TENS)})(?:-(?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(_SMALL[2:])}"
+_WORDS = rf"(?:{'|'.join(TENS)})(?:-(?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(_SMALL[2:])}"
 _PIECES = {
     "<n>": r"(?<![\w.,^*/+−-])(?<![-+*/×%^] )(?P<n>\d{1,3}(?:,\d{3}){1,12}|\d{1,60}|" + _WORDS + ")"
     r"(?![\w]|[.,]\d| ?[-+*/×%^] ?\d)",
@@ -126,8 +126,8 @@ def _claim(kind: ClaimKind, subject: str, stated: object, match: re.Match[str]) 
 def number_of(text: str) -> int:
     word = text.lower()
     tens, _, units = word.partition("-")
-    if tens in _TENS:
-        return 20 + 10 * _TENS.index(tens) + _SMALL.index(units or "zero")
+    if tens in TENS:
+        return 20 + 10 * TENS.index(tens) + _SMALL.index(units or "zero")
     if word in _SMALL:
         return _SMALL.index(word)
     return _ORDINALS.index(word) + 1 if word in _ORDINALS else int(re.sub(r"\D", "", text))

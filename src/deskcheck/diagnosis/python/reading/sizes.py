@@ -12,11 +12,12 @@ from itertools import groupby
 from deskcheck.diagnosis.claims import Claim
 from deskcheck.diagnosis.python.reading.phrases import number_of, pattern
 from deskcheck.diagnosis.python.run import Execution
+from deskcheck.grading.numerals import UNITS
 
 _LONG_ITEMS = 12  # in a shorter input, nobody counts runs and repeats
 _LONGEST_PATTERN = 30
 _NEAR = 2.0
-_DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
+_DIGITS = UNITS[:10]
 _ITEM = (
     r"(?P<item>['\"‘“][^'\"\n]{1,30}['\"’”]|[-−–]?\d{1,20}(?![,.]?\d)"
     rf"|(?:{'|'.join(_DIGITS)})(?=e?s\b)|[a-z](?=['’]s\b)|(?-i:[A-Z](?=s\b)))"
