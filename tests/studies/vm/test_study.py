@@ -125,6 +125,13 @@ def test_a_rollout_that_falls_silent_keeps_the_steps_it_survived():
     assert (grade.details["survived"], grade.details["kind"]) == (2, "missing_step")
 
 
+@pytest.mark.parametrize(("five", "evaluated"), [("5", True), ("0x5", False)])
+def test_another_base_in_any_turn_of_a_rollout_is_not_fully_evaluated(five, evaluated):
+    turns = f"IP=1 R1={five}", "IP=2 R1=6", "IP=3 R2=7", "IP=4 R1=0", "HALTED=1"
+    grade = STUDY.judge(ask(COUNT, "vm_rollout"), said(*map(tag, turns)), None)
+    assert (grade.verdict, grade.evaluated) == ("correct", evaluated)
+
+
 def test_only_the_last_answer_block_counts():
     question = ask(COUNT, "vm_step")
     right, wrong = tag("IP=1 R1=5"), tag("IP=1 R1=6")

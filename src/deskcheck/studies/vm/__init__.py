@@ -68,5 +68,5 @@ def questions(
 
 
 STUDY = Study(
-    Options, questions, grade_answer, follow_up, generates="vm", language="vm", judge_version=1
+    Options, questions, grade_answer, follow_up, generates="vm", language="vm", judge_version=2
 )

@@ -39,7 +39,8 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     correct = claimed == true
     answer = write_answer(truth, question.task, claimed)
     verdict = Verdict.CORRECT if correct else Verdict.WRONG
-    evaluated = not (correct and _OTHER_BASE.search(answer_text(response.text)))
+    texts = _texts(response) if question.task == "vm_rollout" else [response.text]
+    evaluated = not (correct and any(_OTHER_BASE.search(answer_text(text)) for text in texts))
     return Grade(verdict, answer, correct, details, evaluated=evaluated)
 
 
