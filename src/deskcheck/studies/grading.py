@@ -15,7 +15,7 @@ from deskcheck.studies.study import Study
 from deskcheck.studies.tools import without_calls, without_tools
 from deskcheck.studies.tools.measures import use_of_tools
 
-READER_VERSION = 7
+READER_VERSION = 8
 """Raise it when the shared reader or comparison changes: stored responses are graded again."""
 
 
