@@ -111,27 +111,28 @@ def write_query(
     then: str | None = None,
     each_part: str = "FROM part",
     **parameters: Any,
-) -> None:
-    """Stores a query's rows as one file, in bounded memory.
+) -> int:
+    """Stores a query's rows as one file, in bounded memory, and says how many `whole` had.
 
     DuckDB cannot spill all of a query with several wide steps, so they can be taken apart. The rows
     pass through the query `then` as the table `whole`, and through `each_part` a few at a time, as
     the table `part`. A sort belongs in the first, and a join of two wide tables in the second.
     """
 
-    def batches(connection: Connection) -> Iterator[pa.RecordBatch]:
-        made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {sql}", parameters)
-        if then:
-            made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {then}")
-        [(rows,)] = made.fetchall()
+    def batches(connection: Connection, rows: int) -> Iterator[pa.RecordBatch]:
         for start in range(0, rows, _ROWS_A_PART):
             part = f"FROM whole WHERE rowid >= {start} AND rowid < {start + _ROWS_A_PART}"
             yield from connection.sql(f"WITH part AS ({part}) {each_part}").to_arrow_reader(1024)
 
-    def write(connection: Connection) -> None:
-        store.write(table, stem, row_groups(table, batches(connection)))
+    def write(connection: Connection) -> int:
+        made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {sql}", parameters)
+        if then:
+            made = connection.execute(f"CREATE OR REPLACE TEMP TABLE whole AS {then}")
+        [(rows,)] = made.fetchall()
+        store.write(table, stem, row_groups(table, batches(connection, rows)))
+        return int(rows)
 
-    _query(store.location, f"{sql} {then or ''} {each_part}", write)
+    return _query(store.location, f"{sql} {then or ''} {each_part}", write)
 
 
 @s3_faults_as_os_errors()

@@ -320,4 +320,9 @@ TABLES["settled"] = pa.schema(
     }
 )
 TABLES["settled_ids"] = pa.schema({"ids": _TEXT, "plan": _TEXT, "number": pa.int64(), "id": _TEXT})
-TABLES["settlements"] = pa.schema(dict.fromkeys(("run", "model", "stamp", "copy", "ids"), _TEXT))
+TABLES["settlements"] = pa.schema(
+    {
+        **dict.fromkeys(("run", "model", "stamp", "copy", "ids"), _TEXT),
+        "plans": pa.list_(_TEXT),  # that the run had listed by then
+    }
+)

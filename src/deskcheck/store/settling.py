@@ -7,8 +7,8 @@ The copies are a cache: `views/_asked.sql` passes over one that is outdated or g
 import secrets
 import time
 from collections.abc import Collection
-from typing import Any
 
+from deskcheck.records import Row
 from deskcheck.store.database import fetch, write_query
 from deskcheck.store.files import GRACE_SECONDS, Store
 
@@ -16,7 +16,7 @@ TABLES = ("settlements", "settled_ids", "settled")
 _LEAST_GRADES = 200_000  # with fewer, the views are quick as they are
 _SIZE = "SELECT count(*) AS grades FROM _table('grades')"
 _STANDING = """
-SELECT run, model, stamp, any_value(ids) AS ids,
+SELECT run, model, stamp, any_value(ids) AS ids, list(plan) FILTER (about IS NULL) AS plans,
        max(any_value(copy)) OVER (PARTITION BY stamp) AS copy
 FROM _asked GROUP BY run, model, stamp
 """
@@ -34,7 +34,7 @@ _WITH_RESPONSES = "FROM _with_responses('part')"
 _IDS = """
 SELECT $ids AS ids, plan, number, _answer_id($run, $model, question_id, sample_index) AS id
 FROM _table('settled', stem := $copy)
-WHERE plan IN (SELECT plan FROM _run_plans WHERE run = $run AND about IS NULL)
+WHERE plan IN (SELECT unnest($plans::VARCHAR[]))
 """
 
 
@@ -60,8 +60,9 @@ def settle(
         stamp = row["stamp"]
         if not row["ids"] and (only is None or stamp in only):
             write = _with_ids if copies[stamp] else _with_copy
-            made.append(write(store, {**row, "copy": copies[stamp]}))
-            copies[stamp] = made[-1]["copy"]
+            if settlement := write(store, {**row, "copy": copies[stamp]}):
+                made.append(settlement)
+                copies[stamp] = settlement["copy"]
     if made:
         time.sleep(grace_seconds)  # a query that finds the settlement must have listed its files
     for row in made:
@@ -82,17 +83,21 @@ def forget(store: Store, run: str) -> None:
         _drop(store, keeping=stamps(store))
 
 
-def _with_copy(store: Store, row: dict[str, Any]) -> dict[str, Any]:
+def _with_copy(store: Store, row: Row) -> Row | None:
+    """None if no answer has the stamp just now. It may come back: another sweep's compaction
+    doubles grades for a moment, and an empty copy would then hide all the model's answers."""
     copy = _name(row["stamp"])
     given = {key: row[key] for key in ("run", "model", "stamp")}
     given |= {"copy": copy, "first": secrets.randbits(62)}
-    write_query(store, "settled", copy, _ANSWERS, _NUMBERED, _WITH_RESPONSES, **given)
-    return {**row, "copy": copy, "ids": copy}
+    if write_query(store, "settled", copy, _ANSWERS, _NUMBERED, _WITH_RESPONSES, **given):
+        return {**row, "copy": copy, "ids": copy}
+    store.delete(store.name_of("settled", copy))
+    return None
 
 
-def _with_ids(store: Store, row: dict[str, Any]) -> dict[str, Any]:
+def _with_ids(store: Store, row: Row) -> Row:
     ids = _name(row["stamp"])
-    given = {key: row[key] for key in ("run", "model", "copy")}
+    given = {key: row[key] for key in ("run", "model", "copy", "plans")}
     write_query(store, "settled_ids", ids, _IDS, ids=ids, **given)
     return {**row, "ids": ids}
 
