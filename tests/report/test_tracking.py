@@ -63,6 +63,14 @@ def test_steps_of_earlier_runs_are_caught_up_and_an_unfinished_one_waits(tmp_pat
     assert set(logged.values) == {100, 200}
 
 
+def test_a_step_that_was_logged_with_a_failed_request_is_named_once_that_is_answered(tmp_path):
+    first, _ = logged_after(tmp_path, record(tmp_path, {checkpoint(100): [1] * 19 + [None]}))
+    run = record(tmp_path, {checkpoint(100): right(19, of=20)})
+    logged, changed = logged_after(tmp_path, run, first)
+    assert (line(logged, ACCURACY), line(logged, "ours/output/direct/n")) == ({100: 1}, {100: 19})
+    assert changed == [100]
+
+
 def test_no_line_joins_unlike_things():
     def series(*points):
         return Series("m", [], [Point("g", curve, step, {"x": x}) for curve, step, x in points])
