@@ -15,9 +15,6 @@
 CREATE OR REPLACE VIEW questions AS
 WITH limits AS (
     SELECT run, arg_max(sweep, time) ->> 'limits' AS limits FROM _table('runs') GROUP BY run
-), counted AS (
-    SELECT case_id, max(steps) AS steps, max(call_depth) AS depth
-    FROM _table('case_steps') GROUP BY case_id
 )
 SELECT run, dataset, study, task, style,
        problem, family, variant, code, entry_point, input, input_kind, perturbed, question_id,
@@ -38,8 +35,8 @@ SELECT run, dataset, study, task, style,
                        'environment', environment)
        )::VARCHAR AS answer_key,
        setup, metadata::JSON AS metadata,
-       if(study = 'vm', TRY_CAST(details ->> 'steps' AS BIGINT), counted.steps) AS steps, depth,
+       if(study = 'vm', TRY_CAST(details ->> 'steps' AS BIGINT), c.steps) AS steps, call_depth AS depth,
        if(study = 'vm', details ->> 'tier', input_kind) AS tier
 FROM _questions LEFT JOIN limits USING (run)
-LEFT JOIN counted ON case_id = _case_id(code, entry_point, input, value, raises, setup)
+LEFT JOIN _case_steps c ON case_id = _case_id(code, entry_point, input, value, raises, setup)
 ORDER BY run, dataset, study, position;

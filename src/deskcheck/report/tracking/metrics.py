@@ -44,7 +44,7 @@ QUALIFY bool_or(run = $run) OVER (PARTITION BY curve)
 # A model with no step is a curve of one point, and other weights under its name are another.
 _STEPLESS = """
 WITH sets AS (
-    SELECT dataset, study, task, style, perturbed, bit_xor(md5_number_lower(question_id)) AS asked
+    SELECT dataset, study, task, style, perturbed, _question_set(question_id) AS asked
     FROM _questions WHERE run = $run GROUP BY ALL
 )
 SELECT run, model, series, tags, 0 AS step, dataset, study, task, style, perturbed,
@@ -57,7 +57,7 @@ WHERE run = $run AND step IS NULL
 
 
 def series_of(location: Location, run: str) -> list[Series]:
-    """Only whole measures are among the points, since a step is logged once."""
+    """Only measures with nearly all their answers are points, since a step is logged once."""
     with Reader(location) as reader:
         slices = reader.rows(_STEPS, run=run)
         slices.sort(key=lambda row: row["step"])

@@ -9,7 +9,7 @@ CREATE OR REPLACE VIEW _asked AS
 WITH asked AS (
     SELECT run, model, model_id, reading, samples, plan, dataset, study, about
     FROM _run_plans JOIN _run_models USING (run)
-    WHERE about IS NULL OR about = model OR study IN (':judge', ':read')
+    WHERE about IS NULL OR about = model OR _asks_another(study)
 ), graded AS (
     SELECT model_id, reading, count(*) AS grades, sum(serial) AS serials, sum(grader) AS graders
     FROM _table('grades')

@@ -20,7 +20,7 @@ WITH checkpoints AS MATERIALIZED (
                                ORDER BY listed_at DESC, run) = 1
 ), question_sets AS (
     SELECT run, dataset, study, task, style, perturbed, count(*) AS questions,
-           bit_xor(md5_number_lower(question_id)) AS question_set
+           _question_set(question_id) AS question_set
     FROM _questions SEMI JOIN listings USING (run, plan)
     GROUP BY ALL
 ), cells AS MATERIALIZED (

@@ -42,7 +42,7 @@ WITH replies AS MATERIALIZED (
     SELECT run, ltrim(study, ':') AS study, hash(prompt_id) AS asking,
            if(about IS NULL, dataset, NULL) AS dataset, if(about IS NULL, task, NULL) AS task,
            if(about IS NULL, style, NULL) AS style,
-           if(study IN (':judge', ':read'), details ->> 'judge', about) AS payer
+           if(_asks_another(study), details ->> 'judge', about) AS payer
     FROM _table('questions') JOIN _run_plans USING (plan)
 ), shared AS (
     SELECT hash(run, payer, asking) AS bill, count(*) AS sharers
