@@ -1,7 +1,7 @@
 """Rewrites the index of the public sets' programs: `python -m tests.datasets.public_index`."""
 
 from deskcheck import datasets
-from deskcheck.datasets.copies import INDEX, index_lines
+from deskcheck.datasets.copies import INDEX, fingerprint
 from tests.conftest import SHARED
 from tests.public_data import FETCHED
 
@@ -18,7 +18,25 @@ def problems_of(shared, name, language=None):
 
 
 def lines(shared):
-    return index_lines((name, problems_of(shared, name, language)) for name, language in SETS)
+    """A program stands under the first set that has it. Families that share code are joined."""
+    joined, first, by_family = {}, {}, {}
+
+    def root(family):
+        while family in joined:
+            family = joined[family]
+        return family
+
+    for name, language in SETS:
+        for program in (problem.program for problem in problems_of(shared, name, language)):
+            code = fingerprint(program.code, program.language)
+            codes = by_family.setdefault((name, program.family), [])
+            codes += [code] if code not in first else []
+            earlier = root(first.setdefault(code, program.family))
+            if earlier != root(program.family):
+                joined[root(program.family)] = earlier
+    for (name, family), codes in by_family.items():
+        if codes or family in joined:
+            yield "\t".join([name, family, root(family) if family in joined else "", *codes]) + "\n"
 
 
 if __name__ == "__main__":

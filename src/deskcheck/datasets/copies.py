@@ -1,7 +1,6 @@
 """Tells when two programs are the same code, and when one is a public test set's."""
 
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import NamedTuple
 from deskcheck.identity import digest
 from deskcheck.languages.python.fingerprint import skeleton
 from deskcheck.languages.python.parsing import PARSE_ERRORS
-from deskcheck.records import Problem
 
 INDEX = Path(__file__).with_name("public_programs.tsv")
 """A line for each family of each public set: the set, the family, any family that it is joined to,
@@ -53,27 +51,3 @@ def _index() -> tuple[dict[str, Public], dict[str, str]]:
         by_family[family] = joined or family
         by_code.update(dict.fromkeys(codes, Public(dataset, joined or family)))
     return by_code, by_family
-
-
-def index_lines(datasets: Iterable[tuple[str, Iterable[Problem]]]) -> Iterator[str]:
-    """A program stands under the first set that has it. Families that share code are joined."""
-    joined: dict[str, str] = {}
-    first: dict[str, str] = {}
-    lines: dict[tuple[str, str], list[str]] = {}
-
-    def root(family: str) -> str:
-        while family in joined:
-            family = joined[family]
-        return family
-
-    for name, problems in datasets:
-        for program in (problem.program for problem in problems):
-            code = fingerprint(program.code, program.language)
-            codes = lines.setdefault((name, program.family), [])
-            codes += [code] if code not in first else []
-            earlier = root(first.setdefault(code, program.family))
-            if earlier != root(program.family):
-                joined[root(program.family)] = earlier
-    for (name, family), codes in lines.items():
-        if codes or family in joined:
-            yield "\t".join([name, family, root(family) if family in joined else "", *codes]) + "\n"

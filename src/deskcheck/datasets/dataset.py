@@ -5,6 +5,7 @@ import heapq
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -126,7 +127,7 @@ def _check_ids(
     absent = set(ids).difference(problems.ids(), (exclusion.problem for exclusion in exclusions))
     unknown = [one for one in ids if one in absent]
     if unknown and problems:
-        some = [one for one, _ in zip(problems.ids(), range(2000), strict=False)]
+        some = list(islice(problems.ids(), 2000))
         hint = suggestion(unknown[0], some)
         if len(hint) > 200:
             hint = f'its ids look like "{some[0]}"'

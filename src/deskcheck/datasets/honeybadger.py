@@ -86,7 +86,7 @@ def _problem(listings: Mapping[str, str], row: FileRow, name: str) -> Problem:
     family = row.label("split_family") or row.label("program_name") or name
     asked = {"task": _TASKS[kind], "tier": row.label("category") or "honeybadger"}
     example = Example("", row.text("target"))
-    further = row.further((*_COLUMNS, "prompt", "target", "input_values"))
+    further = row.further((*_COLUMNS, "input_values"))
     made = Program(name, code, "", family)
     return Problem(made, (example,), statement=json.dumps(asked), metadata=further)
 

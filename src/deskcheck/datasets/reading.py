@@ -10,13 +10,13 @@ from deskcheck.datasets.files import files_in, first_bytes, open_text, suffix
 from deskcheck.datasets.format import Item, Placed
 from deskcheck.datasets.rows import SUFFIXES, FileRow, Unpack, within_pythons_limits
 from deskcheck.errors import BadInput, Unusable
-from deskcheck.records import Exclusion, Problem
+from deskcheck.records import Problem
 
 
 def each_row(
     path: Path,
     columns: Sequence[str],
-    convert: Callable[[FileRow], Iterable[Problem | Exclusion]],
+    convert: Callable[[FileRow], Iterable[Problem]],
     name: Callable[[FileRow], str] | None = None,
     used: Collection[str] = (),
 ) -> Iterator[Item]:
@@ -36,11 +36,8 @@ def each_row(
                 with within_pythons_limits():
                     items = list(convert(row))
                 for item in items:
-                    if isinstance(item, Problem):
-                        further = {**row.further((*columns, *used)), **item.metadata}
-                        yield Placed(row.where, replace(item, metadata=further))
-                    else:
-                        yield item
+                    further = {**row.further((*columns, *used)), **item.metadata}
+                    yield Placed(row.where, replace(item, metadata=further))
             except Unusable as fault:
                 yield row.exclusion(problem, fault)
 

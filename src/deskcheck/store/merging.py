@@ -18,7 +18,7 @@ from deskcheck.store import renumbering
 from deskcheck.store.database import Connection, bare, despite_compaction, frugally
 from deskcheck.store.files import Store, row_groups
 from deskcheck.store.health import require_sound
-from deskcheck.store.picking import PLAN_TABLES, Listed, Picked, pick, read_rows
+from deskcheck.store.picking import PLAN_TABLES, Picked, declare, pick, read_rows
 from deskcheck.store.removing import REMOVING
 from deskcheck.store.schema import TABLES
 
@@ -103,15 +103,15 @@ def plan_merge(store: Store, source: Store) -> Merger:
     with bare(store.location) as connection:
         if store.location.local:  # else it reads S3 already
             source.location.admit(connection)
-        plans = {}
+        stems = {}
         # Against the order of writing: a sweep at work there has stored all that these rows need.
         for table in [*reversed(KEYS), "questions"]:
             for side, which in ("their", source), ("our", store):
-                (listed := Listed.of(which, table)).declare(connection, f"{side}_{table}")
-                plans[side] = listed.stems
+                stems[side, table] = declare(connection, f"{side}_{table}", which, table)
         _refuse_half_removed(connection, store, source)
         _refuse_namesakes(connection, store, source)
-        return frugally(connection, lambda: _planned(connection, plans["our"], plans["their"]))
+        ours, theirs = stems["our", "questions"], stems["their", "questions"]
+        return frugally(connection, lambda: _planned(connection, ours, theirs))
 
 
 def merge(store: Store, source: Store) -> Merger:

@@ -5,7 +5,6 @@ time, which verifies their checksums.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,30 +22,23 @@ RUN_TABLES = ("run_models", "run_plans", "progress", "spending", "retakes", "run
 PLAN_TABLES = ("faults", "exclusions", "questions")
 
 
-@dataclass(frozen=True)
-class Listed:
-    """The files that a table had at one moment."""
+def declare(connection: Connection, view: str, store: Store, table: str) -> list[str]:
+    """Makes a view of the files that a table has now, and gives their stems.
 
-    store: Store
-    table: str
-    stems: tuple[str, ...]
-
-    @classmethod
-    def of(cls, store: Store, table: str) -> "Listed":
-        return cls(store, table, tuple(store.stems(table)))
-
-    def declare(self, connection: Connection, view: str) -> None:
-        """A view of their rows, each with its `stem` and `file_row_number`."""
-        names = [self.store.name_of(self.table, stem) for stem in self.stems]
-        paths = (
-            quoted(unglobbed(f"{self.store.location}/{name}"))
-            for name in names or [self.store.name_of("runs", EMPTY)]  # DuckDB needs some file
-        )
-        connection.execute(
-            f"""CREATE OR REPLACE VIEW {view} AS
-            SELECT * EXCLUDE (filename), parse_filename(filename, true) AS stem
-            {scans.numbered(self.table, f"[{', '.join(paths)}]")}"""
-        )
+    Each row has its `stem` and `file_row_number`.
+    """
+    stems = store.stems(table)
+    names = [store.name_of(table, stem) for stem in stems]
+    paths = (
+        quoted(unglobbed(f"{store.location}/{name}"))
+        for name in names or [store.name_of("runs", EMPTY)]  # DuckDB needs some file
+    )
+    connection.execute(
+        f"""CREATE OR REPLACE VIEW {view} AS
+        SELECT * EXCLUDE (filename), parse_filename(filename, true) AS stem
+        {scans.numbered(table, f"[{', '.join(paths)}]")}"""
+    )
+    return stems
 
 
 def pick(connection: Connection, rows_sql: str) -> Picked:

@@ -27,8 +27,8 @@ from deskcheck.store.health import require_sound
 from deskcheck.store.picking import (
     PLAN_TABLES,
     RUN_TABLES,
-    Listed,
     Picked,
+    declare,
     pick,
     read_rows,
     size_of,
@@ -166,7 +166,7 @@ def plan_removal(store: Store, run: str) -> Removal:
     listed = {key: sorted({*(now[key] or ()), *before.get(key, ())}) for key in now}
     with connect_for(store.location, "_case_id _run_ends") as connection:
         for table in (*RUN_TABLES, *SHARED, "questions"):
-            Listed.of(store, table).declare(connection, table)
+            declare(connection, table, store, table)
         connection.execute(f"SET VARIABLE run = {quoted(run)}")
         for name, column, values in (
             ("models", "model_id", listed["models"]),

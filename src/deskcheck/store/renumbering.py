@@ -5,7 +5,6 @@ nanoseconds, so two machines may have taken the same.
 """
 
 import itertools
-from collections.abc import Iterator
 
 import pyarrow as pa
 
@@ -44,29 +43,31 @@ WITH theirs AS (
 )
 SELECT request, model_id, serial, here FROM theirs LEFT JOIN ours USING (reply, nth);
 """
-_UNSETTLED = """
+# All replies to a request, if one of them has a serial that is taken here or is held under another.
+_DOUBTFUL = """
 WITH marked AS (SELECT *, serial IN (SELECT serial FROM our_replies) AS taken FROM places)
 SELECT request, model_id, serial, here, taken FROM marked
 WHERE request IN (SELECT request FROM marked WHERE taken OR here IS NOT NULL)
 ORDER BY request, serial
 """
-_TAKEN = "SELECT serial FROM our_replies UNION SELECT serial FROM their_replies"
+_TAKEN = "SELECT serial, serial + 1 FROM (FROM our_replies UNION ALL FROM their_replies)"
 
 
 def moves(connection: Connection) -> Moves:
     """The connection has each table as `our_TABLE` and `their_TABLE`. A second try agrees."""
     connection.execute(_REPLIES.format(side="our") + _REPLIES.format(side="their") + _PLACES)
-    unsettled = connection.execute(_UNSETTLED).fetchall()
-    free = _Free(connection)
+    doubtful = connection.execute(_DOUBTFUL).fetchall()
+    after: dict[int, int] = {}  # read only if needed, since it holds every serial
     moved: Moves = {}
-    for _, replies in itertools.groupby(unsettled, key=lambda row: row[0]):
+    for _, replies in itertools.groupby(doubtful, key=lambda row: row[0]):
         least = 0  # the replies to one request keep their order
         for _, model_id, serial, here, taken in replies:
-            if here is None:
-                here = free.take(max(serial, least)) if taken or serial < least else serial
-            if here != serial:
+            if here is None and (taken or serial < least):
+                after = after or dict(connection.execute(_TAKEN).fetchall())
+                here = _take_free(after, max(serial, least))
+            if here is not None:
                 moved[model_id, serial] = here
-            least = here + 1
+            least = moved.get((model_id, serial), serial) + 1
     return moved
 
 
@@ -78,21 +79,10 @@ def renumbered(table: str, batch: pa.RecordBatch, moved: Moves) -> pa.RecordBatc
     return batch
 
 
-class _Free:
-    """The serials that neither store has."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._after: dict[int, int] = {}  # from a taken serial to a higher one worth trying
-
-    def take(self, least: int) -> int:
-        if not self._after:
-            self._after = {n: n + 1 for (n,) in self._connection.execute(_TAKEN).fetchall()}
-        *passed, found = self._tries(least)
-        self._after |= dict.fromkeys([*passed, found], found + 1)
-        return found
-
-    def _tries(self, serial: int) -> Iterator[int]:
-        yield serial
-        while serial in self._after:
-            yield (serial := self._after[serial])
+def _take_free(after: dict[int, int], least: int) -> int:
+    """The first free serial from `least` on. `after` leads from each taken one to a higher one."""
+    tried = [least]
+    while tried[-1] in after:
+        tried.append(after[tried[-1]])
+    after.update(dict.fromkeys(tried, tried[-1] + 1))  # so that no stretch is walked twice
+    return tried[-1]

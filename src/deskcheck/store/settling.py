@@ -65,8 +65,8 @@ def settle(
                 copies[stamp] = settlement["copy"]
     if made:
         time.sleep(grace_seconds)  # a query that finds the settlement must have listed its files
-    for row in made:
-        store.write_rows("settlements", row["ids"], [row])
+    for settlement in made:
+        store.write_rows("settlements", settlement["ids"], [settlement])
 
 
 def unsettle(store: Store) -> None:

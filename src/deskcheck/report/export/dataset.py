@@ -140,7 +140,7 @@ class _Sorter:
         public_sets: dict[str, str],
         generated: Collection[str],
     ) -> None:
-        self._order, self._account = order, tally
+        self._order, self._tally = order, tally
         self._public_sets, self._generated = public_sets, generated
         self._copies: dict[tuple[str, str], str] = {}  # by data set and family
         self.sides = Sides(order.shares)
@@ -164,7 +164,7 @@ class _Sorter:
             if split not in names:
                 reason = f"its family or its code is in {split}.parquet" if split else _BRIDGE
         if reason or not split:
-            self._account.left_out[row["dataset"], row["study"], reason or _BRIDGE] += 1
+            self._tally.left_out[row["dataset"], row["study"], reason or _BRIDGE] += 1
             return None
         if program and kin:
             self._note(row["dataset"], program, kin, split)
@@ -174,14 +174,14 @@ class _Sorter:
         # A generated family is a place in a stream, which another seed fills with other programs.
         related = kin._replace(family="") if dataset in self._generated else kin
         for other in self.sides.holding(related) - {split}:
-            self._account.overlapping[split, other] += 1
+            self._tally.overlapping[split, other] += 1
         # Anyone may write `return a + b`, and the starter's programs are all our own.
         could_be_a_copy = len("".join(program.code.split())) >= _IDIOM and dataset != "starter"
         if could_be_a_copy and (known := public(kin.code)):
             self._copies[dataset, kin.family] = known.dataset  # for its rewrites, which follow it
         source = self._public_sets.get(dataset) or self._copies.get((dataset, kin.family))
         if source and (self._order.for_training or split not in _HELD_OUT):
-            self._account.public[split, dataset, source] += 1
+            self._tally.public[split, dataset, source] += 1
 
 
 class _SplitFile:

@@ -88,7 +88,7 @@ LAYOUTS = {
 }
 
 
-def unless_one_turn(row: Row) -> str | None:
+def _why_left_out(row: Row) -> str | None:
     """Why a trainer that sends one request and takes one reply cannot ask it."""
     if row["follow_ups"] or row["interactive"]:
         return "it takes several turns"
@@ -102,7 +102,7 @@ Wordings = Mapping[str, Mapping[str, str | None]]  # by study and style
 
 def for_trainer(rows: Iterable[Row]) -> Iterator[Row]:
     """Each that a trainer cannot ask gets `left_out`, which is the reason."""
-    return ({**row, "left_out": unless_one_turn(row)} for row in rows)
+    return ({**row, "left_out": _why_left_out(row)} for row in rows)
 
 
 def with_completions(
