@@ -234,6 +234,19 @@ def test_on_a_phone_every_figure_is_whole_and_legible(page):
     assert 0 <= page.locator("#categories").bounding_box()["y"] < 150
 
 
+def test_a_heat_map_with_many_columns_is_cut_into_parts_that_fit(tmp_path, report):
+    scores = {checkpoint(None, f"model-{n}"): [1] * n + [0] * (17 - n) for n in range(18)}
+    record(tmp_path / "store", scores)
+    page = report(tmp_path / "store")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("() => document.querySelector('#comparisons svg').clientWidth < 390")
+    assert page.locator("#comparisons svg").evaluate(ILLEGIBLE) == []
+    [figure] = [figure for figure in FIGURES if figure.name == "comparisons"]
+    assert len(check_against_its_sql(page, deskcheck.connect(tmp_path / "store"), figure)) == 306
+    picture = ElementTree.parse(saved(page, "comparisons", "SVG").path()).getroot()
+    assert (picture.get("width"), len(picture.findall(".//*[@class='mark']"))) == ("720", 306)
+
+
 def test_a_saved_figure_is_the_same_from_any_window_and_holds_only_vectors(page):
     page.select_option("#exceptions [name=model]", "hasty")
     wide = saved(page, "exceptions", "SVG")

@@ -91,6 +91,37 @@ def test_a_curve_is_judged_by_its_last_finished_checkpoint_and_not_its_best(last
     assert WRITERS["history"]([first, unfinished]) is None
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "more"),
+    [
+        ("robustness", "delta", change(-0.2, -0.3, -0.1, perturbation="mix")),
+        ("remedies", "accuracy", {"call": "raises"}),
+        ("consistency", "i", {"i": 0.3, "i_s": 0.5, "w_s": None, "problems": 9}),
+        ("vm", "accuracy", {"tier": "loop"}),
+        (
+            "categories",
+            "mistakes",
+            {"category": "c", "mistakes": 5, "share": 0, "unknown_share": 0},
+        ),
+    ],
+)
+def test_the_lowest_or_highest_says_how_many_tie_with_it(name, column, more):
+    def said(*others):
+        rows = [first, *(first | {column: value} for value in others)]
+        found = WRITERS[name](rows + [first | {"call": "returns"}] * (name == "remedies"))
+        return found.claim + found.detail
+
+    first = rate(0.3, 0.2, 0.4) | more
+    value = first[column]
+    assert "tied" not in said(value + 0.1, value - 0.1)
+    assert "tied with 2 others" in said(value, value * (1 + 1e-15))
+
+
+def test_neither_of_two_equal_models_is_said_to_be_the_highest():
+    found = leader([rate(0.9, 0.8, 0.95), rate(0.9, 0.8, 0.95, model="b")], [])
+    assert found.detail.startswith("They are tied for the highest accuracy: a has 90.0%")
+
+
 def test_an_unfinished_run_is_said_up_front():
     assert list(cautions(FINISHED, [rate(0.5, 0.4, 0.6, truncated=19)])) == []
     stopped = FINISHED | {"status": "interrupted", "failed": 2, "unanswered": 9}

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -11,9 +12,14 @@ import deskcheck
 from deskcheck.diagnosis.records import Category, Method
 from deskcheck.records import Case, Program
 from deskcheck.report import terms
+from deskcheck.report.answers import find_answer
 from deskcheck.report.browsing import sample
+from deskcheck.report.contents import described
 from deskcheck.report.document import write_report
+from deskcheck.report.embedding import embedded
 from deskcheck.report.figures import FIGURES
+from deskcheck.report.reader import Reader
+from deskcheck.report.viewer import lists
 from deskcheck.sandbox.protocol import Outcome
 from deskcheck.store import compaction
 from deskcheck.store.files import Store
@@ -94,12 +100,14 @@ def check_marks(page, folder, figures):
         marks = [row for row in rows(views, figure.query(run)) if row[figure.value] is not None]
         assert marks, figure.name
         marks = marks[:: len(marks) // 4 + 1]
-        lists = page.evaluate(
-            """(filters) => Promise.all(filters.map((filter) =>
-                api("answers", Object.fromEntries(new URLSearchParams(queryOf(filter))))))""",
-            [{**figure.filter(row), "run": run} for row in marks],
+        replies = page.evaluate(
+            """([text, run]) => Promise.all(JSON.parse(text).rows.map((row) => {
+                const query = queryOf({ ...filterOf(JSON.parse(text), row), run });
+                return api("answers", Object.fromEntries(new URLSearchParams(query)));
+            }))""",
+            [embedded(described(figure, marks)), run],
         )
-        for row, found in zip(marks, lists, strict=True):
+        for row, found in zip(marks, replies, strict=True):
             assert found["total"] == row[figure.count], (figure.name, row)
             if figure.signed and figure.name != "repairs":
                 lead = found["tabs"].get("gained", 0) - found["tabs"].get("lost", 0)
@@ -226,6 +234,8 @@ def test_the_keyboard_opens_an_answer_and_steps_through_its_trace(varied_page):
     assert page.inner_text("#variables").split()[-4:] == ["total", "0", "x", "14"]
     page.keyboard.press("End")
     assert page.inner_text("#position") == "Step 13 of 13, line 5: returns 6"
+    page.click(".run .code div:nth-child(2)")
+    assert page.inner_text("#position").startswith("Step 2 of 13, line 2")
     page.keyboard.press("Escape")
     assert ready(page, "answers").evaluate("document.activeElement.dataset.name") == name
 
@@ -278,6 +288,7 @@ def test_tool_calls_turns_and_a_hunts_pair_are_shown(varied_page):
     assert turns == ["Response", "Next prompt"] * 2 + ["Response"]
     find = go(page, "weaknesses").locator(".weakness").first
     assert all(text in find.inner_text() for text in ("f([-1], 1)", "f([1], 1)", "Does not share"))
+    assert "“With a weakness” counts" in page.inner_text("#weaknesses")
     if page.evaluate("LIVE"):
         find.get_by_text("Fails").click()
         assert "f([1], 1)" in ready(page, "answer").inner_text("#partner")
@@ -299,6 +310,54 @@ def test_repairs_probes_and_machine_states_are_shown(page, store):
     [vm] = rows(views, "FROM vm_deviations ORDER BY step DESC, id LIMIT 1")
     here = go(page, "answer", id=vm["id"]).inner_text("tr.first.here")
     assert here.split()[:2] == [">>", str(vm["step"])]
+    assert "A slip is a step that" in page.inner_text("#trace")
+
+
+def test_a_diagnosis_says_what_its_yes_or_no_means(page, store):
+    with Reader(Location.of(store)) as reader:
+        answer = find_answer(reader, one(store, "SELECT min(id) FROM diagnoses"))
+    answer = replace(answer, diagnosis={**answer.diagnosis, "explains": True, "mended": False})
+    shown = page.evaluate(
+        "(answer) => diagnosisFacts(answer).textContent",
+        {"diagnosis": answer.diagnosis, "findings": list(map(list, answer.findings()))},
+    )
+    assert f"Explains the answeryes: {terms.meaning('explains', 'true')}" in shown
+    assert f"Mended when toldno: {terms.meaning('mended', 'false')}" in shown
+
+
+@pytest.mark.parametrize("page", ["viewer"], indirect=True)
+def test_escape_returns_from_a_review_and_from_a_program_to_the_place_in_the_list(
+    page, monkeypatch
+):
+    def leave(screen, by, **params):
+        link = go(page, screen, **params).locator("#list a[data-name]").last
+        name = link.get_attribute("data-name")
+        link.click()
+        by()
+        page.keyboard.press("Escape")
+        assert ready(page, screen).evaluate("document.activeElement.dataset.name") == name
+        assert page.evaluate("here().params").items() >= params.items()
+
+    def review():
+        ready(page, "answer").keyboard.press("r")
+        page.wait_for_selector("#review")
+        address = ready(page, "answer").url
+        page.keyboard.press("n")
+        page.wait_for_url(lambda url: url != address)
+        ready(page, "answer")
+
+    monkeypatch.setattr(lists, "_A_PAGE", 2)
+    leave("answers", review, diagnosed="true", sort="-tokens", offset="4")
+    leave("programs", lambda: ready(page, "program"), model="hasty", sort="-program", offset="2")
+
+
+@pytest.mark.parametrize("page", ["viewer"], indirect=True)
+def test_a_list_offers_a_review_if_any_of_its_pages_has_a_diagnosis(page):
+    offer = page.get_by_role("link", name="Review these diagnoses")
+    assert set(column(go(page, "answers", sort="verdict"), 1)) == {"✓"}
+    assert offer.count() == 1
+    assert len(column(go(page, "answers", verdict="correct"), 1)) == 50
+    assert offer.count() == 0
 
 
 def test_an_answer_of_each_kind_opens_and_a_perturbed_one_has_its_original(page, store):
@@ -452,11 +511,17 @@ def test_diagnoses_are_reviewed_by_keyboard(browser, hostile, execute, tmp_path)
         press("t", *"ok'", "Enter", then=second)
         page.click("summary")  # which must not keep the Enter that follows a pick
         press("3", "a", "ArrowDown", "Enter", then=third)
+        assert page.inner_text("#place") == "2 of 4 reviewed"  # though one is no longer of the kind
+        position = page.inner_text("#position")
+        page.click(".run .code div:nth-child(2)")
+        assert page.locator("#picked-line, #position").all_inner_texts() == ["line 2", position]
         press("p", then=second)
         assert "indexing" in page.inner_text("#diagnosis")
         assert "a reviewer corrected" in page.inner_text("#diagnosis")
         page.keyboard.press("Escape")
         assert "Ada" in ready(page, "review").inner_text("#audit")
+        page.get_by_role("link", name="2 of 4 reviewed").click()
+        shows(page, 2)
 
     told = "SELECT id, category, line, reviewer, note FROM diagnoses WHERE reviewer NOTNULL"
     assert views.sql(f"{told} ORDER BY id").fetchall() == [

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from textwrap import dedent
 from typing import Literal
 
-from deskcheck.records import Row
 from deskcheck.terminal import printable
 
 FEW = 10  # a difference that rests on fewer programs or answers is drawn faintly, and comes last
@@ -19,7 +18,7 @@ class Figure:
     The rows are shown one slice at a time, so that unlike things never share an axis. The page adds
     the slice's conditions at the end of the query's last line that begins with WHERE.
 
-    A mark leads to the answers that `filter` names.
+    A mark leads to the answers that have its values of `keys`, and those in `behind`.
     """
 
     name: str
@@ -46,9 +45,6 @@ class Figure:
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.slices, *self.labels, *filter(None, [self.across]))
-
-    def filter(self, row: Row) -> Row:
-        return {column: row[column] for column in self.keys or self.names} | dict(self.behind)
 
     def query(self, run: str) -> str:
         return dedent(self.sql).strip().replace("$run", literal(run))

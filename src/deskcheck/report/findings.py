@@ -3,6 +3,7 @@
 A sentence claims a difference only where a test or the intervals show one.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -103,6 +104,11 @@ def leader(accuracy: Rows, comparisons: Rows) -> Headline:
         f"{names[0]} has the highest accuracy, {_rate(best, 'accuracy')}, and {names[1]} comes "
         f"next, with {_rate(second, 'accuracy')}."
     )
+    if _ties(best, [best, second], "accuracy"):
+        detail = (
+            f"They are tied for the highest accuracy: {names[0]} has {_rate(best, 'accuracy')}, "
+            f"and {names[1]} has {_rate(second, 'accuracy')}."
+        )
     if test and test["p_value"] is not None and test["ci_low"] is not None:
         p = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
         detail += (
@@ -172,9 +178,11 @@ def _robustness(rows: Rows) -> Headline | None:
         return Headline(claim, f"At worst, {name} takes {row['model']} {change}", (row,))
     passed_over = any(other["delta"] < row["delta"] for other in drops)
     largest = "largest clear loss" + f" that rests on {FEW} programs or more" * passed_over
+    rivals = [other for other in drops if other["families"] >= FEW or not passed_over]
     return Headline(
         f"{row['model']} loses accuracy under {name}.",
-        f"That is the {largest}. It goes {change}{_among(drops, tested, 'loss')}",
+        f"That is the {largest}{_ties(row, rivals, 'delta')}. It goes {change}"
+        f"{_among(drops, tested, 'loss')}",
         (row,),
     )
 
@@ -200,34 +208,38 @@ def _remedies(rows: Rows) -> Headline | None:
     if not (pairs := _paired(rows, "call", "returns")):
         return None
     returns, raises = min(pairs, key=lambda pair: pair[1]["accuracy"])
+    tied = _ties(raises, [other for _, other in pairs], "accuracy")
     return Headline(
         f"When a call raises an exception, {raises['model']} names it in "
         f"{raises['accuracy']:.1%} of its answers.",
-        f"That is the lowest of any model and prompt, and its {_rate_interval(raises)}. On similar "
-        f"calls that return a value, its accuracy is {_rate(returns, 'accuracy')}.",
+        f"That is the lowest of any model and prompt{tied}, and its {_rate_interval(raises)}. On "
+        f"similar calls that return a value, its accuracy is {_rate(returns, 'accuracy')}.",
         (raises, returns),
     )
 
 
 def _consistency(rows: Rows) -> Headline:
-    row = max((row for row in rows if row["i"] is not None), key=lambda row: row["i"])
+    scored = [row for row in rows if row["i"] is not None]
+    row = max(scored, key=lambda row: row["i"])
     probes = ""
     if row["w_s"] is not None:
         probes = f", and {row['w_s']:.1%} of the questions about the middle of a run"
     return Headline(
         f"{row['model']} predicts every output of every implementation in {row['i']:.1%} of "
         f"{_counted(row['problems'], 'problem')}.",
-        f"That is the highest of any model and prompt, and its {_rate_interval(row)}. Counted one "
-        f"by one, it gets {row['i_s']:.1%} of the outputs right{probes}.",
+        f"That is the highest of any model and prompt{_ties(row, scored, 'i')}, and its "
+        f"{_rate_interval(row)}. Counted one by one, it gets {row['i_s']:.1%} of the outputs "
+        f"right{probes}.",
         (row,),
     )
 
 
 def _vm(rows: Rows) -> Headline:
-    row = min((row for row in rows if row["n"]), key=lambda row: (row["accuracy"], -row["n"]))
+    scored = [row for row in rows if row["n"]]
+    row = min(scored, key=lambda row: (row["accuracy"], -row["n"]))
     return Headline(
         f"The lowest score at running a small virtual machine is {row['model']}'s "
-        f"{row['accuracy']:.1%}.",
+        f"{row['accuracy']:.1%}{_ties(row, scored, 'accuracy')}.",
         f"It comes from {_counted(row['n'], 'answer')} about programs of the kind "
         f"{explained('tier', row['tier'])}, and its {_rate_interval(row)}.",
         (row,),
@@ -241,8 +253,10 @@ def _categories(rows: Rows) -> Headline:
         return Headline(claim, "Each answer's diagnosis says why not.", (rows[0],))
     row = max(named, key=lambda row: row["mistakes"])
     kind = explained("category", row["category"])
+    keys = ("model", "dataset", "study", "task", "style")
+    rivals = [other for other in named if _values(other, keys) == _values(row, keys)]
     return Headline(
-        f"The commonest first mistake of {row['model']} is {kind}.",
+        f"The commonest first mistake of {row['model']} is {kind}{_ties(row, rivals, 'mistakes')}.",
         f"It accounts for {row['mistakes']:,} of its {_counted(row['n'], 'wrong answer')}, or "
         f"{_rate(row, 'share')}. In another {row['unknown_share']:.0%}, no false step was found.",
         (row,),
@@ -310,6 +324,12 @@ def _paired(rows: Rows, column: str, usual: str) -> list[tuple[Row, Row]]:
 
 def _with_intervals(rows: Rows) -> Rows:
     return [row for row in rows if row["ci_low"] is not None]
+
+
+def _ties(row: Row, rivals: Rows, column: str) -> str:
+    """What follows a superlative that `row` shares with some of its rivals."""
+    tied = sum(other is not row and math.isclose(other[column], row[column]) for other in rivals)
+    return f", tied with {_counted(tied, 'other')}" if tied else ""
 
 
 def _among(clear: Rows, tested: Rows, what: str) -> str:

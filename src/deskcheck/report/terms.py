@@ -70,6 +70,14 @@ MEANINGS = {
         "review": "a reviewer corrected the diagnosis",
         "none": "no error was found",
     },
+    "explains": {
+        "true": "with the model's false value put in, the program gives the model's answer",
+        "false": "with the model's false value put in, the program still gives another answer",
+    },
+    "mended": {
+        "true": "told the true value at that step, the model went on to the right answer",
+        "false": "told the true value at that step, the model still did not get the answer right",
+    },
     "statement_kind": {
         "basic": "an assignment, a call or a return",
         "if": "the test of an if",

@@ -18,9 +18,11 @@ GROUPS = (
 )
 COLUMNS = (*GROUPS, "problem", "variant", "reviewed")
 _OF_DIAGNOSES = {"diagnosed", "reviewed", "category", "statement_kind", "arm"}
+BEFORE_REVIEW = {"category": "our_category", "statement_kind": "our_statement_kind"}
 _YES_OR_NO = ("perturbed", "whole", "diagnosed", "reviewed")
 SHOWN = """id, model, dataset, study, task, style, problem, variant, input_kind, perturbation,
     input, expected, answer, verdict, category, reviewed, tokens"""
+PERTURBATION = "CASE WHEN perturbed THEN if(input_kind = 'mutated', 'inputs', variant) END"
 
 _WHOLE = """(run, model, dataset, study, style, problem, sample_index) IN (
     SELECT (run, model, dataset, study, style, problem, sample_index) FROM _consistency_answers
@@ -35,11 +37,9 @@ def listed(whole: bool, diagnoses: bool | str = True) -> str:
     """
     return f"""
     SELECT id, run, model, dataset, study, task, style, perturbed, language, family, problem,
-           variant, question_id, call_id, input_kind, raises, sample_index, serial,
+           variant, plan, question_id, call_id, input_kind, raises, sample_index, serial,
            left(input, 80) AS input, left(expected, 80) AS expected, left(answer, 80) AS answer,
-           verdict, correct, completion_tokens AS tokens,
-           CASE WHEN perturbed THEN if(input_kind = 'mutated', 'inputs', variant)
-           END AS perturbation,
+           verdict, correct, completion_tokens AS tokens, {PERTURBATION} AS perturbation,
            if(raises IS NULL, 'returns', 'raises') AS call,
            CASE WHEN study = 'exceptions' THEN coalesce(grade_details ->> 'predicted',
                 if(verdict IN ('correct', 'wrong'), 'returns', 'no answer')) END AS predicted,
@@ -148,20 +148,25 @@ def select(
     pairing = next(
         (p for p in PAIRINGS if p.key in wanted and p.value in (None, wanted[p.key])), None
     )
-    known = (*COLUMNS, pairing.key, "flip") if pairing else COLUMNS
+    automatic = {name: column for column, name in BEFORE_REVIEW.items()}
+    known = (*COLUMNS, *automatic, *((pairing.key, "flip") if pairing else ()))
     conditions = {"verdict": "verdict <> 'failed'"}
     for name, value in wanted.items():
         if name not in known:
             raise BadInput(f'there is no filter "{name}={value}" here; {suggestion(name, known)}')
         if name in _YES_OR_NO and value not in ("true", "false"):
             raise BadInput(f'{name} is true or false, not "{value}"')
+        column = automatic.get(name, name)
         if (name, value) == ("verdict", "incorrect"):
-            conditions[name] = "NOT correct"
+            test = "NOT correct"
         elif value:
-            conditions[name] = f"{name} IN ${name}"
+            test = f"{column} IN ${name}"
             parameters[name] = [value == "true"] if name in _YES_OR_NO else readings(value)
         else:
-            conditions[name] = f"{name} IS NULL"
+            test = f"{column} IS NULL"
+        if name in automatic:
+            test = f"id IN (SELECT id FROM _our_mistakes WHERE run = $run AND {test})"
+        conditions[name] = test
     in_tab = conditions.pop("flip" if pairing else "verdict", "true")
     every = listed("whole" in wanted, diagnoses or bool(wanted.keys() & _OF_DIAGNOSES))
     source = f"""

@@ -5,15 +5,19 @@ const PARTNERS = {
   original: ["Beside the original", "original call"], nearest: ["Beside the most similar implementation", "call there"],
   passing: ["Beside the call that the model gets right", "passing call"], failing: ["Beside the call that the model keeps failing", "failing call"],
 };
+const EXPLAINED = { Category: "category", Method: "method", "Explains the answer": "explains", "Mended when told": "mended" };
 let lastPage = {}; // of the list. It stays as it was, so that new answers do not move the reader
 
-const listParams = (params) => without(params, "id", "at", "step", "review");
+const listParams = (params) => without(params, "id", "at", "step", "review", "back");
+const pageOf = (at) => (at > 0 ? at - (at % (lastPage.size ?? HELD_PAGE)) : 0);
+/** The query of the list that an answer was opened from, at that answer. */
+const placeInList = (params) => queryOf({ ...listParams(params), offset: pageOf(params.at) || undefined, focus: params.id });
 const keyed = (text, key) => [text, " ", el("kbd", {}, key)];
 
 async function pageAround(params, at, renew = false) {
   const list = queryOf(listParams(params));
   if (renew || lastPage.list !== list || !lastPage.rows[at - lastPage.offset]) {
-    const offset = Math.max(0, at - (at % (lastPage.size ?? HELD_PAGE)));
+    const offset = pageOf(at);
     lastPage = { ...(await api("answers", { ...listParams(params), offset })), list, offset };
   }
   return lastPage;
@@ -21,12 +25,12 @@ async function pageAround(params, at, renew = false) {
 
 /** The ways to the answers before and after it in the list that it was opened from, and back to that. */
 async function drawNeighbours(node, params) {
-  const back = (offset) => go("answers", { ...listParams(params), offset: offset || undefined, focus: params.id });
-  const draw = (offset, ...parts) => {
-    fill(node, parts, button(keyed("All answers", "Esc"), () => back(offset)));
-    onKeys({ Escape: () => back(offset) });
+  const draw = (at, ...parts) => {
+    const back = () => backTo("answers", placeInList({ ...params, at }));
+    fill(node, parts, button(keyed("All answers", "Esc"), back));
+    onKeys({ Escape: back });
   };
-  draw(0);
+  draw(params.at);
   if (!(params.at >= 0)) return;
   const placeIn = (page) => page.rows.findIndex((row) => row.id === params.id);
   let page = await pageAround(params, Number(params.at));
@@ -38,7 +42,7 @@ async function drawNeighbours(node, params) {
     const { rows, offset } = to >= 0 && to < count ? await pageAround(params, to) : { rows: [] };
     if (rows[to - offset]) go("answer", { id: rows[to - offset].id, at: to, ...listParams(params) }, { replace: true });
   };
-  draw(page.offset, el("span", { className: "note", id: "place" }, `${counted(at + 1)} of ${counted(count)}`),
+  draw(at, el("span", { className: "note", id: "place" }, `${counted(at + 1)} of ${counted(count)}`),
     Object.assign(button(keyed("Previous", "p"), move(at - 1)), { disabled: at === 0 }),
     Object.assign(button(keyed("Next", "n"), move(at + 1)), { disabled: at + 1 >= count }));
   onKeys({ p: move(at - 1), n: move(at + 1) });
@@ -126,8 +130,10 @@ function verdictFacts({ keys, facts: stated }) {
 }
 
 function diagnosisFacts({ diagnosis, findings }) {
-  const means = { Category: meaningOf("category", diagnosis.category), Method: meaningOf("method", diagnosis.method) };
-  const explained = findings.map(([name, text]) => [name, means[name] ? [el("b", {}, text), `: ${means[name]}`] : text]);
+  const explained = findings.map(([name, text]) => {
+    const means = meaningOf(EXPLAINED[name], diagnosis[EXPLAINED[name]]);
+    return [name, means ? [el("b", {}, text), `: ${means}`] : text];
+  });
   return facts(explained.toSpliced(1, 0, ...(diagnosis.line ? [["Line", String(diagnosis.line)]] : [])));
 }
 
@@ -162,7 +168,7 @@ screen("answer", {
       const rest = JSON.stringify([now.findings, now.partner, now.repairs, now.others, now.same_call]);
       if (drawn === (drawn = rest)) return;
       const open = [...related.querySelectorAll("details")].map((one) => one.open);
-      const start = () => go("answer", { ...without(here().params, "at", "sort"), review: "on" });
+      const start = () => go("answer", { ...without(here().params, "at", "sort"), review: "on", back: placeInList(params) });
       if (LIVE && now.diagnosis && !reviewing) onKeys({ r: start });
       fill(found, now.diagnosis && el("section", {},
         el("h2", { className: "split" }, "Diagnosis", LIVE && !reviewing && button(keyed("Review", "r"), start)), diagnosisFacts(now)));
@@ -178,7 +184,8 @@ screen("answer", {
       if (answer.vm) return drawMachine(trace, answer.vm);
       fill(trace, note("Running the call…"));
       const steps = await api("trace", { id: keys.id }).catch((error) => ({ steps: [], caveat: error.message }));
-      if (trace.isConnected) drawTrace(trace, code, steps, diagnosis?.step);
+      const stepToLine = trace.isConnected && drawTrace(trace, code, steps, diagnosis?.step);
+      if (stepToLine && !reviewing) onLineClick(code, stepToLine); // in a review, a click picks the line
     };
     await Promise.all([traced(), reviewing ? drawReview(review, ways, code, answer, params) : drawNeighbours(ways, params)]);
   },

@@ -79,7 +79,7 @@ function termsNote({ rows }, { perturbation }) {
 
 screen("answers", {
   title: "Answers", place: 2,
-  async show(root, { run, focus }) {
+  async show(root, { run }) {
     let choices = {};
     const [controls, list] = [el("div", { id: "filters", className: "controls" }), el("div", { id: "list" })];
     const drawControls = () => {
@@ -92,10 +92,9 @@ screen("answers", {
     };
     const reload = liveList(list, "answers", (reply) => {
       const { params } = here();
-      const reviewable = LIVE && reply.rows.some((row) => row.category);
       redraw(list,
         el("div", { className: "split" }, tabsOf(reply, params, change),
-          reviewable && linkTo(href("review", without(params, "sort", "offset", "focus")), "Review these diagnoses")),
+          reply.diagnosed && linkTo(href("review", queueOf(params)), "Review these diagnoses")),
         countNote(reply, params, change), termsNote(reply, params),
         reply.rows.length > 0 && answersTable(reply, params, change), pager(reply.held ?? reply.total, reply.size, change));
     });
@@ -114,6 +113,5 @@ screen("answers", {
     }
     if (!LIVE && DATA.answers.untraced) root.append(note(`True traces are missing, because ${DATA.answers.untraced}.`));
     await Promise.all([reload(), watch("choices", { run }, (reply) => ((choices = reply), drawControls()))]);
-    [...list.querySelectorAll("a")].find((link) => focus && link.dataset.name === focus)?.focus();
   },
 });

@@ -5,6 +5,7 @@ const BASELINES = {
   baseline: ["2 3", "best score without reading the code"],
   memory_baseline: ["7 4", "score of repeating the original call's result"],
 };
+const LEAST_CELL = 38; // which holds “−100*”
 const counted = (number) => number.toLocaleString("en");
 const isThin = (figure, row) => figure.support !== null && row[figure.support] < figure.few;
 const valueText = (figure, row, digits) =>
@@ -131,22 +132,12 @@ function colourBar(sheet, figure, most, left, width) {
   bottomAxis(sheet, x, axisOf(figure));
 }
 
-/** With more columns than fit, the sheet grows wider and the page lets it scroll. */
-function grid(sheet, figure, rows) {
-  const columnOf = (row) => row[figure.across] ?? figure.null;
-  const lines = Map.groupBy(rows, (row) => labelOf(figure, row));
-  const columns = distinct([...(figure.diagonal ? lines.keys() : []), ...rows.map(columnOf)]);
-  const room = labelRoom(sheet, figure, rows, 0.3);
-  const cell = Math.max(38, Math.min(120, (sheet.width - room - 12) / columns.length));
-  const width = cell * columns.length;
-  const left = room + 10 + Math.max(0, (sheet.width - room - 12 - width) / 2);
-  sheet.reach = Math.max(sheet.width, left + width + 2);
-  const middle = Math.min(left + width / 2, (left + sheet.width) / 2);
-  if (figure.across_axis) sheet.paragraph(figure.across_axis, { fill: MUTED }, middle, "middle");
-  const upright = sheet.widest(columns.flatMap((name) => name.split(BREAKS))) <= cell - 6;
-  const longest = sheet.widest(columns);
+/** They are turned on their side if a word of one is wider than a cell. */
+function columnHeads(sheet, names, left, cell) {
+  const upright = sheet.widest(names.flatMap((name) => name.split(BREAKS))) <= cell - 6;
+  const longest = sheet.widest(names);
   const tall = Math.min(longest, Math.max(170, 0.7 * longest), 400); // two lines fit a column
-  const heads = columns.map((name) => sheet.block([[name]], upright ? cell - 6 : tall));
+  const heads = names.map((name) => sheet.block([[name]], upright ? cell - 6 : tall));
   sheet.y += upright ? Math.max(...heads.map((head) => head.height)) : tall;
   sheet.add(heads.map((head, i) => {
     const x = left + (i + 0.5) * cell;
@@ -154,23 +145,41 @@ function grid(sheet, figure, rows) {
     return svg("g", { transform: `translate(${x} ${sheet.y}) rotate(-90)` }, head.draw(0, -head.height / 2));
   }));
   sheet.y += 6;
+}
+
+/** With more columns than fit, the grid is cut into equal parts that stand one under another. */
+function grid(sheet, figure, rows) {
+  const columnOf = (row) => row[figure.across] ?? figure.null;
+  const lines = Map.groupBy(rows, (row) => labelOf(figure, row));
+  const every = distinct([...(figure.diagonal ? lines.keys() : []), ...rows.map(columnOf)]);
+  const room = labelRoom(sheet, figure, rows, 0.3);
+  const free = sheet.width - room - 12;
+  const parts = Math.ceil(every.length / Math.max(1, Math.floor(free / LEAST_CELL)));
+  const abreast = Math.ceil(every.length / parts);
+  const cell = Math.min(120, free / abreast);
+  const left = room + 10 + (free - cell * abreast) / 2;
+  const middle = left + cell * abreast / 2;
   const most = figure.signed ? Math.max(0.1, ...rows.map((row) => Math.abs(row[figure.value]))) : 1;
-  for (const line of lines.values()) {
-    const label = sheet.block(labelTexts(figure, line[0]), room);
-    const [top, height] = [sheet.y, Math.max(34, label.height + 6)];
-    sheet.add(label.draw(left - 8, top + (height - label.height) / 2, "end"));
-    sheet.add(box(left + 1, top + 1, width - 2, height - 2, "none", { stroke: RULE, "stroke-width": 0.5 }));
-    for (const row of line) {
-      const [x, level] = [left + columns.indexOf(columnOf(row)) * cell, row[figure.value] / most];
-      const star = row.p_value != null && row.p_value < 0.05 ? "*" : "";
-      const text = valueText(figure, row, figure.signed && cell > 52 ? 1 : 0) + star;
-      const mark = svg("g", { class: "mark" }, box(x + 1, top + 1, cell - 2, height - 2, ...shade(level)),
-        words(x + cell / 2, top + height / 2, text, { anchor: "middle", fill: Math.abs(level) > 0.6 ? PAPER : INK }));
-      sheet.add(sheet.adorn(mark, row, box(x + 1, top + 1, cell - 2, height - 2, "transparent")));
+  if (figure.across_axis) sheet.paragraph(figure.across_axis, { fill: MUTED }, middle, "middle");
+  for (const columns of Map.groupBy(every, (_, i) => Math.floor(i / abreast)).values()) {
+    columnHeads(sheet, columns, left, cell);
+    for (const line of lines.values()) {
+      const label = sheet.block(labelTexts(figure, line[0]), room);
+      const [top, height] = [sheet.y, Math.max(34, label.height + 6)];
+      sheet.add(label.draw(left - 8, top + (height - label.height) / 2, "end"));
+      sheet.add(box(left + 1, top + 1, cell * columns.length - 2, height - 2, "none", { stroke: RULE, "stroke-width": 0.5 }));
+      for (const row of line.filter((one) => columns.includes(columnOf(one)))) {
+        const [x, level] = [left + columns.indexOf(columnOf(row)) * cell, row[figure.value] / most];
+        const star = row.p_value != null && row.p_value < 0.05 ? "*" : "";
+        const text = valueText(figure, row, figure.signed && cell > 52 ? 1 : 0) + star;
+        const mark = svg("g", { class: "mark" }, box(x + 1, top + 1, cell - 2, height - 2, ...shade(level)),
+          words(x + cell / 2, top + height / 2, text, { anchor: "middle", fill: Math.abs(level) > 0.6 ? PAPER : INK }));
+        sheet.add(sheet.adorn(mark, row, box(x + 1, top + 1, cell - 2, height - 2, "transparent")));
+      }
+      sheet.y += height;
     }
-    sheet.y += height;
+    sheet.y += 12;
   }
-  sheet.y += 12;
   const bar = Math.min(220, sheet.width - left - 24);
   colourBar(sheet, figure, most, Math.min(middle - bar / 2, sheet.width - bar - 20), bar);
 }

@@ -158,7 +158,6 @@ function termsIn(figure, rows) {
   return [...terms].flatMap(([term, means]) => [el("b", {}, term), `: ${means}. `]);
 }
 
-/** As Figure.filter. */
 const filterOf = (figure, row) =>
   ({ ...Object.fromEntries(figure.keys.map((column) => [column, row[column]])), ...figure.behind });
 

@@ -12,6 +12,8 @@ const verdictSign = (verdict) =>
 const without = (params, ...names) => Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
 /** By this name a link is known again after a redraw. */
 const named = (node, name) => ((node.dataset.name = name), node);
+/** A screen that was opened from a list has that list's query, with the row to focus, as its `back`. */
+const backTo = (name, back) => go(name, Object.fromEntries(new URLSearchParams(back)));
 const valueLabel = (value) => (value === undefined ? "all" : value || "none");
 
 /** A chooser for each column that has a choice, and a chip for each other filter. */
@@ -102,8 +104,10 @@ function liveList(node, endpoint, draw) {
     const links = () => [...node.querySelectorAll("[data-name]")];
     const anchor = drawnFor === location.hash && scrollY > 0 && links().find((link) => link.getBoundingClientRect().top > 60);
     const top = anchor && anchor.getBoundingClientRect().top;
+    const focus = !drawnFor && here().params.focus;
     drawnFor = location.hash;
     draw(reply);
+    if (focus) links().find((link) => link.dataset.name === focus)?.focus();
     const again = anchor && links().find((link) => link.dataset.name === anchor.dataset.name);
     if (again) scrollBy(0, again.getBoundingClientRect().top - top);
   });

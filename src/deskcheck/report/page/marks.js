@@ -37,7 +37,7 @@ class Sheet {
 
   /** `adorn(mark, row)` and `toggle(series)` are for a chart that can be clicked. */
   constructor(width, font, { adorn = (mark) => mark, toggle } = {}) {
-    Object.assign(this, { width, font, adorn, toggle, narrow: width < 560, y: 0, parts: [], reach: width });
+    Object.assign(this, { width, font, adorn, toggle, narrow: width < 560, y: 0, parts: [] });
   }
 
   add(...parts) {
@@ -100,7 +100,7 @@ class Sheet {
   }
 
   finish(attributes) {
-    const [width, height] = [Math.ceil(this.reach), Math.ceil(this.y)];
+    const [width, height] = [Math.ceil(this.width), Math.ceil(this.y)];
     const frame = { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": this.font };
     return svg("svg", { ...frame, ...attributes }, this.parts);
   }

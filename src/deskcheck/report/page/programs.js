@@ -11,8 +11,12 @@ function shareCell(tally) {
 
 function programsTable({ rows }, change) {
   const models = inRunOrder(rows.flatMap((row) => row.models.map((one) => one.model)));
+  const link = (dataset, problem) => {
+    const focus = `${dataset} ${problem}`;
+    return named(linkTo(href("program", { dataset, problem, back: queryOf({ ...here().params, focus }) }), problem), focus);
+  };
   const line = ({ dataset, problem, n, share, models: tallies }) => [
-    named(linkTo(href("program", { dataset, problem }), problem), `${dataset} ${problem}`), dataset, counted(n), `${points(share, false, 0)}%`,
+    link(dataset, problem), dataset, counted(n), `${points(share, false, 0)}%`,
     ...models.map((model) => shareCell(tallies.find((one) => one.model === model))),
   ];
   const head = (name) => sortingHead(name, name, "right", change);
@@ -66,12 +70,12 @@ function questionsTable(questions) {
 
 screen("program", {
   title: "Program", live: true, under: () => "programs",
-  async show(root, { run, dataset, problem }) {
+  async show(root, { run, dataset, problem, back }) {
     const [code, questions] = [el("div"), el("div", { id: "questions" })];
     root.append(el("header", { className: "split" },
       el("div", {}, el("h1", {}, problem), el("p", { className: "muted" }, dataset)), linkTo(answersHref({ dataset, problem }), "Its answers as a list")),
     el("div", { className: "program" }, code, questions));
-    onKeys({ Escape: () => go("programs") });
+    onKeys({ Escape: () => backTo("programs", back) });
     await watch("program", { run, dataset, problem }, (reply) => {
       if (!code.hasChildNodes()) fill(code, reply.variant !== "original" && note(`The variant ${reply.variant}:`), codeBlock(reply.code));
       const legend = Object.keys(without(VERDICT_NAMES, "incorrect")).map((verdict) => el("span", {}, verdictSign(verdict), ` ${VERDICT_NAMES[verdict]}`));

@@ -1,7 +1,7 @@
 // Reviewing diagnoses. A review is a row of the file that `deskcheck review` takes, sent as it is made.
 
 const CATEGORIES = Object.keys(DATA.meanings.category);
-const queueOf = (params) => without(params, "id", "at", "step", "review", "sort", "offset", "focus");
+const queueOf = (params) => without(listParams(params), "sort", "offset", "focus");
 let reviewer = preference("reviewer") ?? "";
 
 function reviewerField() {
@@ -41,7 +41,7 @@ async function drawReview(node, ways, code, answer, params) {
 
   async function next() {
     const { id } = await upNext;
-    if (node.isConnected) await (id ? go("answer", { id, ...queue, review: "on" }) : go("review", queue));
+    if (node.isConnected) await (id ? go("answer", { id, ...queue, review: "on", back: params.back }) : go("review", queue));
   }
 
   /** "ok" agrees with our own finding, so it cannot undo an earlier correction. */
@@ -65,9 +65,9 @@ async function drawReview(node, ways, code, answer, params) {
   const save = () => store({ category, line });
   const [accepting, saving] = [button(keyed("Accept the diagnosis", "a"), save), button(keyed("Store my choice", "Enter"), save)];
   const once = (action) => (event) => event.repeat || action(); // a key that is held down must not judge the next ones
-  const leave = () => go("review", queue);
+  const leave = () => (params.back ? backTo("answers", params.back) : go("review", queue));
   [name, remark].forEach((field) => onLeaving(field));
-  [...code.children].forEach((one, i) => one.addEventListener("click", () => pick({ line: i + 1 })));
+  onLineClick(code, (clicked) => pick({ line: clicked }));
   const picking = (action, ...given) => () => {
     document.activeElement.blur(); // or Enter would press whatever was clicked last, and store nothing
     action(...given);
@@ -119,9 +119,9 @@ screen("review", {
       watch("choices", { run: params.run }, ({ model, study, category }) =>
         replaceControls(filters, filterControls(without(queue, "run"), { model, study, category }, change))),
       watch("audit", { run: params.run }, (rows) => fill(audit, auditTable(rows))),
-      watch("unreviewed", queue, ({ id, reviewed, total: all }) => {
+      watch("unreviewed", queue, ({ id, reviewed, total: all, filters: steady }) => {
         begin = () => id && go("answer", { id, ...queue, review: "on" });
-        const done = linkTo(reviewed > 0 && answersHref({ ...queue, reviewed: true }), `${counted(reviewed)} of ${counted(all)} reviewed.`);
+        const done = linkTo(reviewed > 0 && answersHref({ ...steady, search: queue.search, reviewed: true }), `${counted(reviewed)} of ${counted(all)} reviewed.`);
         redraw(progress, el("div", { className: "actions" },
           id && button(keyed(reviewed ? "Go on" : "Start", "Enter"), begin, "primary"), all ? done : "There are no diagnoses here."));
       }),

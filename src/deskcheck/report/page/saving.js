@@ -17,7 +17,7 @@ function standaloneSvg(title, subtitle, draw) {
   sheet.paragraph(subtitle, { size: SMALL, fill: MUTED });
   sheet.y += 6;
   draw(sheet);
-  const [width, height] = [sheet.reach, sheet.y].map((size) => Math.ceil(size) + 2 * SAVED_MARGIN);
+  const [width, height] = [sheet.width, sheet.y].map((size) => Math.ceil(size) + 2 * SAVED_MARGIN);
   sheet.parts.unshift(svg("title", {}, title), box(-SAVED_MARGIN, -SAVED_MARGIN, width, height, PAPER));
   const picture = sheet.finish({ width, height, viewBox: `${-SAVED_MARGIN} ${-SAVED_MARGIN} ${width} ${height}` });
   const stage = document.body.appendChild(el("div", { className: "saving" }, picture));

@@ -7,6 +7,8 @@ function codeBlock(code, faults = []) {
   return el("div", { className: "code", tabIndex: 0 }, lines);
 }
 
+const onLineClick = (code, action) => [...code.children].forEach((line, i) => (line.onclick = () => action(i + 1)));
+
 function markLine(nodes, place, className) {
   const node = nodes[place];
   const within = nodes[0]?.closest(".code, .states");
@@ -41,9 +43,10 @@ function stepper(count, fault, show) {
   return { nodes: [controls, position], goTo, at: () => slider.valueAsNumber, start: () => draw(here().params.step - 1 >= 0 ? here().params.step - 1 : known ? fault : 0) };
 }
 
+/** If there are steps, gives the function that goes to a line's next one. */
 function drawTrace(node, code, { steps: given, caveat }, fault) {
   const steps = given.map(([line, frame, event, changed]) => ({ line, frame, event, changed }));
-  if (!steps.length) return fill(node, note(caveat));
+  if (!steps.length) return void fill(node, note(caveat));
   const variables = el("div", { id: "variables" });
   const { nodes, start, goTo, at } = stepper(steps.length, fault, (place) => {
     const { line, frame, event, changed } = steps[place];
@@ -54,12 +57,12 @@ function drawTrace(node, code, { steps: given, caveat }, fault) {
     markLine(code.children, line - 1, "here");
     return `Step ${counted(place + 1)} of ${counted(steps.length)}, line ${line}${event && `: ${event}`}`;
   });
-  [...code.children].forEach((line, i) => line.addEventListener("click", () => {
-    const visits = steps.flatMap((step, place) => (step.line === i + 1 ? place : []));
-    if (visits.length) goTo(visits.find((place) => place > at()) ?? visits[0]);
-  }));
   fill(node, nodes, variables, caveat && note(caveat));
   start();
+  return (line) => {
+    const visits = steps.flatMap((step, place) => (step.line === line ? place : []));
+    if (visits.length) goTo(visits.find((place) => place > at()) ?? visits[0]);
+  };
 }
 
 function drawMachine(node, { rows, summary }) {
@@ -76,6 +79,7 @@ function drawMachine(node, { rows, summary }) {
     markLine(both.tBodies[0].rows, place, "here");
     return `Step ${step}${wrong.length ? `: wrong in ${wrong.join(", ")}` : ""}`;
   });
-  fill(node, note(summary), nodes, el("div", { className: "scroll states" }, both));
+  const slip = rows.some((row) => row.slip) && "\nA slip is a step that is wrong even given the model's own state before it.";
+  fill(node, note(summary, slip), nodes, el("div", { className: "scroll states" }, both));
   start();
 }

@@ -38,16 +38,18 @@ screen("weaknesses", {
       const was = new Map([...list.querySelectorAll(".weakness")].map((card) => [card.dataset.name, card.open]));
       const all = hunts.reduce((n, row) => n + row.weaknesses, 0);
       const counts = ["programs", "weak_programs", "unfinished", "n", "unparsed", "truncated"];
-      const heads = ["model", "dataset", "style", "programs", "with a find", "unfinished", "questions", "unreadable", "cut off"];
+      const heads = ["model", "dataset", "style", "programs", "with a weakness", "unfinished", "questions", "unreadable", "cut off"];
       const lines = hunts.map((row) => [row.model, row.dataset, row.style, ...counts.map((name) => counted(row[name]))]);
       fill(list, el("p", {}, `The hunt confirmed ${counted(all)} weakness${all === 1 ? "" : "es"}.`,
         !LIVE && finds.length < all && [` This file holds ${finds.length}, and `, mono("deskcheck view"), " shows them all."]),
       el("div", { className: "scroll" }, table(heads, lines, (i) => i > 2)),
+      note("“With a weakness” counts the programs in which at least one was confirmed. “Unfinished” counts those whose hunt " +
+        "stopped early, and which may have more."),
       finds.map((find, i) => findCard(find, was.get(find.id) ?? i < 3)), LIVE && pager(all, size, change));
     });
     root.append(el("h1", {}, "Weaknesses"),
       el("p", { className: "muted" }, "The hunt seeks inputs on which a model keeps failing, makes them as small as it can, and pairs each " +
-        "with the nearest call that the model gets right. Its questions count in no accuracy."), list);
+        "with the nearest call that the model gets right. Each such input is a weakness. The hunt's questions count in no accuracy."), list);
     if (currentRun().hunted) await change();
     else fill(list, el("p", {}, "This run had no hunt."));
   },

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -28,6 +29,7 @@ _ANSWERS = f"""
 SELECT id, {", ".join(_KEY)}, code, category, line
 FROM _our_mistakes WHERE id IN (SELECT unnest($ids))
 """
+_outline = lru_cache(maxsize=1)(Outline)  # a row needs its program's more than once
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def _review(cells: Mapping[str, str], answer: Row) -> dict[str, Any]:
     categories = _word(cells, "category", answer["category"], _category)
     lines = _word(cells, "line", answer["line"], lambda cell: _line(cell, answer["code"]))
     line = lines[0] if lines else None
-    statement = Outline(answer["code"]).at(line) if line else None
+    statement = _outline(answer["code"]).at(line) if line else None
     return {
         **{key: answer[key] for key in _KEY},
         "category": categories[0] if categories else None,
@@ -129,7 +131,7 @@ def _line(cell: str, code: str) -> int | None:
     if not (number := re.fullmatch(r"(?i)(?:line )?(\d{1,9})(?:[.,]0+)?", cell)):
         raise Unusable(f'"{cell:.40}" is no line', "write ok, one number, or none")
     try:
-        line = Outline(code).start_of(int(number[1]))
+        line = _outline(code).start_of(int(number[1]))
     except SyntaxError:
         raise Unusable("a line can be named only in Python code", "write none") from None
     if line is None:

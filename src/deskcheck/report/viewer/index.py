@@ -18,6 +18,8 @@ from deskcheck.store.schema import TABLES
 
 Listing = Mapping[str, Mapping[str, tuple[int, int]]]  # table, then file's stem: size and time
 
+BY_NAME = ("rtrim(problem, '0123456789')", "strlen(problem)", "problem")  # p9 before p10
+
 _SOURCES = ("questions", "grades", "run_models", "run_plans", "diagnoses")
 _SMALL = ("_run_models", "_run_plans", "_asked")
 _DERIVED = ("_our_mistakes", "_follow_ups", "_hunted", "_robustness_pairs")
@@ -45,6 +47,17 @@ FROM _table('questions') JOIN (FROM plans ANTI JOIN held_plans USING (plan, writ
 """
 _KEPT_QUESTIONS = """
 FROM held_questions SEMI JOIN (FROM plans JOIN held_plans USING (plan, written)) USING (plan)
+"""
+# The usual order of a list of answers. There are far fewer questions, so those are sorted.
+_PLACES = f"""
+CREATE OR REPLACE TABLE held_places AS
+SELECT plan, question_id, min(place) AS place FROM (
+    SELECT plan, question_id,
+           row_number() OVER (ORDER BY {", ".join(BY_NAME)}, dataset, study <> 'output', study,
+                                       position)::INTEGER AS place
+    FROM held_questions
+    JOIN (SELECT DISTINCT plan, dataset, study FROM _run_plans WHERE about IS NULL) USING (plan))
+GROUP BY ALL
 """
 _KEPT_ANSWERS = (
     "FROM held_answers SEMI JOIN (FROM parts ANTI JOIN new_parts USING (part)) USING (part)"
@@ -112,7 +125,7 @@ class Index:
         run(f"{_PLANS}; {_PARTS}; {_NEW_PARTS}")
         if self._differ("plans", "plan, written"):
             run(f"""CREATE OR REPLACE TABLE held_questions AS
-                    {_KEPT_QUESTIONS} UNION ALL {_NEW_QUESTIONS}""")
+                    {_KEPT_QUESTIONS} UNION ALL {_NEW_QUESTIONS}; {_PLACES}""")
         if self._differ("parts", "part, stamp, written"):
             run(f"""CREATE OR REPLACE TABLE held_answers AS
                     {_KEPT_ANSWERS} UNION ALL {self._new_answers}""")
@@ -150,6 +163,6 @@ class Index:
                         THEN _answer_id(run, model, question_id, sample_index) END AS id,
                    {", ".join(column for column in columns if column not in elsewhere)}
             FROM _graded_in_files('new_parts')"""
-        run(f"CREATE OR REPLACE TABLE held_questions AS {_NEW_QUESTIONS} LIMIT 0")
+        run(f"CREATE OR REPLACE TABLE held_questions AS {_NEW_QUESTIONS} LIMIT 0; {_PLACES}")
         run(f"CREATE OR REPLACE TABLE held_answers AS {new_answers} LIMIT 0; {_VIEWS}")
         return new_answers

@@ -7,23 +7,16 @@ from deskcheck.records import Row
 from deskcheck.report.answers import call_text, lexer_of
 from deskcheck.report.browsing.code import highlighted
 from deskcheck.report.browsing.details import SERVED
-from deskcheck.report.browsing.selection import SHOWN, listed, select
+from deskcheck.report.browsing.selection import BEFORE_REVIEW, PERTURBATION, SHOWN, listed, select
 from deskcheck.report.embedding import readings
 from deskcheck.report.reader import Reader
+from deskcheck.report.viewer.index import BY_NAME
 from deskcheck.report.viewer.search import Matches
 from deskcheck.report.wording import shortened
 
 _A_PAGE = 50
 _MOST_QUESTIONS = 2000
-_BY_NAME = ("rtrim(problem, '0123456789')", "strlen(problem)", "problem")  # p9 before p10
-# There are far fewer questions than answers, so their names are sorted first.
-_PLACES = f"""
-JOIN (SELECT question_id, min(place) AS place FROM (
-    SELECT question_id,
-           row_number() OVER (ORDER BY {", ".join(_BY_NAME)}, dataset, study <> 'output', study,
-                                       position)::INTEGER AS place
-    FROM _questions WHERE run = $run) GROUP BY ALL) USING (question_id)
-"""
+_PLACES = "LEFT JOIN held_places USING (plan, question_id)"
 _ORDERS = {
     "program": ("place", "model"),
     "model": ("model", "place"),
@@ -39,13 +32,11 @@ SELECT (SELECT list(model ORDER BY model) FROM _run_models WHERE run = $run) AS 
        list(DISTINCT perturbation ORDER BY perturbation) FILTER (perturbed) AS perturbation,
        (SELECT list(DISTINCT category ORDER BY category) FROM _mistakes WHERE run = $run)
            AS category
-FROM (SELECT DISTINCT {", ".join(_OFFERED[1:])}, perturbed,
-             CASE WHEN perturbed THEN if(input_kind = 'mutated', 'inputs', variant)
-             END AS perturbation
+FROM (SELECT DISTINCT {", ".join(_OFFERED[1:])}, perturbed, {PERTURBATION} AS perturbation
       FROM _questions WHERE run = $run)
 """
 _SHOWN = f"SELECT {SHOWN} FROM ({listed(False, 'id IN $ids')}) WHERE id IN $ids"
-_PROGRAM_ORDERS = {"program": _BY_NAME, "right": ("share", "-n", *_BY_NAME), "answers": ("n",)}
+_PROGRAM_ORDERS = {"program": BY_NAME, "right": ("share", "-n", *BY_NAME), "answers": ("n",)}
 _QUESTIONS = f"""
 SELECT study, task, style, variant, input_kind, language, entry_point, input, expected,
        list({{id: id, model: model, verdict: verdict, answer: left(answer, 80)}}
@@ -92,10 +83,17 @@ def answers(
         {r["id"]: r for r in reader.rows(_SHOWN, run=run, other_run=run, ids=ids)} if ids else {}
     )
     rows = [{**shown[row["id"]], **row} for row in page if row["id"] in shown]
+    total = sum(tab["chosen"] for tab in tabs)
+    diagnosed = any(row["category"] for row in rows)
+    if not diagnosed and total > len(rows):
+        others = select(run, filters, found.condition, diagnoses=True)
+        sql = f"SELECT 1 FROM ({others.source}) WHERE {others.in_tab} AND diagnosed LIMIT 1"
+        diagnosed = bool(reader.rows(sql, **given))
     return {
         "rows": rows,
         "size": _A_PAGE,
-        "total": sum(tab["chosen"] for tab in tabs),
+        "total": total,
+        "diagnosed": diagnosed,  # some are, on this page or another
         "tabs": {tab["tab"]: tab["n"] for tab in tabs},
         "program": found.program,
         "searched": found.searched,
@@ -105,14 +103,23 @@ def answers(
 def unreviewed(
     reader: Reader, run: str, filters: Mapping[str, str], found: Matches, after: str
 ) -> Row:
-    """The next diagnosis to review, in an order that is as good as random, and the counts."""
-    chosen = select(run, {**filters, "diagnosed": "true"}, found.condition)
+    """The next diagnosis to review, in an order that is as good as random, and the counts.
+
+    The queue has `filters` of its own, which no review changes the outcome of.
+    """
+    steady = {
+        BEFORE_REVIEW.get(name, name): value
+        for name, value in filters.items()
+        if (name, value) != ("reviewed", "false")
+    }
+    chosen = select(run, {**steady, "diagnosed": "true"}, found.condition)
     sql = f"""
         SELECT coalesce(min(id) FILTER (waits AND id > $after), min(id) FILTER (waits)) AS id,
                count(*) FILTER (reviewed) AS reviewed, count(*) AS total
         FROM (SELECT *, NOT reviewed AND id <> $after AS waits FROM ({chosen.source}))
         WHERE {chosen.in_tab}"""
-    return reader.rows(sql, after=after, **chosen.parameters, **found.parameters)[0]
+    [counts] = reader.rows(sql, after=after, **chosen.parameters, **found.parameters)
+    return {**counts, "filters": steady}
 
 
 def programs(

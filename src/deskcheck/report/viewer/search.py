@@ -11,7 +11,7 @@ from deskcheck.report.viewer.live import LiveReader
 
 _KEPT = 8
 _BATCH_BYTES = 8 * 1024**2
-_SECONDS_A_REQUEST = 0.7  # but for the first, which reads one batch
+_SECONDS_A_REQUEST = 0.7
 _PROGRAMS = """
 SELECT DISTINCT problem FROM _questions WHERE run = $run AND lower(problem) = lower($text)
 """
@@ -23,7 +23,7 @@ WHERE parse_filename(filename, true) IN $stems
        OR regexp_matches(earlier_turns, $as_json, 'il'))
 """
 _IN_TEXT = f"""
-starts_with(id, $text) AND length($text) >= 6
+starts_with(id, lower($text)) AND length($text) >= 6
 OR serial IN (SELECT serial FROM found WHERE search = $search AND $batches > 0)
 OR question_id IN (SELECT question_id FROM _questions WHERE run = $run AND (
     {" OR ".join(map(_MATCHES.format, ("problem", "code", "input", "expected")))}))
@@ -81,9 +81,10 @@ class Search:
         return self._scans[text]
 
     def _read_on(self, scan: _Scan, text: str) -> float:
+        """The first request shows what one batch holds, unless it has the time to read them all."""
         sizes = {stem: size for stem, (size, _) in self._reader.files["responses"].items()}
         left = [stem for stem in sizes if stem not in scan.read]
-        deadline = time.monotonic() + (_SECONDS_A_REQUEST if scan.read else 0)
+        first, start, share = not scan.read, time.monotonic(), 1.0
         while left:
             stems = [left.pop()]
             while left and sum(sizes[stem] for stem in stems) < _BATCH_BYTES:
@@ -91,9 +92,10 @@ class Search:
             as_json = json.dumps(text)[1:-1]
             self._write(_IN_RESPONSES, search=scan.number, stems=stems, text=text, as_json=as_json)
             scan.read.update(stems)
-            if time.monotonic() > deadline:
+            share = 1 - sum(sizes[stem] for stem in left) / sum(sizes.values())
+            if time.monotonic() - start > _SECONDS_A_REQUEST * (share if first else 1):
                 break
-        return 1 - sum(sizes[stem] for stem in left) / sum(sizes.values())
+        return share
 
     def _write(self, sql: str, **parameters: object) -> None:
         self._reader.read(sql, lambda row: row, **parameters)
