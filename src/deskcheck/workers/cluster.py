@@ -13,15 +13,11 @@ import psutil
 import ray
 
 from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.workers import ray_private
+from deskcheck.workers import ray_is_embedded, ray_private
 
 # Some of Ray's waits for its own processes are fixed at 15 or 30 s, which a first import from a
 # network disk can pass. The next try finds those files in the page cache.
 _TRIES = 3
-
-
-def embedded() -> bool:
-    return os.environ.get("RAY_ADDRESS", "local") in ("", "local")
 
 
 @contextmanager
@@ -31,7 +27,7 @@ def connect(gpus: int | None = None) -> Iterator[None]:
         yield
         return
     try:
-        if embedded():
+        if ray_is_embedded():
             _start(gpus)
         else:
             _join(os.environ["RAY_ADDRESS"])

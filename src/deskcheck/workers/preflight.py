@@ -20,7 +20,7 @@ from deskcheck.store.database import fetch
 from deskcheck.store.location import Location
 from deskcheck.sweep import Sweep, keys_in, read_sweep, shipped
 from deskcheck.sweep.overrides import Overrides
-from deskcheck.workers import engines
+from deskcheck.workers import engines, ray_is_embedded
 from deskcheck.workers.checkpoints import Checkpoints, with_checkpoints
 from deskcheck.workers.served import check_served, check_settings_were_sent
 
@@ -117,11 +117,7 @@ def _check_helpers(sweep: Sweep, parts: list[Part]) -> None:
 def _check_toolchains(sweep: Sweep, parts: list[Part]) -> None:
     """A cluster's nodes have toolchains of their own, which are checked before any model loads."""
     others = [part for part in parts if part.data and set(part.data.languages) - {"python", "vm"}]
-    if not others:
-        return
-    from deskcheck.workers import cluster  # Ray is slow to import
-
-    if cluster.embedded():
+    if others and ray_is_embedded():
         with open_sandbox(sweep.sandbox, sweep.limits.to_limits()) as sandbox:
             for part in others:
                 part.releases(sandbox.execute)

@@ -10,7 +10,7 @@ from deskcheck.pipeline.prices import prices_of
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.pipeline.work import Part
 from deskcheck.sandbox.protocol import Environment, SandboxError
-from deskcheck.workers import cluster, engines, placement
+from deskcheck.workers import cluster, engines, placement, ray_is_embedded
 from deskcheck.workers.engines import ResolvedModel
 from deskcheck.workers.engines.weights import pin
 from deskcheck.workers.preflight import LoadedSweep
@@ -35,7 +35,7 @@ def start_runtime(loaded: LoadedSweep, log: Callable[[str], None]) -> Iterator[R
         for warning in engines.warnings_about(model):
             log(warning)
     # On a cluster, other people's work shares the machine: the weaker sandbox must be asked for.
-    kind = "docker" if sweep.sandbox == "auto" and not cluster.embedded() else sweep.sandbox
+    kind = "docker" if sweep.sandbox == "auto" and not ray_is_embedded() else sweep.sandbox
     with cluster.connect(), SandboxActors(kind, sweep.limits.to_limits(), log) as pool:
         models = pinned_models(loaded, placement.capacity().gpus, log)
         run_models = {name: _run_model(resolved, sweep.seed) for name, resolved in models.items()}

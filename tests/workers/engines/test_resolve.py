@@ -6,7 +6,7 @@ import pytest
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.settings import parse
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines import check_unchanged, engine_of, resolve
+from deskcheck.workers.engines import check, check_unchanged, engine_of, resolve
 
 URL = "http://127.0.0.1:8000/v1"
 SERVED = {"model": "m", "base_url": URL}
@@ -127,3 +127,14 @@ def test_a_bad_entry_is_refused_with_its_cause_and_without_its_secret(keys, caus
     with pytest.raises(BadInput, match=cause) as refusal:
         resolved(keys)
     assert "hush" not in str(refusal.value)
+
+
+def test_an_engine_must_be_installed_here_unless_a_cluster_runs_it(monkeypatch):
+    model = parse(Model, SERVED, "sweep.yaml")
+    monkeypatch.setattr(engine_of(model), "packages", ("no_such_package",))
+    for address in "", "local":
+        monkeypatch.setenv("RAY_ADDRESS", address)
+        with pytest.raises(BadInput, match="is not installed"):
+            check(model)
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:1")
+    check(model)

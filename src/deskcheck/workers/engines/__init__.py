@@ -10,6 +10,7 @@ from deskcheck.errors import BadInput
 from deskcheck.records import Completion
 from deskcheck.registry import Registry
 from deskcheck.sweep.models import Model, is_local, split_provider
+from deskcheck.workers import ray_is_embedded
 from deskcheck.workers.engines.access import Access, address_of, is_loopback, read_access
 from deskcheck.workers.engines.engine import (
     Crashed,
@@ -90,7 +91,7 @@ def check(model: Model) -> None:
         raise BadInput(f"model {model.name}: set {engine.url_variable} to its address")
     if engine.needs_key and not access.key:
         raise BadInput(f"model {model.name}: set {engine.key_variables[0]} to your key")
-    if os.environ.get("RAY_ADDRESS") and not model.batch:
+    if not (ray_is_embedded() or model.batch):
         return  # the cluster's nodes need the packages; the driver does not
     choices = [model.engine] if model.engine else ["transformers", "vllm"]
     if not any(map(_installed, choices)):
