@@ -1,12 +1,10 @@
 """Where a replica runs: what the cluster can give, and the reservation of its GPUs."""
 
-import ipaddress
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import ray
 from ray.util.placement_group import PlacementGroup, placement_group, placement_group_table
@@ -14,7 +12,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from deskcheck.errors import BadInput
 from deskcheck.sweep.models import Model
-from deskcheck.workers import ray_private
+from deskcheck.workers import engines, ray_private
 
 _UNLIMITED_NODES = 1_000_000
 
@@ -113,16 +111,8 @@ def actor_options(model: Model, group: PlacementGroup | None) -> dict[str, Any]:
         spans_nodes = model.pipeline_parallel > 1
         options["num_gpus"] = 0 if spans_nodes else model.gpus
         options["scheduling_strategy"] = PlacementGroupSchedulingStrategy(group, 0, spans_nodes)
-    elif model.base_url and _is_loopback(urlsplit(model.base_url).hostname or ""):
+    elif engines.is_served_here(model):
         options["label_selector"] = on_node(ray.get_runtime_context().get_node_id())
     else:
         options["scheduling_strategy"] = "SPREAD"
     return options
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified

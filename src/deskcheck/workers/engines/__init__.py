@@ -38,6 +38,7 @@ __all__ = [
     "check",
     "check_unchanged",
     "engine_of",
+    "is_served_here",
     "located",
     "resolve",
     "still_too_long",
@@ -175,6 +176,13 @@ def access_of(model: Model) -> Access:
     if "api_key_env" not in engine.keys:
         return Access()
     return read_access(model, engine.key_variables, engine.url_variable)
+
+
+def is_served_here(model: Model) -> bool:
+    """Whether its server is on the driver's machine, at an address that no other node can use."""
+    engine = engine_of(model)
+    url = address_of(model, engine.url_variable) or engine.usual_url
+    return bool(url and is_loopback(url))
 
 
 def _check_entry(model: Model) -> None:

@@ -50,11 +50,13 @@ def address_of(model: Model, url_variable: str | None) -> str | None:
 
 
 def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+    """Whether it reaches this machine. OLLAMA_HOST may lack a scheme, and even a host."""
+    host = urlsplit(url if "://" in url else f"//{url}").hostname or "localhost"
     try:
-        return ipaddress.ip_address(host).is_loopback
+        address = ipaddress.ip_address(host)
     except ValueError:
         return host == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _variable(model: Model, name: str) -> str:
