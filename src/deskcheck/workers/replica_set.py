@@ -26,6 +26,7 @@ CLOSE_SECONDS = 20
 SHORTEST_DRAIN_SECONDS = 5
 PATIENCE_SECONDS = 2  # before a replica without GPUs is reported, and again each REMIND_SECONDS
 REMIND_SECONDS = 60
+SLOW_START_SECONDS = 600  # between reports of a replica that is still fetching or loading
 TAKEN_SECONDS = 10  # GPUs that were free and are not granted by then went to another job
 
 _Actor: Any = ray.remote(Replica)
@@ -71,7 +72,7 @@ class Member:
         return time.monotonic() - self.since
 
     def become(self, state: ReplicaState) -> None:
-        self.state, self.since = state, time.monotonic()
+        self.state, self.since, self.remind_at = state, time.monotonic(), 0.0
 
 
 class ReplicaSet:
@@ -130,8 +131,12 @@ class ReplicaSet:
                     fetched = [self.fetch(node) for node in member.gpus]
                     if all(fetched):
                         self._launch(member)
+                    else:
+                        self._report_if_slow(member, "fetching its weights")
                 case ReplicaState.RESERVING:
                     self._look_for_gpus(member)
+                case ReplicaState.LOADING:
+                    self._report_if_slow(member, "starting")
                 case ReplicaState.DRAINING:
                     most = max(self.load_seconds or 0, SHORTEST_DRAIN_SECONDS)
                     if not member.lane.sent or member.age > most:
@@ -211,6 +216,15 @@ class ReplicaSet:
             self._log(
                 f"{self.name}: waiting for GPUs that are in use or still to be added "
                 f"({self.model.gpus} for replica {member.number})"
+            )
+
+    def _report_if_slow(self, member: Member, doing: str) -> None:
+        """No time limit would suit both a small model and a terabyte of weights."""
+        if member.age > SLOW_START_SECONDS + member.remind_at:
+            member.remind_at += SLOW_START_SECONDS
+            minutes = round(member.age / 60)
+            self._log(
+                f"{self.name}: replica {member.number} is still {doing} after {minutes} minutes"
             )
 
     def _started(self, member: Member, started: Started | str | RayError) -> None:
