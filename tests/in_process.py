@@ -23,7 +23,7 @@ from deskcheck.store.files import Store
 from deskcheck.studies.study import Context
 from deskcheck.sweep import Sweep
 from deskcheck.workers import engines
-from deskcheck.workers.engines.engine import Misconfigured, failure
+from deskcheck.workers.engines.engine import Misconfigured, failure, new_engine
 from deskcheck.workers.engines.hosted.batching import BatchClient
 from tests.command import doubling_programs
 from tests.support import ENVIRONMENT, rows
@@ -32,10 +32,8 @@ from tests.support import ENVIRONMENT, rows
 def started(model):
     """The engine of a checked entry, ready for `start`."""
     engines.check(model)
-    access = engines.access_of(model)
-    engine = engines.engine_of(model)(engines.resolve(model, 0), access.key)
-    engine.access = access
-    return engine
+    entries = [engines.resolve(model, 0)]
+    return new_engine(engines.engine_of(model), entries, engines.access_of(model))
 
 
 class Attempts:

@@ -22,7 +22,7 @@ from deskcheck.workers.engines import (
     ResolvedModel,
 )
 from deskcheck.workers.engines.access import Access
-from deskcheck.workers.engines.engine import described, failure
+from deskcheck.workers.engines.engine import described, failure, new_engine
 from deskcheck.workers.engines.weights import check_pinned
 
 LINGER_SECONDS = 0.1  # how long an answer waits for company, while the engine has work in hand
@@ -74,8 +74,7 @@ class Replica:
         """A string is the cause of a failure. The `deferred` entries are prepared when asked."""
         _take_children_along()
         try:
-            self._engine = engine(entries[0], access.key)
-            self._engine.entries, self._engine.access = entries, access
+            self._engine = new_engine(engine, entries, access)
             await self._engine.start()
         except Exception as error:
             return described(error)

@@ -165,7 +165,7 @@ class ReplicaSet:
 
     def fail(self, failure: BrokeOff | BadInput) -> None:
         for client in self.router.clients:
-            client.failure = client.failure or failure
+            client.fail(failure)
 
     def _idle_adapters(self) -> frozenset[int]:
         """The entries, such as old checkpoints, whose adapters may never be needed."""
@@ -241,7 +241,7 @@ class ReplicaSet:
         else:
             for at, error in changed.items():
                 client = self.router.clients[at]
-                client.failure = client.failure or BrokeOff(f"model {client.name}: {error}")
+                client.fail(BrokeOff(f"model {client.name}: {error}"))
             self._admit(member, started)
 
     def _admit(self, member: Member, started: Started) -> None:
@@ -268,7 +268,7 @@ class ReplicaSet:
         self.router.hear(member.lane, report.answers)
         for index, cause in report.unusable.items():
             client = self.router.clients[index]
-            client.failure = client.failure or BrokeOff(f"model {client.name}: {cause}")
+            client.fail(BrokeOff(f"model {client.name}: {cause}"))
             self.router.forget_failed(member.lane)
         if report.crashed is None:
             self._call(member, member.actor.collect.remote(), self._collected)

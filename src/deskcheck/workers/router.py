@@ -96,6 +96,10 @@ class Client:
         pending = sum(client.pending for client in rivals)
         return 0 if self.failure else max(0, self._router.window - pending)
 
+    def fail(self, failure: BrokeOff | BadInput) -> None:
+        """The first cause is the one that is reported."""
+        self.failure = self.failure or failure
+
     def submit(
         self,
         key: Any,
@@ -183,7 +187,7 @@ class Router:
         for client, batch in heard.items():
             client.inbox.put(batch)
         for client, failure in stopped:
-            client.failure = client.failure or failure
+            client.fail(failure)
 
     def take_back(self, lane: Lane) -> None:
         """What a replica that was stopped had not answered goes out again first."""
@@ -212,7 +216,7 @@ class Router:
             try:
                 client.watch.died(replica, cause)
             except BrokeOff as failure:
-                client.failure = client.failure or failure
+                client.fail(failure)
 
     def forget_failed(self, lane: Lane) -> None:
         """A replica does not answer for an entry that it has found unusable."""

@@ -34,8 +34,7 @@ _CURE = "if their weights differ, give {0} its own `revision`; if not, give it `
 def check_served(sweep: Sweep, location: Location) -> None:
     entries: dict[str, list[Model]] = {}
     for model in (engines.located(one) for one in sweep.models if one.base_url or one.provider):
-        identity = engines.resolve(model, gpus=0).identity
-        entries.setdefault(RunModel(model.name, identity, seed=sweep.seed).id, []).append(model)
+        entries.setdefault(_id_of(model, sweep.seed), []).append(model)
     for model_id, (first, *others) in entries.items():
         for model in others:
             declared = first.same_as == model.name or (model.same_as and _alike(model, first))
@@ -55,10 +54,13 @@ def check_settings_were_sent(sweep: Sweep, location: Location) -> None:
     for model in (model for model in sweep.models if model.base_url or model.provider):
         written = model.model_fields_set & {"temperature", "max_tokens"}
         if written and location.holds_a_store():
-            identity = engines.resolve(model, gpus=0).identity
-            model_id = RunModel(model.name, identity, seed=sweep.seed).id
-            for key in written & {row["key"] for row in _fetch(location, _OMITTED, model_id)}:
+            omitted = _fetch(location, _OMITTED, _id_of(model, sweep.seed))
+            for key in written & {row["key"] for row in omitted}:
                 raise BadInput(f'model {model.name}: its server refuses this "{key}"; remove it')
+
+
+def _id_of(model: Model, seed: int) -> str:
+    return RunModel(model.name, engines.resolve(model, gpus=0).identity, seed=seed).id
 
 
 def _route(entry: dict[str, Any]) -> str:

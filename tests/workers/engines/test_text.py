@@ -6,7 +6,8 @@ from importlib.resources import files
 import pytest
 
 from deskcheck.sweep.models import Model
-from deskcheck.workers.engines import Refused, TooLong, still_too_long, too_long
+from deskcheck.workers.engines import Refused, TooLong
+from deskcheck.workers.engines.engine import still_too_long
 from deskcheck.workers.engines.garbled import garbled_by_release
 from deskcheck.workers.engines.text import Prompter
 
@@ -105,7 +106,7 @@ def test_a_prompt_that_is_too_long_is_worth_asking_again_only_in_a_longer_contex
         return still_too_long(error, Model(model="m", engine_args=engine_args))
 
     error, needed = stored("max_model_len in engine_args")
-    assert too_long(error) and not too_long("HTTP 500") and not hopeless(None)
+    assert not hopeless("HTTP 500") and not hopeless(None)
     assert hopeless(error, max_model_len=needed - 1)
     assert not hopeless(error, max_model_len=needed) and not hopeless(error)
     at_the_models_limit, _ = stored("")

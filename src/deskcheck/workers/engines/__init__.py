@@ -19,8 +19,6 @@ from deskcheck.workers.engines.engine import (
     Refused,
     ResolvedModel,
     TooLong,
-    still_too_long,
-    too_long,
 )
 from deskcheck.workers.engines.saving import ADAPTER_CONFIG, CONFIGS
 from deskcheck.workers.engines.weights import check_pinned, pin
@@ -41,8 +39,6 @@ __all__ = [
     "is_served_here",
     "located",
     "resolve",
-    "still_too_long",
-    "too_long",
     "warnings_about",
 ]
 

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
@@ -49,7 +49,7 @@ class Overflow(Refused):
 
 
 class TooLong(Overflow):
-    """The prompt and `max_tokens` pass the context. `too_long` knows its message when stored."""
+    """The prompt and `max_tokens` pass the context. `still_too_long` reads its stored message."""
 
     def __init__(self, prompt_tokens: int, max_tokens: int, context: int, advice: str) -> None:
         super().__init__(prompt_tokens, max_tokens, context, advice)
@@ -65,11 +65,6 @@ class TooLong(Overflow):
 
 
 _TOO_LONG = re.compile(r"the prompt \((\d+) tokens\) and max_tokens \((\d+)\) pass the context of")
-
-
-def too_long(error: str | None) -> bool:
-    """Whether a stored failure was a `TooLong`."""
-    return bool(_TOO_LONG.search(error or ""))
 
 
 def still_too_long(error: str | None, model: Model) -> bool:
@@ -179,3 +174,13 @@ class Engine(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+E = TypeVar("E", bound=Engine)
+
+
+def new_engine(kind: type[E], entries: Sequence[ResolvedModel], access: Access) -> E:
+    """Ready for `start`."""
+    engine = kind(entries[0], access.key)
+    engine.entries, engine.access = entries, access
+    return engine

@@ -9,7 +9,7 @@ from deskcheck.errors import BrokeOff
 from deskcheck.records import Completion, Message
 from deskcheck.sweep.models import Model
 from deskcheck.workers import engines
-from deskcheck.workers.engines.engine import Crashed, Misconfigured, described, failure
+from deskcheck.workers.engines.engine import Crashed, Misconfigured, described, failure, new_engine
 
 T = TypeVar("T")
 
@@ -26,9 +26,8 @@ class InProcess:
 
     def __enter__(self) -> Self:
         model = self._resolved.model
-        access = engines.access_of(model)
-        self._started = engines.engine_of(model)(self._resolved, access.key)
-        self._started.access = access
+        kind, access = engines.engine_of(model), engines.access_of(model)
+        self._started = new_engine(kind, [self._resolved], access)
         self._thread.start()
         try:
             self._run(self._started.start())

@@ -14,6 +14,7 @@ from typing import Any
 import psutil
 
 from deskcheck.records import Completion, Finish, Message
+from deskcheck.sandbox.pool import cores
 from deskcheck.sweep.models import Model, is_local
 from deskcheck.workers.engines.engine import (
     Crashed,
@@ -259,6 +260,4 @@ class _Batch:
 
 
 def _cores() -> int:
-    physical = psutil.cpu_count(logical=False) or 1
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else physical
-    return min(allowed, max(2, physical))
+    return min(cores(), max(2, psutil.cpu_count(logical=False) or 1))

@@ -82,7 +82,6 @@ def _file_hash(path: Path) -> str:
 def _commit(repo: str, revision: str | None, marker: str) -> str:
     if revision and _COMMIT.fullmatch(revision):
         return revision
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
 
     try:

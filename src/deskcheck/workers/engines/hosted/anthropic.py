@@ -10,7 +10,7 @@ from typing import Any
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
 from deskcheck.workers.engines.hosted.batching import Batching
-from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply
+from deskcheck.workers.engines.hosted.rejections import ended_early, error_in_a_reply
 from deskcheck.workers.engines.hosted.tries import Try
 
 _LEAST_THINKING = 1024
@@ -80,7 +80,7 @@ class Anthropic(Batching):
                     one.heard.append(getattr(event, event.type))
             message = await events.get_final_message()
         if not message.stop_reason:
-            raise Rejection("broken", "the reply broke off: its stream ended early")
+            raise ended_early()
         return _read(message.to_dict(warnings=False))
 
     async def _submit(self, batch: str, bodies: Mapping[str, dict[str, Any]]) -> str:

@@ -13,7 +13,13 @@ from deskcheck.pipeline.batches import BatchResults, Line, Unavailable
 from deskcheck.pipeline.replies import Reply
 from deskcheck.records import Completion, ToolSpec
 from deskcheck.workers import engines
-from deskcheck.workers.engines.engine import Misconfigured, Refused, ResolvedModel, failure
+from deskcheck.workers.engines.engine import (
+    Misconfigured,
+    Refused,
+    ResolvedModel,
+    failure,
+    new_engine,
+)
 from deskcheck.workers.engines.hosted.base import TRIES
 from deskcheck.workers.engines.hosted.rejections import Rejection
 from deskcheck.workers.engines.hosted.sdk import Sdk
@@ -128,8 +134,7 @@ class BatchClient:
     def __init__(self, resolved: ResolvedModel) -> None:
         engine, access = engines.engine_of(resolved.model), engines.access_of(resolved.model)
         assert issubclass(engine, Batching)
-        self._engine = engine(resolved, access.key)
-        self._engine.access = access
+        self._engine = new_engine(engine, [resolved], access)
         self._loop = asyncio.new_event_loop()
         self._run = self._loop.run_until_complete
         self._run(self._engine.start())

@@ -7,7 +7,7 @@ from typing import Any
 
 from deskcheck.pipeline.replies import Reply
 from deskcheck.records import Message, ToolCall
-from deskcheck.workers.engines.hosted.rejections import Rejection
+from deskcheck.workers.engines.hosted.rejections import ended_early
 from deskcheck.workers.engines.hosted.sdk import Sdk
 from deskcheck.workers.engines.hosted.tries import Try
 
@@ -86,7 +86,7 @@ class Google(Sdk):
                 one.heard += [part.get("text", "") for part in new]
                 reason = candidate.get("finish_reason") or reason
         if not reason:
-            raise Rejection("broken", "the reply broke off: its stream ended early")
+            raise ended_early()
         return _read(parts, reason, last.get("usage_metadata", {}), last.get("model_version"))
 
 

@@ -11,7 +11,7 @@ from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines.hosted.lean import Lean
-from deskcheck.workers.engines.hosted.rejections import Rejection
+from deskcheck.workers.engines.hosted.rejections import Rejection, ended_early
 from deskcheck.workers.engines.hosted.tries import Try
 from deskcheck.workers.engines.text import as_object, tools_in_chat_form
 
@@ -73,7 +73,7 @@ class Ollama(Lean):
             raise too_long
         events, _ = await self._post(f"{self._url}/api/chat", body, one)
         if not (last := events[-1]).get("done"):
-            raise Rejection("broken", "the reply broke off: its stream ended early")
+            raise ended_early()
         read = last.get("prompt_eval_count", 0)
         if bytes_in(one.messages, one.tools) > context and (
             read > context - 8 or abs(read - context / 2) < 8

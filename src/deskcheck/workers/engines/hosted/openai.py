@@ -11,7 +11,12 @@ from typing import Any, ClassVar
 from deskcheck.pipeline.replies import Reply, read_replies
 from deskcheck.records import Message
 from deskcheck.workers.engines.hosted.batching import Batching
-from deskcheck.workers.engines.hosted.rejections import Rejection, error_in_a_reply, rejection
+from deskcheck.workers.engines.hosted.rejections import (
+    Rejection,
+    ended_early,
+    error_in_a_reply,
+    rejection,
+)
 from deskcheck.workers.engines.hosted.sdk import Sdk
 from deskcheck.workers.engines.hosted.tries import Try
 
@@ -75,7 +80,7 @@ class OpenAI(Batching):
                     raise error_in_a_reply(event.to_dict(warnings=False))
                 if event.type.endswith(".delta"):
                     one.heard.append(event.delta)
-        raise Rejection("broken", "the reply broke off: its stream ended early")
+        raise ended_early()
 
     async def _submit(self, batch: str, bodies: Mapping[str, dict[str, Any]]) -> str:
         route = "/v1/responses"

@@ -52,9 +52,7 @@ class Rejection(Exception):
 
 
 def rejection(status: int, content: str, headers: Mapping[str, str]) -> Rejection:
-    after = _delay(headers, content)
-    cause = f"HTTP {status}: {' '.join(_message(content).split())[:400]}"
-    return Rejection(_meaning(status, content, after), cause, content, after)
+    return _read(f"HTTP {status}", status, content, headers)
 
 
 def error_in_a_reply(error: Any) -> Rejection:
@@ -64,8 +62,16 @@ def error_in_a_reply(error: Any) -> Rejection:
     status = int(found[1]) if found else 429 if "rate_limit" in content else 500
     if not found and ("invalid_request" in content or _TOO_LONG.search(content)):
         status = 400
-    after = _delay({}, content)
-    cause = f"the server reported: {' '.join(_message(content).split())[:400]}"
+    return _read("the server reported", status, content, {})
+
+
+def ended_early() -> Rejection:
+    return Rejection("broken", "the reply broke off: its stream ended early")
+
+
+def _read(opening: str, status: int, content: str, headers: Mapping[str, str]) -> Rejection:
+    after = _delay(headers, content)
+    cause = f"{opening}: {' '.join(_message(content).split())[:400]}"
     return Rejection(_meaning(status, content, after), cause, content, after)
 
 
