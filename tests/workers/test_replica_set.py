@@ -27,6 +27,7 @@ def resolved(**keys):
         ({"model": "ollama:m"}, "127.0.0.1:8080", True),
         ({"model": "ollama:m"}, ":8080", True),
         ({"model": "ollama:m"}, "models.example:11434", False),
+        ({"model": "ollama:m"}, "[::", False),
         ({"model": "anthropic:m"}, "", False),
     ],
 )

@@ -51,10 +51,11 @@ def address_of(model: Model, url_variable: str | None) -> str | None:
 
 def is_loopback(url: str) -> bool:
     """Whether it reaches this machine. OLLAMA_HOST may lack a scheme, and even a host."""
-    host = urlsplit(url if "://" in url else f"//{url}").hostname or "localhost"
+    host = ""
     try:
+        host = urlsplit(url if "://" in url else f"//{url}").hostname or "localhost"
         address = ipaddress.ip_address(host)
-    except ValueError:
+    except ValueError:  # a name, or no address at all
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
 
