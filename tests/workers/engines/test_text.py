@@ -100,7 +100,7 @@ def test_a_prompt_that_is_too_long_is_worth_asking_again_only_in_a_longer_contex
     def stored(raise_it):
         with pytest.raises(TooLong) as failure:
             prompter(tokenizer, 60, raise_it, max_tokens=30)(user(CODE))
-        return str(failure.value), failure.value.needed
+        return str(failure.value), sum(failure.value.args[:2])
 
     def hopeless(error, **engine_args):
         return still_too_long(error, Model(model="m", engine_args=engine_args))

@@ -53,8 +53,6 @@ class TooLong(Overflow):
 
     def __init__(self, prompt_tokens: int, max_tokens: int, context: int, advice: str) -> None:
         super().__init__(prompt_tokens, max_tokens, context, advice)
-        self.needed = prompt_tokens + max_tokens
-        self.context = context
 
     def __str__(self) -> str:
         prompt_tokens, max_tokens, context, advice = self.args
