@@ -172,6 +172,7 @@ def test_thinking_that_the_template_opened_must_end(paid):
         ("0.75", "3 / 4"),
         ("0.75", "\\boxed{\\frac{3}{4}}"),
         ("0.75", "Fraction(3, 4)"),
+        ("0.75", "Fraction (3, 4)"),
         ("0.75", "Fraction(6, 8)"),
         ("0.75", "Fraction('6/8')"),
         ("2.5", "float('2.5')"),

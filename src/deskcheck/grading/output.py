@@ -61,12 +61,12 @@ def _returned(
         return Grade(Verdict.UNPARSED, text or None)
     if prediction.raises or truth is _NO_VALUE:
         return Grade(Verdict.WRONG, prediction.text)
-    value, evaluated = prediction.value, not prediction.computed
-    same_value = language_of(case.program).same_value
+    value, language = prediction.value, language_of(case.program)
+    same_value = language.same_value
     if same_value(value, truth, case):
-        exact = evaluated and same_value(value, truth, case, exact=True)
-        divides = "Fraction(" in prediction.text and "Fraction(" not in expected
-        return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated and not divides)
+        exact = not prediction.computed and same_value(value, truth, case, exact=True)
+        evaluated = not language.leaves_work(prediction, expected)
+        return Grade(Verdict.CORRECT, prediction.text, exact, evaluated=evaluated)
     number = grouped_number(prediction.text)
     right = number is not None and same_value(number, truth, case)
     return Grade(Verdict.CORRECT if right else Verdict.WRONG, prediction.text)

@@ -95,6 +95,10 @@ class Language(ABC):
         """`exact` also demands the same types."""
         return said == truth and not (exact and type(said) is not type(truth))
 
+    def leaves_work(self, said: Prediction, expected: str) -> bool:
+        """Whether a correct answer leaves its last step to whoever compares it with `expected`."""
+        return said.computed
+
     def agrees_with_claim(self, outcome: Outcome, claim: str, case: Case) -> bool:
         """Whether the output that a data set states is this outcome."""
         try:

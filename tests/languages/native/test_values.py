@@ -15,13 +15,17 @@ from deskcheck.studies.output.prompts import StyleOptions, output_question
 from tests.toolchains import NATIVE
 
 
-def verdict(language, truth, answer, code="", entry_point="f"):
+def graded(language, truth, answer, code="", entry_point="f"):
     name, _, error = truth.partition("raises ")
     outcome = Outcome(raises=error) if error and not name else Outcome(value=truth)
     case = Case(Program("p", code, entry_point, "p", language=language), "1", outcome)
     question = output_question(case, StyleOptions().styles[0])
     response = Response((Turn("", "", f"[ANSWER]{answer}[/ANSWER]"),))
-    return grade(STUDIES["output"], question, response, None).verdict
+    return grade(STUDIES["output"], question, response, None)
+
+
+def verdict(*given):
+    return graded(*given).verdict
 
 
 # The truth, some ways to say it, and some things that it is not.
@@ -39,13 +43,13 @@ SPELLINGS = [
         "java",
         "Arrays.asList(1L, 2L)",
         ["[1, 2]", "List.of(1l, 2l)", "new ArrayList<Long>(Arrays.asList((long)1l, (long)2l))"],
-        ["[2, 1]", '["1", "2"]', "Set.of(1L, 2L)", "[1.0, 2.0]"],
+        ["[2, 1]", '["1", "2"]', "Set.of(1L, 2L)", "[1.0, 2.0]", "vec![1, 2]"],
     ),
     (
         "java",
         'Map.of("a", 1, "b", 2)',
         ['{"b": 2, "a": 1}', "{a=1, b=2}", 'new HashMap<>() {{ put("a", 1); put("b", 2); }}'],
-        ['{"a": 1}', 'Map.of("a", 1, "a", 1)'],
+        ['{"a": 1}', 'Map.of("a", 1, "a", 1)', 'new HashMap<String>(Map.of("a", 1))'],
     ),
     ("java", "-2147483648", ["Integer.MIN_VALUE"], ["2147483648L"]),
     ("java", "0.1f", ["0.1"], ["0.11f"]),
@@ -63,6 +67,7 @@ SPELLINGS = [
         ['{{"b", 2}, {"a", 1}}', '{"a": 1, "b": 2}'],
         ['{{"a", 2}, {"b", 1}}'],
     ),
+    ("cpp", '"aa"', ["std::string(2, 'a')"], ["std::string(2, 1)"]),
     ("cpp", "true", ["true"], ["1", '"true"']),
     ("cpp", '"\xe9"', ['"\\xc3\\xa9"', 'std::string("\\u00e9")'], ['"\\xe9"']),
     ("cpp", "raises out_of_range", ["throws std::out_of_range"], ["throws std::length_error"]),
@@ -107,6 +112,11 @@ POINTS = {
 def test_a_record_is_compared_by_its_fields(language, truth, right, wrong):
     verdicts = {a: verdict(language, truth, a, POINTS[language]) for a in (truth, *right, *wrong)}
     assert [a for a in verdicts if verdicts[a] == Verdict.CORRECT] == [truth, *right]
+
+
+def test_a_programs_own_fraction_leaves_no_work_undone():
+    code = "struct Fraction { int top, bottom; };"
+    assert graded("cpp", "Fraction{1, 2}", "Fraction(1, 2)", code).strict
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,10 @@ def called(
     match members:
         case []:
             return empty(type_)
-        case [Value(Type("int"), count), filling] if type_.kind in ("list", "string"):
-            one = Value(type_, filling.data if type_.kind == "string" else (filling,))
-            return fitted(repeated(one, count), type_, notation)
+        case [Value(Type("int"), count), filling] if type_.kind == "list":
+            return fitted(repeated(Value(type_, (filling,)), count), type_, notation)
+        case [Value(Type("int"), count), Value(_, str(text))] if type_.kind == "string":
+            return repeated(Value(type_, text), count)
         case [Value(Type("string"), text), Value(Type("int"), size)] if type_.kind == "string":
             return Value(
                 type_,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from deskcheck.languages.language import Unreadable
 from deskcheck.languages.native.notation import Notation
 from deskcheck.languages.native.values import (
-    ANY,
     NULL,
     SCALARS,
     Kind,
@@ -106,6 +105,6 @@ def _member(member: Value, type_: Type, index: int, notation: Notation) -> Value
         return fitted(member, type_.member(index), notation)
     if not may_be(member, "tuple") or len(member.data) != 2:
         raise Unreadable("a map's member is no key and value")
-    keys, values = type_.args or (ANY, ANY)
+    keys, values = map(type_.member().member, (0, 1))
     key = fitted(as_key(member.data[0], keys.kind), keys, notation)
     return pair(key, fitted(member.data[1], values, notation))

@@ -186,7 +186,7 @@ class ValueReader:
         if constant := self._notation.constants.get(head.removeprefix("std::")) or _WORDS.get(head):
             self._match(r"\(\)")
             return constant
-        if head == "vec" and self._take("!["):
+        if head == "vec" and "Vec" in self._notation.types and self._take("!["):
             return Value(self._notation.types["Vec"], tuple(self._members("]")[1]))
         if size := self._match(r"\[(\d{1,5})\](?!\s*[\[{])" if self._is_scalar(head) else "(?!)"):
             type_ = self._type(head)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskcheck.languages.drafts import InputKit
 from deskcheck.languages.language import Language, Prediction, Watch
-from deskcheck.languages.python import predictions, running, values
+from deskcheck.languages.python import predictions, running, undone, values
 from deskcheck.languages.python.values.objects import as_record
 from deskcheck.records import Case, Example, Exclusion, Problem, Program
 from deskcheck.sandbox.protocol import SCRIPT, Execute, Outcome, Request
@@ -39,6 +39,9 @@ class Python(Language):
         ordered = "OrderedDict" in case.program.code or "OrderedDict" in case.input
         atol, rounded = case.program.atol, case.program.rounded
         return values.same_value(said, truth, atol, exact=exact, ordered=ordered, rounded=rounded)
+
+    def leaves_work(self, said: Prediction, expected: str) -> bool:
+        return said.computed or undone.divides(said.text, expected)
 
     def agrees_with_claim(self, outcome: Outcome, claim: str, case: Case) -> bool:
         return values.agrees_with_claim(outcome, claim, case.program.atol)

@@ -18,6 +18,7 @@ _PRINTABLE_BY_NUMBER = re.compile(
 # With each string as `"`: two strings side by side, another base than ten, or a sign upon a sign.
 _WORKED_OUT = re.compile(r'"\s*+"|(?<![\w.])(?<! at )0[xXoObB]|[-+][\s(]*+[-+]')
 _MAY_DROP = re.compile(r"\{[^{},]*+[,{}].|\w\(", re.DOTALL)
+_FRACTION = re.compile(r"Fraction *\(")
 _SPELLINGS = (ast.Constant, ast.Name, ast.Attribute, ast.List, ast.Tuple, ast.Set, ast.Dict)
 
 
@@ -36,6 +37,11 @@ def converts(text: str) -> bool:
     may_drop = len(text) <= MAX_PARSED_CHARS and _MAY_DROP.search(outline)
     tree = parse_expression(f"({text}\n)") if may_drop else None
     return tree is not None and any(map(_changes_its_parts, ast.walk(tree)))
+
+
+def divides(text: str, expected: str) -> bool:
+    """Whether a fraction stands for another type of number, as `Fraction(3, 4)` does for 0.75."""
+    return bool(_FRACTION.search(text)) and not _FRACTION.search(expected)
 
 
 def _changes_its_parts(node: ast.AST) -> bool:

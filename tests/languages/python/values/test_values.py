@@ -134,6 +134,14 @@ def test_tolerance_is_for_floats_only():
     assert not same_value(10**400, 1.0, atol=1e-6)
 
 
+@pytest.mark.parametrize("form", ["[%s]", "{%s, 1}", "{%s: 1}", "{(%s, 'a')}"])
+def test_a_long_float_may_be_rounded_wherever_it_stands(form):
+    truth, near, far = (read_value(form % number) for number in (1 / 3, 0.333333, 0.334))
+    assert same_value(near, truth, rounded=True)
+    assert not same_value(near, truth)
+    assert not same_value(far, truth, rounded=True)
+
+
 @pytest.mark.parametrize(("a", "b"), [([1], [True]), ({1: 0}, {1.0: 0}), ({1}, frozenset({1}))])
 def test_exact_demands_the_types_all_the_way_down(a, b):
     assert same_value(a, b)

@@ -38,14 +38,14 @@ def same_value(
                 waiting.append((list(x), list(y)))
         elif exact and type(x) is not type(y):
             return False
-        inner = _inner_pairs(x, y, max(atol, leeway(y)) if rounded else atol)
+        inner = _inner_pairs(x, y, max(atol, leeway(y)) if rounded else atol, rounded)
         if inner is None:
             return False
         waiting += inner
     return True
 
 
-def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
+def _inner_pairs(x: Any, y: Any, atol: float, rounded: bool) -> Pairs | None:
     """What is left to compare inside `x` and `y`, or None if they differ already."""
     if isinstance(y, Record) and y.name in STANDS_FOR and isinstance(x, STANDS_FOR[y.name]):
         x = as_record(Record(y.name, (x,)))
@@ -58,12 +58,12 @@ def _inner_pairs(x: Any, y: Any, atol: float) -> Pairs | None:
     if isinstance(x, ItemsView) and isinstance(y, ItemsView):
         x, y = dict(x), dict(y)
     if isinstance(x, dict) and isinstance(y, dict):
-        keys = _paired(x, y, atol)
+        keys = _paired(x, y, atol, rounded)
         return None if keys is None else keys + [(x[k], y[j]) for k, j in keys]
     if isinstance(x, ItemsView) or isinstance(y, ItemsView):
         return [] if x == y else None  # its members may not be hashable
     if isinstance(x, Set) and isinstance(y, Set):
-        return _paired(x, y, atol)
+        return _paired(x, y, atol, rounded)
     if isinstance(x, Record) and isinstance(y, Record):
         return _record_pairs(x, y)
     if isinstance(x, complex) and isinstance(y, complex):
@@ -94,7 +94,7 @@ def _same_scalar(x: Any, y: Any, atol: float) -> bool:
         return False
 
 
-def _paired(xs: Any, ys: Any, atol: float) -> Pairs | None:
+def _paired(xs: Any, ys: Any, atol: float, rounded: bool) -> Pairs | None:
     """Each member of one set, or key of one dict, with its match in the other."""
     if len(xs) != len(ys):
         return None
@@ -110,7 +110,7 @@ def _paired(xs: Any, ys: Any, atol: float) -> Pairs | None:
     others = list(free)
     for x in unmatched:
         for index, y in enumerate(others):
-            if same_value(x, y, atol):
+            if same_value(x, y, atol, rounded=rounded):
                 pairs.append((x, others.pop(index)))
                 break
         else:
