@@ -14,6 +14,7 @@ from deskcheck.sandbox.protocol import Arc, Execute, Outcome
 Values = tuple[Any, ...]
 Operation = tuple[int, str]  # a line, and in words what an operation there met
 COLLECTIONS = (list, tuple, set, frozenset)
+SEQUENCES = (str, list, tuple)
 SIZED = (str, bytes, dict, *COLLECTIONS)
 MOST_STEPS = 200_000
 SIGNATURE_FAULTS = ("missing argument", "extra argument", "unknown keyword")
@@ -35,6 +36,9 @@ class Draft:
     def text(self) -> str:
         return self.form.text(self.values)
 
+    def besides(self, slot: int) -> Values:
+        return (*self.values[:slot], *self.values[slot + 1 :])
+
     def having(self, slot: int, value: object) -> "Draft":
         return Draft(self.form, (*self.values[:slot], value, *self.values[slot + 1 :]))
 
@@ -51,6 +55,15 @@ class Constants:
         numbers = [value for value in values if type(value) is int and abs(value) < 10**18]
         words = [value for value in values if isinstance(value, str) and 0 < len(value) <= 20]
         return cls(tuple(dict.fromkeys(numbers)), tuple(dict.fromkeys(words)))
+
+    def with_those_of(self, arguments: Sequence[Any]) -> "Constants":
+        """Followed by the arguments' lengths, whole numbers and texts, repeats included."""
+        parts = [part for argument in arguments for part in parts_of(argument)]
+        lengths = [len(argument) for argument in arguments if isinstance(argument, SIZED)]
+        return Constants(
+            (*self.numbers, *lengths, *(part for part in parts if type(part) is int)),
+            (*self.words, *(part for part in parts if isinstance(part, str) and part)),
+        )
 
 
 class InputKit(ABC):

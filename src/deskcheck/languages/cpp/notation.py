@@ -85,16 +85,11 @@ class CppNotation(Notation):
 
     def named(self, name: str) -> Type | None:
         words = name.split()
-        if (
-            words and words != ["char"] and _WORDS.issuperset(words)
-        ):  # in any order, as `long unsigned int`
-            size = (
-                " ".join(word for word in words if word not in ("int", "signed", "unsigned"))
-                or "int"
-            )
-            return self.types.get(
-                f"unsigned {size}" if "unsigned" in words else size.replace("char", "signed char")
-            )
+        if words and words != ["char"] and _WORDS.issuperset(words):
+            # They come in any order, as in `long unsigned int`.
+            size = " ".join(w for w in words if w not in ("int", "signed", "unsigned")) or "int"
+            signed = size.replace("char", "signed char")
+            return self.types.get(f"unsigned {size}" if "unsigned" in words else signed)
         return super().named(name)
 
     def untyped(self, kind: Kind) -> Type:
@@ -125,28 +120,20 @@ class CppNotation(Notation):
                 return self.quoted(data)
             case "option" if not data:
                 return "std::nullopt"
-        members = ", ".join(
-            self._member(one, type_.member(at), argument) for at, one in enumerate(data)
-        )
+        members = self._members(value, type_, argument)
         if value.kind == "option" and stated:
             return members
-        return (
-            f"{'' if stated and value.kind != 'record' else _spelt(_completed(value))}{{{members}}}"
-        )
+        name = "" if stated and value.kind != "record" else _spelt(_completed(value))
+        return f"{name}{{{members}}}"
+
+    def _members(self, value: Value, type_: Type, argument: bool) -> str:
+        places = enumerate(value.data)
+        return ", ".join(self._member(one, type_.member(at), argument) for at, one in places)
 
     def _member(self, value: Value, place: Type, argument: bool) -> str:
         stated = place.kind not in ("any", "variant")
-        if (
-            value.kind == "tuple" and place.kind == "tuple"
-        ):  # perhaps a map's, which has no type of its own
-            return (
-                "{"
-                + ", ".join(
-                    self._member(one, place.member(at), argument)
-                    for at, one in enumerate(value.data)
-                )
-                + "}"
-            )
+        if value.kind == place.kind == "tuple":  # perhaps a map's, which has no type of its own
+            return f"{{{self._members(value, place, argument)}}}"
         if value.kind == "string" and argument and not stated:
             return f"std::string({self._write(value, argument, True)})"
         return self._write(value, argument, stated)

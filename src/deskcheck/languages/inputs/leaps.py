@@ -5,30 +5,20 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from deskcheck.languages.drafts import (
-    SIZED,
-    Constants,
-    Draft,
-    is_number,
-    members,
-    parts_of,
-    rebuilt,
-)
+from deskcheck.languages.drafts import SEQUENCES, Constants, Draft, is_number, members, rebuilt
 from deskcheck.languages.inputs.structure import resized
 
 _LONGEST = 40  # items
 _MOST_LENGTHS = 2
-_SEQUENCES = (str, list, tuple)
 _ODD_CHARACTERS = "  \n\t.,-_:/0A\xe9"
 
 
 def leap(draft: Draft, slot: int, constants: Constants, rng: Random) -> Draft:
-    value = draft.values[slot]
-    others = [other for index, other in enumerate(draft.values) if index != slot]
-    leaper, roll = _Leaper(others, constants, rng), rng.random()
+    value, others = draft.values[slot], draft.besides(slot)
+    leaper, roll = _Leaper(constants.with_those_of(others), rng), rng.random()
     if roll < 0.1 and (alike := [other for other in others if type(other) is type(value)]):
         return draft.having(slot, rng.choice(alike))
-    if roll < 0.2 and type(value) in _SEQUENCES:
+    if roll < 0.2 and type(value) in SEQUENCES:
         return draft.having(slot, resized(value, leaper.length()))
     return draft.having(slot, leaper.edit(value))
 
@@ -37,17 +27,13 @@ def stretched(draft: Draft, constants: Constants) -> Iterator[Draft]:
     """With all its sequences as long as one of the program's numbers, which a guard may demand."""
     for number in sorted(n for n in constants.numbers if 2 < n < _LONGEST)[-_MOST_LENGTHS:]:
         for length in number, number + 1:
-            values = (resized(v, length) if type(v) in _SEQUENCES else v for v in draft.values)
+            values = (resized(v, length) if type(v) in SEQUENCES else v for v in draft.values)
             yield Draft(draft.form, tuple(values))
 
 
 class _Leaper:
-    def __init__(self, others: list[Any], constants: Constants, rng: Random) -> None:
-        parts = [part for other in others for part in parts_of(other)]
-        lengths = [len(other) for other in others if isinstance(other, SIZED)]
-        self._rng = rng
-        self._numbers = [*constants.numbers, *lengths, *(p for p in parts if type(p) is int)]
-        self._words = [*constants.words, *(p for p in parts if isinstance(p, str) and p)]
+    def __init__(self, borrowed: Constants, rng: Random) -> None:
+        self._numbers, self._words, self._rng = borrowed.numbers, borrowed.words, rng
 
     def length(self) -> int:
         wanted = [number for number in self._numbers if 0 < number < _LONGEST] or [2]

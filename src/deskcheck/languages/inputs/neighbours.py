@@ -7,9 +7,9 @@ from random import Random
 from typing import Any
 
 from deskcheck.languages.drafts import (
-    SIZED,
     Constants,
     Draft,
+    Values,
     is_number,
     members,
     parts_of,
@@ -21,20 +21,17 @@ CHARACTER_CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digi
 
 def neighbour(draft: Draft, slot: int, constants: Constants, rng: Random) -> Draft:
     """The draft with one edit to one of its values."""
-    others = [value for index, value in enumerate(draft.values) if index != slot]
-    return draft.having(slot, _Editor(others, constants, rng).edit(draft.values[slot]))
+    editor = _Editor(draft.besides(slot), constants, rng)
+    return draft.having(slot, editor.edit(draft.values[slot]))
 
 
 class _Editor:
     """Borrows from the program's constants and the other arguments, which branches test for."""
 
-    def __init__(self, others: list[Any], constants: Constants, rng: Random) -> None:
-        parts = [part for other in others for part in parts_of(other)]
-        lengths = [len(other) for other in others if isinstance(other, SIZED)]
-        self._rng = rng
-        self._related = [part for part in parts if type(part) in (int, str)]
-        self._numbers = [*constants.numbers, *lengths, *(p for p in parts if type(p) is int)]
-        self._words = [*constants.words, *(p for p in parts if isinstance(p, str) and p)]
+    def __init__(self, others: Values, constants: Constants, rng: Random) -> None:
+        borrowed = constants.with_those_of(others)
+        self._numbers, self._words, self._rng = borrowed.numbers, borrowed.words, rng
+        self._related = [part for part in parts_of(others) if type(part) in (int, str)]
 
     def edit(self, value: Any, keep_length: bool = False) -> Any:
         match value:

@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from deskcheck.languages.drafts import (
+    SEQUENCES,
     SIZED,
     Draft,
     Values,
@@ -23,7 +24,6 @@ from deskcheck.languages.drafts import (
 from deskcheck.languages.inputs.neighbours import CHARACTER_CLASSES
 
 Rule = Callable[[list[Any]], None]
-_SEQUENCES = (str, list, tuple)
 _MOST_SLOTS = 16  # rules between slots are sought among this many
 _COINCIDENCE = 100  # an order counts where chance would give it less than once in this many
 
@@ -53,7 +53,7 @@ def shared_structure(examples: Sequence[Values]) -> Structure:
     """The examples all have one form."""
     columns = list(zip(*examples, strict=True))[:_MOST_SLOTS]
     types = {i: type(c[0]) for i, c in enumerate(columns) if len(set(map(type, c))) == 1}
-    sequences = [slot for slot, kind in types.items() if kind in _SEQUENCES]
+    sequences = [slot for slot, kind in types.items() if kind in SEQUENCES]
     integers = [slot for slot, kind in types.items() if kind is int]
 
     def first_holding(candidates: Iterator[Rule]) -> list[Rule]:
@@ -94,7 +94,7 @@ def _holds(rule: Rule, values: Values) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    return not isinstance(value, str) and all(isinstance(row, _SEQUENCES) for row in value)
+    return not isinstance(value, str) and all(isinstance(row, SEQUENCES) for row in value)
 
 
 def _shapes(slot: int, column: Values) -> Iterator[Rule]:

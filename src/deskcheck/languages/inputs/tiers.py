@@ -240,11 +240,9 @@ class Tiers:
         trials = self._bench.run(distinct, MOST_STEPS)
         finished = {trial.example for trial in trials}
         rest = [example for example in distinct if example not in finished]
-        for example, case in zip(
-            rest,
-            language_of(self._problem.program).settle(self._problem.program, rest, execute),
-            strict=True,
-        ):
+        program = self._problem.program
+        settled = language_of(program).settle(program, rest, execute)
+        for example, case in zip(rest, settled, strict=True):
             if isinstance(case, Exclusion):
                 self._excluded.append(case)
             else:

@@ -154,11 +154,13 @@ class Bench:
                 patience -= enough
                 continue
             waiting, added = waiting + ([] if added else further(waiting)), True
-            waiting = self.keep(waiting, count, kept, rank)
+            waiting = self._keep(waiting, count, kept, rank)
             if not ready:
                 return
 
-    def keep(self, trials: Iterable[Trial], count: int, kept: KeptCases, rank: Rank) -> list[Trial]:
+    def _keep(
+        self, trials: Iterable[Trial], count: int, kept: KeptCases, rank: Rank
+    ) -> list[Trial]:
         """Add the best of `trials` to `kept` until it has `count`. Gives back the rest."""
         rest = list(trials)
         while rest and len(kept.cases) < count:

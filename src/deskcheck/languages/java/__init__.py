@@ -51,13 +51,8 @@ class Java(NativeLanguage):
         compile=(*_JAVA, "-Xss16m", "Compiler.java", _LIBRARIES),
         resident=True,
         run=(
-            *(
-                *_JAVA,
-                "-Xss64m",
-                "-ea",
-                "-XX:-OmitStackTraceInFastThrow",
-                "-XX:+ExitOnOutOfMemoryError",
-            ),
+            *_JAVA,
+            *("-Xss64m", "-ea", "-XX:-OmitStackTraceInFastThrow", "-XX:+ExitOnOutOfMemoryError"),
             *("-XX:+DisplayVMOutputToStderr", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC"),
             *("-cp", f"program:{_LIBRARIES}", "Deskcheck", "$REPEAT"),
         ),

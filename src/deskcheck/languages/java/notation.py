@@ -131,13 +131,8 @@ class JavaNotation(Notation):
                 forms = {"int": "{}", "long": "{}L", "BigInteger": 'new BigInteger("{}")'}
                 return forms.get(name, f"({name}) {{}}").format(data)
             case "float" if not math.isfinite(data):
-                word = (
-                    "NaN"
-                    if math.isnan(data)
-                    else "POSITIVE_INFINITY"
-                    if data > 0
-                    else "NEGATIVE_INFINITY"
-                )
+                sign = "POSITIVE" if data > 0 else "NEGATIVE"
+                word = "NaN" if math.isnan(data) else f"{sign}_INFINITY"
                 return f"{name.title()}.{word}"
             case "float":
                 return shortest(value) + "f" * (name == "float")

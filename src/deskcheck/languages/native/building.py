@@ -51,12 +51,8 @@ def called(
         case [Value(Type("int"), count), Value(_, str(text))] if type_.kind == "string":
             return repeated(Value(type_, text), count)
         case [Value(Type("string"), text), Value(Type("int"), size)] if type_.kind == "string":
-            return Value(
-                type_,
-                joined(
-                    bytes(notation.units(text)[:size]).decode(errors="surrogateescape"), notation
-                ),
-            )
+            start = bytes(notation.units(text)[:size]).decode(errors="surrogateescape")
+            return Value(type_, joined(start, notation))
         case [only]:
             return converted(only, type_, notation)
     raise Unreadable(f"{head:.60} would have to be run")

@@ -131,7 +131,9 @@ class NativeKit(InputKit):
 
     def try_out(self, inputs: Sequence[str], max_steps: int, execute: Execute) -> list[Outcome]:
         program = self._counted or self.program
-        outcomes = running.run(self.language, program, inputs, execute, True, _BACKSTOP_SECONDS)
+        outcomes = running.run(
+            self.language, program, inputs, execute, once=True, cpu_seconds=_BACKSTOP_SECONDS
+        )
         if self._counted and outcomes and outcomes[0].excluded == NOT_COMPILED:
             self._counted = None  # a function that runs at compile time can count no steps
             self.branch_count = 0

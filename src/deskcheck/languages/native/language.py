@@ -135,11 +135,13 @@ class NativeLanguage(Dialect, Language):
         seed: int,
         execute: Execute,
     ) -> list[Program | Exclusion]:
-        ours = [name for name in names if name in self.rewrites]
-        others = [name for name in names if name not in ours]
-        made = [rewrites.proved(self, program, cases, name, seed, execute) for name in ours]
-        made += super().rewritten(program, cases, others, seed, execute)
-        return sorted(made, key=lambda one: names.index(one.variant or ""))
+        lacking = super().rewritten(program, cases, names, seed, execute)
+        return [
+            rewrites.proved(self, program, cases, name, seed, execute)
+            if name in self.rewrites
+            else excluded
+            for name, excluded in zip(names, lacking, strict=True)
+        ]
 
 
 def _outward(value: Value) -> object:

@@ -29,13 +29,8 @@ def number(found: re.Match[str], notation: Notation) -> Value:
     digits = re.sub("[_']", "", found["radix"] or found["digits"])
     suffix = (found["after"] or found["suffix"] or "").lower()
     fractional = found["point"] or found["bare"] or found["power"]
-    type_ = (
-        notation.suffixes.get(suffix)
-        if suffix
-        else notation.fraction
-        if fractional
-        else notation.whole
-    )
+    plain = notation.fraction if fractional else notation.whole
+    type_ = notation.suffixes.get(suffix) if suffix else plain
     if type_ is None or (fractional and type_.kind == "int") or len(digits) > _MOST_DIGITS:
         raise Unreadable(f"{found[0]:.40} is no number")
     if fractional:

@@ -30,6 +30,7 @@ _SPACE = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _NAME = r"[A-Za-z_$][\w$]*+"
 _PATH = re.compile(rf"{_NAME}(?:(?:::|\.){_NAME})*+")
 _GENERIC = re.compile(r"(?:::|\.| )?<")
+_AFTER_GENERIC = re.compile(rf"(?:::|(?<=>)){_NAME}|(?:\s*\[\])++(?=\s*\{{)")
 _CAST = re.compile(r"\(\s*([A-Za-z][\w:. ]*+(?:<[^(){}\"]*>)?(?:\[\])*+)\s*\)(?=\s*[-\w\"'({])")
 _BARE_KEY = re.compile(r"(?![\"'`\d-])([\w$][\w$ -]*?)\s*(?::(?!:)|=(?![=>]))|\.(\w+)\s*=")
 _LINK = re.compile(r"=>|->|:|=")
@@ -129,19 +130,15 @@ class ValueReader:
     def _sum(self) -> Value:
         value = self._product()
         while sign := self._match(r"\+|-(?!>)"):
-            value, self.computed = (
-                building.operated(sign[0], value, self._product(), self._notation),
-                True,
-            )
+            value = building.operated(sign[0], value, self._product(), self._notation)
+            self.computed = True
         return value
 
     def _product(self) -> Value:
         value = self._signed()
         while self._take("*"):
-            value, self.computed = (
-                building.operated("*", value, self._signed(), self._notation),
-                True,
-            )
+            value = building.operated("*", value, self._signed(), self._notation)
+            self.computed = True
         return value
 
     def _signed(self) -> Value:
@@ -188,17 +185,14 @@ class ValueReader:
             return constant
         if head == "vec" and "Vec" in self._notation.types and self._take("!["):
             return Value(self._notation.types["Vec"], tuple(self._members("]")[1]))
-        if size := self._match(r"\[(\d{1,5})\](?!\s*[\[{])" if self._is_scalar(head) else "(?!)"):
-            type_ = self._type(head)
+        type_ = self._type(head)
+        if type_.kind in SCALARS and (size := self._match(r"\[(\d{1,5})\](?!\s*[\[{])")):
             return building.repeated(
                 Value(Type("list", "[]", (type_,)), (building.empty(type_),)), int(size[1])
             )
         self._match(r"\(\d+\)(?= [\[{])")  # the size, as Node prints it
         opener = self._match(r"[(\[{]")
         return self._constructed(head, opener[0]) if opener else building.record(head)
-
-    def _is_scalar(self, head: str) -> bool:
-        return self._type(head).kind in SCALARS
 
     def _head(self) -> str:
         """A name, with its packages, its type arguments and the brackets of an array's type."""
@@ -211,9 +205,7 @@ class ValueReader:
                 if not (depth := depth + (1 if sign[0] == "<" else -1)):
                     self._at += sign.end()
                     break
-        if rest := re.compile(rf"(?:::|(?<=>)){_NAME}|(?:\s*\[\])++(?=\s*\{{)").match(
-            self._text, self._at
-        ):
+        if rest := _AFTER_GENERIC.match(self._text, self._at):
             self._at = rest.end()
         return self._text[start : self._at]
 
@@ -227,9 +219,7 @@ class ValueReader:
         ):
             return members[0]
         if opener == "{" and keys and all(keys):
-            return self._map(
-                [pair(key, member) for key, member in zip(keys, members, strict=True) if key]
-            )
+            return self._map(_pairs(keys, members))
         if opener == "[" and tuple(key.data for key in keys if key) == _OF_A_MATCH:
             members = members[: -len(_OF_A_MATCH)]
         elif any(keys):
@@ -239,16 +229,11 @@ class ValueReader:
     def _map(self, members: list[Value]) -> Value:
         if self._notation.typed:
             return Value(Type("map"), tuple(members))
-        keys = [
-            key.data if key.kind == "string" else self._notation.write(key)
-            for key, _ in (m.data for m in members)
-        ]
-        return Value(
-            OBJECT,
-            tuple(
-                pair(Value(STRING, key), m.data[1]) for key, m in zip(keys, members, strict=True)
-            ),
-        )
+        named = []
+        for key, held in (member.data for member in members):
+            name = key.data if key.kind == "string" else self._notation.write(key)
+            named.append(pair(Value(STRING, name), held))
+        return Value(OBJECT, tuple(named))
 
     def _constructed(self, head: str, opener: str) -> Value:
         keys, members = self._members(_CLOSERS[opener])
@@ -260,7 +245,7 @@ class ValueReader:
         ):
             return building.record(head, members, [key.data for key in keys if key])
         if keys and all(keys):
-            members = [pair(key, member) for key, member in zip(keys, members, strict=True) if key]
+            members = _pairs(keys, members)
         elif any(keys):
             raise Unreadable("only some members have keys")
         if opener != "(" and type_.kind not in (*SCALARS, "any", "record", "option", "variant"):
@@ -291,3 +276,7 @@ class ValueReader:
                 raise Unreadable("an initializer would have to be run")
             members.append(pair(*given) if value.kind == "map" else given[0])
         return fitted(value.holding(tuple(members)), value.type, self._notation)
+
+
+def _pairs(keys: list[Value | None], members: list[Value]) -> list[Value]:
+    return [pair(key, member) for key, member in zip(keys, members, strict=True) if key]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
@@ -22,6 +22,7 @@ from deskcheck.sandbox.protocol import Execute
 _COMMENTS, _BRANCHES = 3, 2
 # A return in one of these is not the function's, and C++ lets no `case` jump past a declaration.
 _ELSEWHERE = re.compile(r"lambda|closure|function|method|class|switch")
+_IN_A_FORMAT_STRING = re.compile(r"(?<!\$)\{(\w+)[:}](?=[^\n]*\")")
 _FALSE_CLAIMS = {  # by what the first line of a statement has; the first that fits counts
     r"^for\b": ("skips the first and the last item", "visits every second item"),
     r"^while\b": ("runs until this becomes true", "the body always runs exactly twice"),
@@ -53,7 +54,7 @@ class _Target:
     program: Program
     source: Source
     called: set[str]  # the words of its calls
-    taken: set[str] = field(default_factory=set)
+    taken: set[str]
 
     def fresh(self, wishes: Sequence[str]) -> str:
         if not self.language.snake_case:
@@ -119,9 +120,7 @@ def _renamed(target: _Target, new_name: Callable[[list[Node]], str]) -> Iterator
     members = set(source["member"])
     names = [node for node in source["name"] if node not in members]
     fixed = target.called.union(*(_words(source.text(node)) for node in source["fixed"]))
-    fixed.update(
-        re.findall(r"(?<!\$)\{(\w+)[:}](?=[^\n]*\")", target.program.code)
-    )  # format strings
+    fixed.update(_IN_A_FORMAT_STRING.findall(target.program.code))
     declared: dict[str, list[Node]] = {}
     for node in names:
         if any(inside(node, variable) for variable in source["variable"]):

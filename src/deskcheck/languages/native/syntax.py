@@ -92,6 +92,7 @@ class Syntax(ABC):
     variable    a declaration, or its part that holds the names declared
     record      a class or a struct, with its `field`s by their names, and its `constructor`s
     fixed       text whose words must keep their spelling
+    alias       a declaration of another name for a type
     """
 
     @abstractmethod

@@ -33,8 +33,7 @@ def split_examples(source: str, entry_point: str = "") -> tuple[str, str, list[E
         ]
     shows = [node for node in tree.body if _is_example(node, names)]
     doctests = list(_doctests(tree))
-    code = without(source, [*shows, *_comments_beside(shows, tree, source)])
-    code = (without_docstrings(code) if doctests else code).strip("\n").rstrip()
+    code = _cut(shows, tree, source)
     calls = {
         name: found
         for name in names
@@ -60,6 +59,11 @@ def without_examples(source: str) -> str:
     """A file that another imports, less the examples of its own functions."""
     tree = parse(source)
     shows = [node for node in tree.body if _is_example(node, list(functions(tree)))]
+    return _cut(shows, tree, source)
+
+
+def _cut(shows: list[ast.stmt], tree: ast.Module, source: str) -> str:
+    """Less these statements and the comments beside them, and any doctests."""
     code = without(source, [*shows, *_comments_beside(shows, tree, source)])
     return (without_docstrings(code) if any(_doctests(tree)) else code).strip("\n").rstrip()
 

@@ -61,6 +61,12 @@ def parse_expression(text: str) -> ast.expr | None:
         return None
 
 
+def parse_call(arguments: str) -> ast.Call | None:
+    """A call with these arguments, or None where the text is not an argument list."""
+    call = parse_expression(f"f({arguments}\n)")
+    return call if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) else None
+
+
 def symbols_of(code: str) -> symtable.SymbolTable:
     """Raises one of `PARSE_ERRORS`."""
     with _undisturbed():

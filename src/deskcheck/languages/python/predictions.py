@@ -12,8 +12,8 @@ from deskcheck.languages.python.undone import converts
 from deskcheck.languages.python.values import read_value
 from deskcheck.languages.python.values.building import Record
 from deskcheck.languages.python.values.classes import (
-    arguments_of,
     as_named_tuple,
+    bound_arguments,
     by_keywords,
     exception_named,
 )
@@ -102,7 +102,7 @@ def read_arguments(text: str, code: str, entry_point: str) -> object:
     """Their values in the order of the parameters; or their syntax, if they must be run."""
 
     def in_order(call: Record) -> object:
-        return arguments_of(call, code, entry_point) if call.name == "_" else call
+        return bound_arguments(call, code, entry_point) if call.name == "_" else call
 
     try:
         return read_value(f"_({text}\n)", fold=True, other=in_order)

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from deskcheck.languages.python.syntax import Function
+from deskcheck.languages.python.syntax import COMPREHENSIONS, Function
 
 _BY_NAME = ("getattr", "hasattr", "attrgetter", "methodcaller")
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _READ_BY_DATACLASSES = ("ClassVar", "InitVar", "KW_ONLY")
 
 Chain = tuple[str, ...]  # `os.path.join` is ("os", "path", "join")
@@ -113,7 +112,7 @@ def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
 
 def _bound_in(node: ast.AST) -> set[str]:
     """The names that are local to it, if it opens a scope."""
-    if isinstance(node, _COMPREHENSIONS):
+    if isinstance(node, COMPREHENSIONS):
         return {name for each in node.generators for name in bound_by(each.target)}
     if not isinstance(node, Function | ast.Lambda):
         return set()

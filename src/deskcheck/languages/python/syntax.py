@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from deskcheck.errors import Unusable
-from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_module
+from deskcheck.languages.python.parsing import PARSE_ERRORS, parse_call, parse_module
 from deskcheck.languages.python.values import write_value
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 
 
@@ -27,12 +28,8 @@ def parse(code: str) -> ast.Module:
 
 
 def parse_arguments(text: str) -> ast.Call:
-    try:
-        match parse(f"f({text}\n)").body:
-            case [ast.Expr(ast.Call(func=ast.Name()) as call)]:
-                return call
-    except Unusable:
-        pass
+    if call := parse_call(text):
+        return call
     cause = f"{text!r:.80}; write it as between a call's brackets, with strings in quotes"
     raise Unusable("the input is not an argument list", cause)
 

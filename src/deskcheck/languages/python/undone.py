@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sized
 from fractions import Fraction
 
 from deskcheck.languages import Unreadable
-from deskcheck.languages.python.parsing import MAX_PARSED_CHARS, parse_expression
+from deskcheck.languages.python.parsing import MAX_PARSED_CHARS, parse_call, parse_expression
 from deskcheck.languages.python.values import literals, read_value
 from deskcheck.languages.python.values.building import CONSTRUCTORS
 
@@ -84,8 +84,8 @@ def computes(call: ast.Call, own_input: str) -> bool:
 
     `f(36 ** 0.5)`, or a comprehension that searches, has the sandbox find the input.
     """
-    own = parse_expression(f"f({own_input}\n)")
-    allowed = set(_operations(own)) if isinstance(own, ast.Call) else set()
+    own = parse_call(own_input)
+    allowed = set(_operations(own)) if own else set()
     return not allowed.issuperset(_operations(call))
 
 

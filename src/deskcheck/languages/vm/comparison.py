@@ -93,9 +93,8 @@ def first_deviation(truth: Excerpt, claimed: Sequence[State]) -> Deviation | Non
         return Deviation(number, FieldKind.MISSING_STEP, None, real)
     before = true[at - 1] if at else truth.before
     kind, field = _wrong_field(truth.program, before, real, claimed[at])
-    just_the_jump = kind == FieldKind.JUMP_PREDICATE and differences(real.state, claimed[at]) == [
-        field
-    ]
+    wrong = differences(real.state, claimed[at])
+    just_the_jump = kind == FieldKind.JUMP_PREDICATE and wrong == [field]
     if not just_the_jump and (shift := _shift(true[at:], claimed[at:])):
         return Deviation(number, shift, None, real)
     return Deviation(number, kind, field, real)

@@ -61,7 +61,6 @@ _ALIASES = {
     "ZF": "Z",
     "NF": "N",
     "CF": "C",
-    "HALT": "HALTED",
     "ERR": "ERROR",
     "MEM": "M",
     "MEMORY": "M",

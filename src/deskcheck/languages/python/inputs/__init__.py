@@ -13,13 +13,8 @@ from deskcheck.languages.python.inputs.branches import Branches
 from deskcheck.languages.python.inputs.facts import compared_with, read_facts
 from deskcheck.languages.python.inputs.guesses import guessed_inputs
 from deskcheck.languages.python.inputs.operations import Operations
-from deskcheck.languages.python.inputs.slots import (
-    EXPRESSION,
-    SlottedInput,
-    identity,
-    parse_call,
-    take_apart,
-)
+from deskcheck.languages.python.inputs.slots import EXPRESSION, SlottedInput, identity, take_apart
+from deskcheck.languages.python.parsing import parse_call
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 from deskcheck.records import Problem

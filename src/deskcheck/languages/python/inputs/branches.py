@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from deskcheck.languages.python.inputs.facts import parse_quietly
-from deskcheck.languages.python.syntax import Function
+from deskcheck.languages.python.syntax import COMPREHENSIONS, Function
 from deskcheck.sandbox.protocol import Arc
 
-_OWN_FRAME = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
+_OWN_FRAME = (*COMPREHENSIONS, ast.Lambda)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from deskcheck.languages import Unreadable
 from deskcheck.languages.drafts import SIZED, Draft, Values, frozen, parts_of
-from deskcheck.languages.python.parsing import parse_expression
+from deskcheck.languages.python.parsing import parse_call
 from deskcheck.languages.python.syntax import arguments_of
 from deskcheck.languages.python.values import read_value, write_value
 
@@ -35,11 +35,6 @@ class SlottedInput:
         text = "".join(a + b for a, b in zip(self.pieces, [*filled, ""], strict=True))
         call = None if self.literal else parse_call(text)
         return text if call is None else arguments_of(call)
-
-
-def parse_call(arguments: str) -> ast.Call | None:
-    call = parse_expression(f"f({arguments}\n)")
-    return call if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) else None
 
 
 def take_apart(arguments: str) -> Draft | None:

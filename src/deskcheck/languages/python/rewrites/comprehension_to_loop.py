@@ -13,7 +13,7 @@ from deskcheck.languages.python.rewrites.syntax import (
     assign,
     call,
     in_place_of,
-    parenthesised,
+    standing,
     statement,
     touches_a_keyword,
 )
@@ -142,14 +142,11 @@ def _own_name(source: RewriteTarget, small: cst.CSTNode, node: cst.CSTNode) -> s
 
 
 def _loop(source: RewriteTarget, node: Any, result: str, key: str | None) -> cst.CSTNode:
-    def standing(part: Any) -> Any:
-        return parenthesised(part) if "\n" in source.code(part) else part
-
     body: list[Any]
     if isinstance(node, cst.DictComp):
         index = cst.SubscriptElement(cst.Index(cst.Name(key) if key else node.key))
-        body = [assign(key, standing(node.key))] if key else []
-        body.append(assign(cst.Subscript(cst.Name(result), [index]), standing(node.value)))
+        body = [assign(key, standing(source, node.key))] if key else []
+        body.append(assign(cst.Subscript(cst.Name(result), [index]), standing(source, node.value)))
     else:
         method = "add" if isinstance(node, cst.SetComp) else "append"
         body = [cst.SimpleStatementLine([cst.Expr(call(f"{result}.{method}", node.elt))])]
@@ -158,8 +155,9 @@ def _loop(source: RewriteTarget, node: Any, result: str, key: str | None) -> cst
         clauses.append(clauses[-1].inner_for_in)
     for clause in reversed(clauses):
         for condition in reversed(clause.ifs):
-            body = [cst.If(standing(condition.test), cst.IndentedBlock(body))]
-        body = [cst.For(standing(clause.target), standing(clause.iter), cst.IndentedBlock(body))]
+            body = [cst.If(standing(source, condition.test), cst.IndentedBlock(body))]
+        target, items = standing(source, clause.target), standing(source, clause.iter)
+        body = [cst.For(target, items, cst.IndentedBlock(body))]
     return cst.ensure_type(body[0], cst.For)
 
 

@@ -20,6 +20,7 @@ from deskcheck.languages.python.rewrites.syntax import (
     call,
     in_place_of,
     parenthesised,
+    standing,
     statement,
 )
 from deskcheck.languages.python.rewrites.tree import Edit
@@ -77,14 +78,14 @@ def _with_counter(
     else:
         counter = fresh.take("position", "pos", "cursor")
         first = [assign(loop.target, cst.Name(counter))]
-    setup = [assign(counter, _standing(source, start))]
+    setup = [assign(counter, standing(source, start))]
     if not _steady(source, stop, loop):
         limit = fresh.take("stop", "limit", "bound")
-        setup.append(assign(limit, _standing(source, stop)))
+        setup.append(assign(limit, standing(source, stop)))
         stop = cst.Name(limit)
     upwards = int(stride) > 0
     operator = cst.LessThan() if upwards else cst.GreaterThan()
-    end = cst.ComparisonTarget(operator, parenthesised(_standing(source, stop), *LOOSE))
+    end = cst.ComparisonTarget(operator, parenthesised(standing(source, stop), *LOOSE))
     step = f"{counter} {'+' if upwards else '-'}= {abs(int(stride))}"
     return _Plan(setup, cst.Comparison(cst.Name(counter), [end]), first, step)
 
@@ -100,7 +101,7 @@ def _with_index(source: RewriteTarget, loop: cst.For, fresh: FreshNames) -> _Pla
         name, setup = variable.name, []
     else:
         name = fresh.take("items", "elements", "sequence")
-        setup = [assign(name, _standing(source, items))]
+        setup = [assign(name, standing(source, items))]
     index = fresh.take("i", "j", "k", "index", "idx")
     item = f"{name}[{index}]" if items is loop.iter else f"{index}, {name}[{index}]"
     return _Plan(
@@ -127,11 +128,6 @@ def _arguments(source: RewriteTarget, node: cst.CSTNode, built_in: str) -> list[
     if isinstance(node, cst.Call) and source.scopes.built_in_called(node) == built_in:
         return [argument.value for argument in node.args]
     return []
-
-
-def _standing(source: RewriteTarget, node: cst.BaseExpression) -> cst.BaseExpression:
-    """An argument, fit to stand outside its call's parentheses."""
-    return parenthesised(node) if "\n" in source.code(node) else node
 
 
 def _steady(source: RewriteTarget, node: cst.CSTNode, loop: cst.For) -> bool:

@@ -34,6 +34,11 @@ def parenthesised(node: cst.BaseExpression, *kinds: type[cst.CSTNode]) -> cst.Ba
     return node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
 
 
+def standing(tree: Tree, node: cst.BaseExpression) -> Any:
+    """An expression that may span lines, fit to stand outside the brackets that it was in."""
+    return parenthesised(node) if "\n" in tree.code(node) else node
+
+
 def touches_a_keyword(tree: Tree, node: cst.CSTNode) -> bool:
     """As in `if(a)<b`, where other text in the node's place could run into the keyword."""
     code = tree.code(node)

@@ -39,6 +39,7 @@ CONSTANTS: dict[str, object] = {
     "Ellipsis": ...,
 }
 MODULE = re.compile(r"(?:collections|decimal|fractions|math|numpy|np)\.")
+_MAX_BITS = 100_000  # of a fraction's terms, and of what an operator makes
 
 
 def _checked(value: Any, *kinds: type) -> Any:
@@ -65,7 +66,7 @@ def _float(value: Any = 0.0) -> float:
 def _fraction(*terms: Any) -> Fraction:
     if len(terms) == 1 and isinstance(terms[0], str):
         terms = tuple(map(int, terms[0].split("/")))
-    if any(_checked(term, int).bit_length() > 100_000 for term in terms):
+    if any(_checked(term, int).bit_length() > _MAX_BITS for term in terms):
         raise Unreadable("the fraction is too long")
     return Fraction(*terms)
 
@@ -123,7 +124,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "%": operator.mod,
     "**": operator.pow,
 }
-_MAX_BITS = 100_000
 
 
 class Arithmetic:

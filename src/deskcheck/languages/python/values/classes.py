@@ -1,4 +1,4 @@
-"""The classes that an answer may name: named tuples and exceptions, the program's own included."""
+"""What an answer may name: named tuples, exceptions and parameters, the program's own included."""
 
 import ast
 import builtins
@@ -39,7 +39,7 @@ class _Definitions:
 def as_named_tuple(record: Record, code: str) -> object:
     """The plain tuple that the sandbox writes for it, if its class is a named tuple."""
     fields = _defined_by(code).tuples.get(record.name, _library_tuples().get(record.name))
-    return record if fields is None else bound(record, fields or [k for k, _ in record.keywords])
+    return record if fields is None else _bound(record, fields or [k for k, _ in record.keywords])
 
 
 def by_keywords(record: Record, code: str) -> Record:
@@ -51,7 +51,7 @@ def by_keywords(record: Record, code: str) -> Record:
     return Record(record.name, (), (*(defaults | given | dict(record.keywords)).items(),))
 
 
-def bound(record: Record, names: Sequence[str]) -> object:
+def _bound(record: Record, names: Sequence[str]) -> object:
     """Its values in the order of `names`. With a keyword that does not fit, it stays a record."""
     keywords = dict(record.keywords)
     wanted = names[len(record.fields) :][: len(keywords)]
@@ -64,12 +64,12 @@ def parameters(code: str, entry_point: str) -> list[str]:
     return _defined_by(code).parameters.get(entry_point.rpartition(".")[2], [])
 
 
-def arguments_of(call: Record, code: str, entry_point: str) -> object:
+def bound_arguments(call: Record, code: str, entry_point: str) -> object:
     """The values that the function's parameters take in this call, defaults included."""
     names = parameters(code, entry_point)
     defaults = _defined_by(code).defaults.get(entry_point.rpartition(".")[2], {})
     left = {name: defaults[name] for name in names[len(call.fields) :] if name in defaults}
-    return bound(replace(call, keywords=tuple((left | dict(call.keywords)).items())), names)
+    return _bound(replace(call, keywords=tuple((left | dict(call.keywords)).items())), names)
 
 
 def exception_named(dotted: str, code: str = "") -> str | None:

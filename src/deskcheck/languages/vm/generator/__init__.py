@@ -55,7 +55,7 @@ def generate(
     seed: int, shape: Shape, tiers: Sequence[Tier], per_tier: int, limit: int | None = None
 ) -> Iterator[Generated]:
     """A program from each tier in turn, so that any `limit` is spread over them."""
-    streams = [islice(programs(seed, shape, tier), per_tier) for tier in tiers]
+    streams = [programs(seed, shape, tier) for tier in tiers]
     return islice((next(stream) for _ in range(per_tier) for stream in streams), limit)
 
 
