@@ -234,6 +234,7 @@ def test_on_a_phone_every_figure_is_whole_and_legible(page):
     assert 0 <= page.locator("#categories").bounding_box()["y"] < 150
 
 
+@pytest.mark.long
 def test_a_heat_map_with_many_columns_is_cut_into_parts_that_fit(tmp_path, report):
     scores = {checkpoint(None, f"model-{n}"): [1] * n + [0] * (17 - n) for n in range(18)}
     record(tmp_path / "store", scores)
