@@ -257,3 +257,12 @@ def test_a_slice_with_over_a_tenth_unread_is_named_with_its_likely_cure(tmp_path
     assert "long's" in long and "20% in ours/output/external" in long and "max_tokens" in long
     assert "marked's" in marked and "30% in" in marked and "answer_pattern" in marked
     assert "thinker's" in thinker and "40% in" in thinker and "reasoning_content" in thinker
+
+
+def test_samples_with_the_same_text_keep_their_own_token_counts(tmp_path, score):
+    """A model that hides its thinking writes one answer at many lengths."""
+    usages = [{"prompt_tokens": 30 + n, "completion_tokens": 100 * n} for n in (1, 2, 3)]
+    answers = [{"id": "double", "response": tag(8), "usage": usage} for usage in usages]
+    score(jsonl(tmp_path / "a.jsonl", answers))
+    counts = "SELECT prompt_tokens, completion_tokens FROM results ORDER BY sample_index"
+    assert query(tmp_path, counts) == [(31, 100), (32, 200), (33, 300)]

@@ -15,6 +15,7 @@ from deskcheck.pipeline.scoring.matching import Matched
 from deskcheck.records import Reading, Row
 from deskcheck.sandbox.protocol import Map
 from deskcheck.store.database import stream
+from deskcheck.store.schema import USAGE
 from deskcheck.studies import study_behind
 from deskcheck.studies.grading import grader_version
 
@@ -34,6 +35,7 @@ _DECIDES_A_GRADE = (
     "finish",
     "restatement",
 )
+_OF_EACH_SAMPLE = ("sample_index", "serial", *USAGE)
 
 
 def run_models_for(answers: AnswerFile, answer_pattern: str | None) -> list[RunModel]:
@@ -101,6 +103,7 @@ def _each_distinct_once(map: Map, work: Callable[..., Any], items: Iterable[Any]
     distinct = dict(keyed)
     grades = dict(zip(distinct, map(work, distinct.values()), strict=True))
     for key, (_, row) in keyed:
-        grade = grades[key]
-        own = {"sample_index": row["sample_index"], "serial": row["serial"]}
-        yield grade if isinstance(grade, str) else {**grade, **own}
+        if isinstance(grade := grades[key], str):
+            yield grade
+        else:
+            yield grade | {column: row[column] for column in _OF_EACH_SAMPLE if column in grade}
