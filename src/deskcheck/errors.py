@@ -1,7 +1,10 @@
 """The errors that a user is shown without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from deskcheck.sandbox.protocol import SandboxError
 
 
 class BadInput(Exception):
@@ -19,6 +22,17 @@ class Unusable(Exception):
         super().__init__(reason, cause)
         self.reason = reason
         self.cause = cause
+
+
+@contextmanager
+def breaking_off() -> Iterator[None]:
+    """Around a command or a call: the other foreseen ways for it to end become `BrokeOff`."""
+    try:
+        yield
+    except (SandboxError, OSError) as error:
+        raise BrokeOff(str(error)) from error
+    except KeyboardInterrupt:
+        raise BrokeOff("interrupted; what was stored is kept") from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """The `deskcheck` command. A command's module is imported only when it runs, to start fast."""
 
+import argparse
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,7 @@ from threading import current_thread, main_thread
 
 from deskcheck import telemetry, terminal
 from deskcheck.cli.flags import build_parser
-from deskcheck.errors import BadInput, BrokeOff
-from deskcheck.sandbox.protocol import SandboxError
+from deskcheck.errors import BadInput, BrokeOff, breaking_off
 
 DONE, INCOMPLETE, BAD_INPUT, REGRESSION = 0, 1, 2, 3
 
@@ -19,19 +19,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     telemetry.apply()
     try:
+        with breaking_off():
+            return _run(arguments)
+    except (BadInput, BrokeOff) as error:
+        terminal.say(f"deskcheck: {error}")
+        return BAD_INPUT if isinstance(error, BadInput) else INCOMPLETE
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
         with _signals_interrupt():
             command = import_module(f"deskcheck.cli.commands.{arguments.command}")
             status: int = command.run(arguments)
         sys.stdout.flush()
-    except BadInput as error:
-        return _fail(error, BAD_INPUT)
     except BrokenPipeError:  # as in `deskcheck sql ... | head`
         terminal.discard_output()
         return DONE
-    except (BrokeOff, SandboxError, OSError) as error:
-        return _fail(error, INCOMPLETE)
-    except KeyboardInterrupt:
-        return _fail("interrupted; what was stored is kept", INCOMPLETE)
     return status
 
 
@@ -48,8 +51,3 @@ def _signals_interrupt() -> Iterator[None]:
             if signal.getsignal(number) == signal.SIG_DFL and current_thread() is main_thread():
                 stack.callback(signal.signal, number, signal.signal(number, interrupt))
         yield
-
-
-def _fail(cause: object, status: int) -> int:
-    terminal.say(f"deskcheck: {cause}")
-    return status

@@ -1,7 +1,6 @@
 """The stages of `deskcheck score`, from a file of answers to a run in the store."""
 
 import argparse
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +21,7 @@ from deskcheck.store.files import Store
 from deskcheck.store.leases import leased
 from deskcheck.store.location import Location
 from deskcheck.studies import STUDIES
+from deskcheck.sweep.overrides import dataset_keys
 
 _CATEGORIES = """
 SELECT model, category, sum(mistakes)::BIGINT AS mistakes FROM error_categories WHERE run = $run
@@ -30,9 +30,7 @@ GROUP BY ALL ORDER BY model, mistakes DESC, category
 
 
 def by_problem(arguments: argparse.Namespace, pool: SandboxPool) -> int:
-    format_, _, path = arguments.dataset.partition(":")
-    entry = parse(datasets.DatasetEntry, {"format": format_, "path": path or None}, "--dataset")
-    data = datasets.load(entry)
+    data = datasets.load(parse(datasets.DatasetEntry, dataset_keys(arguments.dataset), "--dataset"))
     if not all(map(STUDIES[arguments.task].takes, data.languages)):
         raise BadInput(f"{data.name} holds no calls; score answers to it by their question_id")
     finder = Finder(arguments.answers, data)
@@ -40,14 +38,14 @@ def by_problem(arguments: argparse.Namespace, pool: SandboxPool) -> int:
     if others := answers.tasks - {arguments.task, ""}:
         raise BadInput(f"{answers.path}: it holds answers of the task {min(others)}")
     if finder.unseen:
-        _say(
+        terminal.say(
             f"warning: the file shows other code than {data.name} has for "
             f"{matching.listed(finder.unseen)}; check that this is the data set that was asked"
         )
     inputs = matching.inputs_of(answers, data)
     recipe = matching.recipe_for(data, arguments.task, pool.execute)
     store = Store(arguments.store)
-    with leased(store, "write", _say):
+    with leased(store, "write", terminal.say):
         matched = matching.by_problem(store, data, recipe, inputs, pool.environment(), pool.map)
         run_models = recording.run_models_for(answers, arguments.answer_pattern)
         run = Run(
@@ -63,7 +61,7 @@ def by_question(arguments: argparse.Namespace) -> int:
     except BadInput as error:
         raise BadInput(f"{error}. Answers by a problem's id need --dataset and --task") from None
     store = Store(arguments.store)
-    with leased(store, "write", _say):
+    with leased(store, "write", terminal.say):
         matched, asking_runs = matching.by_question(store, answers)
         matching.check_dialogues(answers, matched)
         limits = limits_by_run(store)[asking_runs[0]]
@@ -90,13 +88,13 @@ def _score(
             added = recording.record(run, model, answers, matched, pool.map)
             prefix = f"{name}: " if len(run.run_models) > 1 else ""
             for line in _account_for(answers.sheets[name], matched, added):
-                _say(prefix + line)
+                terminal.say(prefix + line)
             if diagnose:
                 from deskcheck.pipeline.diagnosing import diagnose_stored  # slow to import
 
                 diagnose_stored(run, name, pool.map)
         if answers.other_models:
-            _say(f"not scored: the rows of {matching.listed(answers.other_models)}")
+            terminal.say(f"not scored: the rows of {matching.listed(answers.other_models)}")
         failed = any(sheet.failed for sheet in answers.sheets.values())
         run.mark("incomplete" if failed else "finished")
         print(summary(run.store.location, run.id))
@@ -129,7 +127,3 @@ def _diagnoses(run: Run) -> str:
         return "There is no wrong output prediction to diagnose."
     table = terminal.table(list(rows[0]), (list(row.values()) for row in rows))
     return f"{table}\n\nThe `diagnoses` view has the line and the evidence for each mistake."
-
-
-def _say(message: str) -> None:
-    print(terminal.printable(message), file=sys.stderr, flush=True)

@@ -13,9 +13,9 @@ import yaml
 from pydantic import Field, field_validator
 
 from deskcheck import telemetry
-from deskcheck.errors import BadInput, BrokeOff
+from deskcheck.errors import BadInput, BrokeOff, breaking_off
 from deskcheck.flows.local import evaluate_here
-from deskcheck.sandbox.protocol import SandboxError, SandboxKind
+from deskcheck.sandbox.protocol import SandboxKind
 from deskcheck.settings import Settings, parse
 from deskcheck.store.database import fetch
 from deskcheck.sweep.overrides import Overrides
@@ -83,11 +83,10 @@ def _main(folder: Path, caller: int) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     threading.Thread(target=end_with_caller, daemon=True).start()
     try:
-        reply = _reply(json.loads((folder / "request").read_text()))
-    except (BadInput, BrokeOff, SandboxError, OSError) as error:
+        with breaking_off():
+            reply = _reply(json.loads((folder / "request").read_text()))
+    except (BadInput, BrokeOff) as error:
         reply = {"error": str(error), "bad_input": isinstance(error, BadInput)}
-    except KeyboardInterrupt:
-        reply = {"error": "interrupted; what was stored is kept", "bad_input": False}
     (folder / "reply").write_text(json.dumps(reply))
 
 

@@ -35,8 +35,8 @@ class Overrides:
     @property
     def usual_work(self) -> dict[str, Any]:
         """With no file, what the flags leave out is `output`, on the starter's programs."""
-        built_in = [name for name in self.studies if name in STUDIES.names()]
-        generated = built_in and all(STUDIES[name].generates for name in built_in)
+        known = [name for name in self.studies if name in STUDIES.names()]
+        generated = known and all(STUDIES[name].generates for name in known)
         return {"studies": ["output"]} | ({} if generated else {"datasets": ["starter"]})
 
     def applied_to(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Overrides:
         if self.models:
             sweep["models"] = [name if self.base_url else _located(name) for name in self.models]
         if self.datasets:
-            sweep["datasets"] = list(map(_dataset, self.datasets))
+            sweep["datasets"] = list(map(dataset_keys, self.datasets))
         if self.studies:
             sweep["studies"] = list(self.studies)
         if self.base_url:
@@ -138,7 +138,8 @@ def _located(model: str) -> str:
     return str(path.absolute()) if local else model
 
 
-def _dataset(given: str) -> dict[str, str]:
+def dataset_keys(given: str) -> dict[str, str]:
+    """The entry that `--dataset FORMAT[:PATH]` stands for."""
     format, _, path = given.partition(":")
     if not path and Path(format).suffix:
         raise BadInput(f"--dataset {given}: name its format too, as in programs:{given}")

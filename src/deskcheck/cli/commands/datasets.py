@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import sys
 from dataclasses import asdict
 
 from deskcheck.datasets import FORMATS, Dataset, DatasetEntry, Download, load
 from deskcheck.datasets.download import cache_folder
 from deskcheck.errors import BadInput
 from deskcheck.settings import parse
-from deskcheck.terminal import printable
+from deskcheck.terminal import printable, say
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -18,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
             try:
                 print(f"{name:<14} {_source(name):<12} {FORMATS[name].description}")
             except BadInput as error:
-                print(printable(f"{name:<14} {error}"), file=sys.stderr)
+                say(f"{name:<14} {error}")
         return 0
     name, _, path = arguments.dataset.partition(":")
     entry = {"format": name, "path": path or None, "encoding": arguments.encoding}
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print(printable(_summary(dataset)))
     for exclusion in dataset.exclusions:
-        print(printable(f"excluded: {exclusion.reason} ({exclusion.detail})"), file=sys.stderr)
+        say(f"excluded: {exclusion.reason} ({exclusion.detail})")
     return 0
 
 

@@ -14,7 +14,7 @@ from deskcheck.report.export.writing import SUFFIXES, Written, write
 from deskcheck.store import catalog
 from deskcheck.store.database import Connection, connect_to_query, despite_compaction, fetch, stream
 from deskcheck.store.location import Location
-from deskcheck.terminal import printable
+from deskcheck.terminal import say
 
 _LATEST_FIRST = """
 SELECT run, arg_max(name, time) AS name FROM _table('runs') GROUP BY run ORDER BY max(time) DESC
@@ -56,9 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise BadInput(str(error)) from None
     rows = f"{written.rows:,} row{'s' * (written.rows != 1)}"
     if out or chosen:
-        _say(f"Wrote {rows}" + f" of run {chosen}" * bool(chosen) + f" to {out}" * bool(out))
+        say(f"Wrote {rows}" + f" of run {chosen}" * bool(chosen) + f" to {out}" * bool(out))
     for note in written.notes:
-        _say(note)
+        say(note)
     return 0
 
 
@@ -128,7 +128,3 @@ def _of_run(connection: Connection, query: str, run: str | None) -> str:
     if "run" not in connection.sql(query).columns:
         raise BadInput("--run needs a `run` column; select it, or filter in the query itself")
     return f"{query} WHERE run = {duckdb.ConstantExpression(run)}"
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)

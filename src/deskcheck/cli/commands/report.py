@@ -1,7 +1,6 @@
 """`deskcheck report`: one run as one HTML file."""
 
 import argparse
-import sys
 from contextlib import ExitStack
 
 from deskcheck.errors import BadInput
@@ -9,7 +8,7 @@ from deskcheck.report.document import write_report
 from deskcheck.sandbox.launch import open_sandbox
 from deskcheck.sandbox.protocol import SandboxError
 from deskcheck.store.location import Location
-from deskcheck.terminal import printable
+from deskcheck.terminal import printable, say
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -20,7 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
             execute = stack.enter_context(open_sandbox(arguments.sandbox)).execute
         except SandboxError as error:
             execute = None
-            print(printable(f"The report will hold no true traces: {error}"), file=sys.stderr)
+            say(f"The report will hold no true traces: {error}")
         html = write_report(location, arguments.run, execute)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

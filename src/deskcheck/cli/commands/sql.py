@@ -34,14 +34,14 @@ def run(arguments: argparse.Namespace) -> int:
 def _table(names: list[str], rows: Rows) -> None:
     print(terminal.table(names, itertools.islice(rows, _LONGEST_TABLE)))
     if next(rows, None):
-        print(f"These are the first {_LONGEST_TABLE} rows; --format csv has all.", file=sys.stderr)
+        terminal.say(f"These are the first {_LONGEST_TABLE} rows; --format csv has all.")
 
 
 def _csv(names: list[str], rows: Rows) -> None:
     csv = Csv()
     sys.stdout.writelines(f"{line}\n" for line in csv.lines(names, rows))
     for note in csv.notes():
-        print(note, file=sys.stderr)
+        terminal.say(note)
 
 
 def _json(names: list[str], rows: Rows) -> None:

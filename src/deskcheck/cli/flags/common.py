@@ -28,6 +28,11 @@ def declare_sweep(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--sandbox", choices=SANDBOX_KINDS, help="in place of the sweep's own")
 
 
+def declare_sandbox(*subs: argparse.ArgumentParser) -> None:
+    for sub in subs:
+        sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+
+
 def declare_split(sub: argparse.ArgumentParser) -> None:
     summary = "such as train=0.9,test=0.1, or one name for all the questions; default: test"
     sub.add_argument("--split", metavar="NAME=SHARE,...", help=summary)

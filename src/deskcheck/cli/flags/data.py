@@ -2,8 +2,14 @@
 
 from pathlib import Path
 
-from deskcheck.cli.flags.common import Command, day, declare_split, declare_sweep, positive
-from deskcheck.sandbox.protocol import SANDBOX_KINDS
+from deskcheck.cli.flags.common import (
+    Command,
+    day,
+    declare_sandbox,
+    declare_split,
+    declare_sweep,
+    positive,
+)
 
 
 def declare(command: Command) -> None:
@@ -49,4 +55,4 @@ def declare(command: Command) -> None:
     ):
         described = f"{summary}; default: {default}"
         sub.add_argument(flag, type=positive, default=default, metavar="N", help=described)
-    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+    declare_sandbox(sub)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from deskcheck.cli.flags.common import Command, positive
-from deskcheck.sandbox.protocol import SANDBOX_KINDS
+from deskcheck.cli.flags.common import Command, declare_sandbox, positive, repeatable
 
 
 def declare(command: Command) -> None:
@@ -15,18 +14,14 @@ def declare(command: Command) -> None:
     sub.add_argument("--answer-pattern", metavar="REGEX", help="its first group is the answer")
     sub.add_argument("--diagnose", action="store_true", help="find where the wrong ones went wrong")
     sub.add_argument("--encoding", metavar="NAME", help="of the answers; default: detected")
-    for grading in (sub, command("regrade", "grade stored responses again, with no model")):
-        grading.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+    declare_sandbox(sub, command("regrade", "grade stored responses again, with no model"))
 
     sub = command("diagnose", "find where reasoning made elsewhere went wrong", store=False)
     sub.add_argument("traces", type=Path, help="JSON Lines of id, code (a script) and trace")
     sub.add_argument("--reader", metavar="MODEL", help="reads out the claims; as `run --model`")
     sub.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
-    key = "a key of the reader, as in max_tokens=4096; may be repeated"
-    sub.add_argument(
-        "--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=key
-    )
-    sub.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+    repeatable(sub, "--set", "settings", "KEY=VALUE", "a key of the reader, as in max_tokens=4096")
+    declare_sandbox(sub)
 
     sub = command("review", "draw diagnoses for a person to check, or take their word back")
     sub.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a sample, filled in")

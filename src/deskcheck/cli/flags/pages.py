@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from deskcheck.cli.flags.common import Command
-from deskcheck.sandbox.protocol import SANDBOX_KINDS
+from deskcheck.cli.flags.common import Command, declare_sandbox
 
 
 def declare(command: Command) -> None:
@@ -24,8 +23,7 @@ def declare(command: Command) -> None:
         "--host", default="127.0.0.1", help="default: 127.0.0.1; any but loopback needs a token"
     )
     view.add_argument("--token", help="a secret that visitors need; default: $DESKCHECK_VIEW_TOKEN")
-    for tracing in (sub, show, view):
-        tracing.add_argument("--sandbox", choices=SANDBOX_KINDS, default="auto")
+    declare_sandbox(sub, show, view)
 
 
 def _port(text: str) -> int:
