@@ -191,6 +191,6 @@ def test_a_question_made_twice_stands_once_however_far_apart(tmp_path):
     made = [question(*pair) for pair in ("a1", "a1", "b1", "a2", "a1", "b1", "b2")]
     store, plan = Store(tmp_path), Plan("plan", "ours", "output")
     write_plan(store, plan, made)
-    [stored] = [batch.to_pylist() for batch in plan.batches(store)]
+    stored = list(plan.rows(store))
     assert [row["problem"] + row["input"] for row in stored] == ["a1", "b1", "a2", "b2"]
     assert [row["position"] for row in stored] == [0, 1, 2, 3]

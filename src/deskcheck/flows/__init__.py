@@ -1,1 +1,1 @@
-"""Prefect flows and the command line. Wiring, no science."""
+"""The Prefect flow, its stages and its services, and the process behind `deskcheck.run`."""

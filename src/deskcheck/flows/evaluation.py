@@ -1,7 +1,7 @@
 """The Prefect flow `eval`: one attempt at a sweep."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -180,7 +180,8 @@ def attempt(
     result = RunResult(run.id, warning + summary(store.location, run.id), faults)
     report = _report(store, run.id, runtime, log)
     if sweep.track:
-        _track(store, run.id, sweep.track, log)
+        failure = "the metrics could not be logged; the next run tries again"
+        _optional_task("track", lambda: track(store, run.id, sweep.track, log), failure, log)
     if artifacts:
         log(result.summary)
         with suppress(Exception):  # the results are safe in the store, with or without the server
@@ -194,29 +195,25 @@ def _report(store: Store, run: str, runtime: Runtime, log: Log) -> str | None:
     """The report's URL."""
     name = f"reports/{run}.html"
 
-    @task(name="report", task_run_name="report", cache_policy=NO_CACHE, persist_result=False)
     def write() -> None:
         store.write_bytes(name, write_report(store.location, run, runtime.pool.execute).encode())
 
-    try:
-        write()
-    except Exception as error:  # the results are whole without it
-        log(f"the report could not be written; `deskcheck report` tries again: {error!r}")
+    failure = "the report could not be written; `deskcheck report` tries again"
+    if not _optional_task("report", write, failure, log):
         return None
     path = f"{store.location}/{name}"
     log(f"report: {path}")
     return Path(path).as_uri() if store.location.local else path
 
 
-def _track(store: Store, run: str, trackers: Sequence[str], log: Log) -> None:
-    @task(name="track", task_run_name="track", cache_policy=NO_CACHE, persist_result=False)
-    def send() -> None:
-        track(store, run, trackers, log)
-
+def _optional_task(name: str, work: Callable[[], object], failure: str, log: Log) -> bool:
+    """Whether it succeeded. The results are whole without it."""
     try:
-        send()
-    except Exception as error:  # the results are whole without it
-        log(f"the metrics could not be logged; the next run tries again: {error!r}")
+        task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(work)()
+    except Exception as error:
+        log(f"{failure}: {error!r}")
+        return False
+    return True
 
 
 def _set_aside(store: Store, log: Log) -> bool:

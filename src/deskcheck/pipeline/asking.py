@@ -153,8 +153,9 @@ class _Loop:
             queue.tokens += (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
             if dialogue:
                 self._hear(dialogue, reply)
-            elif reply.prompt_tokens:
-                self.recorder.add_turn(turn_row({"serial": serials.take()}, _useless(reply)))
+            elif reply.prompt_tokens:  # the asker's own request, which is stored only for its cost
+                unused = replace(reply, finish="failed")
+                self.recorder.add_turn(turn_row({"serial": serials.take()}, unused))
             self.account.settle(dialogue, reply)
         if self._engine_version != (version := self.asker.engine_version):
             self._engine_version = version
@@ -200,7 +201,3 @@ class _Loop:
             )
             self._deciding.append(([dialogue for dialogue, _ in self._undecided], decided))
             self._undecided = []
-
-
-def _useless(reply: Completion) -> Completion:
-    return replace(reply, finish="failed")

@@ -45,7 +45,7 @@ class Consultant:
             plan = plan_for(store, conversations)
             feed = queue.add(plan, Priority.AUTHORING)
             with _among(self._waiting_for, model):
-                queue.control.wait_until(lambda: queue.is_through(feed))
+                queue.wait_for(feed)
             self._unasked.discard(model)
         if feed.stored < feed.wanted:
             raise BrokeOff(f"its questions need answers from {model}, which has stopped")

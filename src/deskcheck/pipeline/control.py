@@ -16,10 +16,6 @@ RETRY_SECONDS = (2.0, 20.0)
 POLL_SECONDS = 0.05
 
 
-class Interrupted(BrokeOff):
-    """The run was told to stop."""
-
-
 @dataclass
 class Control:
     budget: Budget = field(default_factory=Budget)
@@ -28,7 +24,7 @@ class Control:
 
     def check(self) -> None:
         if self.stop.is_set():
-            raise Interrupted("interrupted")
+            raise BrokeOff("interrupted")
 
     def pause(self, seconds: float = 2 * POLL_SECONDS) -> None:
         self.stop.wait(seconds)

@@ -17,7 +17,6 @@ from functools import partial
 from deskcheck.errors import BrokeOff
 from deskcheck.identity import digest
 from deskcheck.languages.faults import left_out
-from deskcheck.pipeline.grading import grade_stored
 from deskcheck.pipeline.plans import Plan, Recipe, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority, Producer
 from deskcheck.pipeline.rows import read_question, read_response
@@ -113,9 +112,7 @@ class Hunts:
             digest(TRANSFER, [one.id for one in records]), records[0].dataset, TRANSFER, name
         )
         if not plan.exists(store):
-            rows = (
-                row for one in records for part in one.batches(store) for row in part.to_pylist()
-            )
+            rows = (row for one in records for row in one.rows(store))
             write_plan(store, plan, filter(None, (for_others(read_question(row)) for row in rows)))
         self._ask(queue, plan, Priority.FOLLOW_UPS)
         self.end(TRANSFER, name)
@@ -165,11 +162,10 @@ class Hunts:
         ]
 
     def _ask(self, queue: ModelQueue, plan: Plan, priority: Priority) -> None:
-        feed = queue.add(plan, priority)
-        queue.control.wait_until(lambda: queue.is_through(feed))
+        queue.wait_for(queue.add(plan, priority))
 
     def _list(self, queue: ModelQueue, plan: Plan) -> None:
-        grade_stored(queue.run.store, plan, queue.model.id, 1, queue.map, queue.terms)
+        queue.grade(plan)
         queue.run.list_plan(plan)
 
     def _wait(self, stage: str, names: Iterable[str], queue: ModelQueue) -> None:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from deskcheck.languages import LANGUAGES, language_of
-from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.plans import CASES, Plan
 from deskcheck.pipeline.rows import read_program
 from deskcheck.records import Row
 from deskcheck.sandbox.protocol import Execute, Map, sections
@@ -19,13 +19,9 @@ SELECT * FROM (
     FROM _table('questions', stem := $plan)
 ) ANTI JOIN (FROM _table('programs') WHERE files IS NOT NULL) USING (program_id)
 """
-_CASES = """
-SELECT * FROM (
-    SELECT DISTINCT _case_id(code, entry_point, input, value, raises, setup) AS case_id,
-           code, entry_point, input, language, setup, environment
-    FROM _table('questions', stem := $plan)
-) ANTI JOIN (FROM _table('case_steps') WHERE steps IS NULL OR call_depth IS NOT NULL)
-    USING (case_id)
+_UNCOUNTED = f"""
+FROM ({CASES})
+ANTI JOIN (FROM _table('case_steps') WHERE steps IS NULL OR call_depth IS NOT NULL) USING (case_id)
 """
 
 
@@ -40,7 +36,7 @@ def measure_plan(store: Store, plan: Plan, map: Map) -> None:
 
 
 def measure_cases(store: Store, plan: Plan, map: Map) -> None:
-    cases = stream(store.location, _CASES, plan=plan.id)
+    cases = stream(store.location, _UNCOUNTED, plan=plan.id)
     counted = map(_counted, cases)
     _fill(store, "case_steps", (row for row in counted if row))
 

@@ -19,6 +19,13 @@ from deskcheck.truth import TRUTH_VERSION
 
 _ROW_GROUP = 4096
 
+CASES = """
+SELECT DISTINCT _case_id(code, entry_point, input, value, raises, setup) AS case_id,
+       code, entry_point, input, language, setup, environment
+FROM _table('questions', stem := $plan)
+"""
+"""SQL: the cases of the plan `$plan`, with the columns that it takes to run them."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -69,10 +76,10 @@ class Plan:
             f"{first['detail']}"
         )
 
-    def batches(self, store: Store) -> Iterator[pa.RecordBatch]:
+    def rows(self, store: Store) -> Iterator[Row]:
         with store.parquet(store.name_of("questions", self.id)) as file:
             for group in range(file.num_row_groups):
-                yield from file.read_row_group(group, use_threads=False).to_batches()
+                yield from file.read_row_group(group, use_threads=False).to_pylist()
 
 
 @dataclass(frozen=True)

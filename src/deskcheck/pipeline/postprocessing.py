@@ -17,7 +17,7 @@ from deskcheck.pipeline.diagnosing import (
     reader_shortfall,
     undiagnosed,
 )
-from deskcheck.pipeline.grading import GraderFault, grade_stored
+from deskcheck.pipeline.grading import GraderFault
 from deskcheck.pipeline.plans import Plan, write_plan
 from deskcheck.pipeline.queues import ModelQueue, Priority, Producer
 from deskcheck.records import Question
@@ -69,7 +69,7 @@ class Postprocessor:
 
         def grade(plan: Plan) -> None:
             try:
-                _grade(queue, plan, queue.model.samples)
+                queue.grade(plan, queue.model.samples)
             except GraderFault as fault:
                 faults[plan] = str(fault)
 
@@ -122,8 +122,8 @@ class Postprocessor:
         self._run.list_plan(plan)
         feed = queue.add(plan, Priority.FOLLOW_UPS)
         queue.release(follow_up.source)
-        self._control.wait_until(lambda: queue.is_through(feed))
-        _grade(queue, plan, samples=1)
+        queue.wait_for(feed)
+        queue.grade(plan)
 
     def read(self, reading: FollowUp, map: Map) -> None:
         self.follow_up(reading)
@@ -169,7 +169,3 @@ class Postprocessor:
             write_plan(self._scratch, draft, questions)
             self._made[follow_up] += follow_up.queue.add(draft, Priority.FOLLOW_UPS).wanted
         self._held, self._drafts, self._drafted_at = [], self._drafts + 1, time.monotonic()
-
-
-def _grade(queue: ModelQueue, plan: Plan, samples: int) -> None:
-    grade_stored(queue.run.store, plan, queue.model.id, samples, queue.map, queue.terms)

@@ -10,7 +10,7 @@ from functools import partial
 
 from deskcheck.pipeline.control import Control
 from deskcheck.pipeline.demand import Demand, Role
-from deskcheck.pipeline.grading import Terms
+from deskcheck.pipeline.grading import Terms, grade_stored
 from deskcheck.pipeline.missing import Missing, PendingRequest
 from deskcheck.pipeline.plans import Plan
 from deskcheck.pipeline.restating import to_restate
@@ -118,6 +118,13 @@ class ModelQueue:
         """Whether all is stored that will be. Earlier plans may hold prompts that it shares."""
         ahead = [*itertools.takewhile(lambda f: f is not feed, self._sharing(feed.priority)), feed]
         return self.abandoned or all(f.exhausted and f.stored == f.wanted for f in ahead)
+
+    def wait_for(self, feed: Feed) -> None:
+        self.control.wait_until(lambda: self.is_through(feed))
+
+    def grade(self, plan: Plan, samples: int = 1) -> None:
+        """Grades the stored responses to the plan that have no grade from today's grader."""
+        grade_stored(self.run.store, plan, self.model.id, samples, self.map, self.terms)
 
     def _sharing(self, priority: Priority) -> list[Feed]:
         """Those whose prompts a plan of this priority may hold too. A round's are all its own."""

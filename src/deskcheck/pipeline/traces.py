@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from deskcheck.languages import language_of
-from deskcheck.pipeline.plans import Plan
+from deskcheck.pipeline.plans import CASES, Plan
 from deskcheck.pipeline.rows import read_program
 from deskcheck.records import Row
 from deskcheck.sandbox.protocol import Execute, Limits, Map, Request, Trace
@@ -19,12 +19,8 @@ from deskcheck.store.files import Store, to_arrow
 _FILE_BYTES = 32 << 20
 _TRACE_CHARACTERS = 64 << 20  # every row repeats its call's variables
 # A trace that a lower limit on steps cut short counts as missing.
-_MISSING = """
-SELECT * FROM (
-    SELECT DISTINCT _case_id(code, entry_point, input, value, raises, setup) AS case_id,
-           code, entry_point, input, language, setup, environment
-    FROM _table('questions', stem := $plan)
-) ANTI JOIN (
+_MISSING = f"""
+FROM ({CASES}) ANTI JOIN (
     SELECT case_id FROM _table('traces')
     GROUP BY case_id, step_limit, complete
     HAVING complete OR step_limit >= $limit OR coalesce(max(step), 0) < step_limit

@@ -91,7 +91,7 @@ def _plain(row: FileRow, id_column: str) -> AnswerRecord:
             said = SPREADSHEET_WORDS.get(said.strip(), said)
     if not exported:
         said = from_text(said)
-    replies = list(samples(said))
+    replies = samples(said)
     if fields.keys() - {id_column, "response"}:
         replies = [_with_columns(reply, fields, n) for n, reply in enumerate(replies)]
     if exported:  # its verdict says how it ended, also where the server's word did not

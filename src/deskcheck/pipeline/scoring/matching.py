@@ -93,7 +93,7 @@ def by_problem(
         raise BrokeOff(fault)
     targets = {(target.id, text): target for target, text in inputs.items()}
     matched = Matched([plan], {}, [])
-    for row in _rows(store, plan):
+    for row in plan.rows(store):
         if target := targets.get((row["problem"], row["input"])):
             matched.questions[target] = plan.study, row
         else:
@@ -125,7 +125,7 @@ def by_question(store: Store, answers: AnswerFile) -> tuple[Matched, list[str]]:
         plan = min((Plan(p, dataset, study) for p in sorted(whole)), key=lambda p: p.size(store))
         matched.plans.append(plan)
         runs.append(whole[plan.id])
-        for row in _rows(store, plan):
+        for row in plan.rows(store):
             if row["question_id"] in wanted:
                 matched.questions[Target(row["question_id"])] = study, row
             else:
@@ -157,8 +157,3 @@ def _made(data: Dataset, recipe: Recipe, map: Map) -> Iterator[Question | Exclus
     for item in Part(recipe, data).make(Context(0, map)):
         # Two problems may read the same, and each has answers of its own.
         yield replace(item, salt=item.case.program.problem) if isinstance(item, Question) else item
-
-
-def _rows(store: Store, plan: Plan) -> Iterator[Row]:
-    for batch in plan.batches(store):
-        yield from batch.to_pylist()
