@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from deskcheck.cli import main
+from tests.graded import checkpoint, record
 from tests.support import oracle, problem, run_study
 
 MODEL = "models: [{model: m, base_url: 'http://127.0.0.1:1/v1'}]\n"
@@ -109,3 +110,11 @@ def test_diagnose_refuses_a_file_with_no_trace_in_it(tmp_path, capsys):
     assert main(["diagnose", str(tmp_path / "traces.csv")]) == 2
     said = capsys.readouterr()
     assert (said.out, "no line is a JSON object" in said.err) == ("", True)
+
+
+@pytest.mark.parametrize(("flips", "listed"), [("0", False), ("1", True)])
+def test_compare_can_list_no_flipped_question(tmp_path, capsys, flips, listed):
+    record(tmp_path, {checkpoint(1): [1, 1, 0], checkpoint(2): [1, 0, 0]})
+    main(["compare", "ours@2", "ours@1", "--flips", flips, "--store", str(tmp_path)])
+    said = capsys.readouterr().out
+    assert "ours@2" in said and ("Lost (1)" in said) == listed

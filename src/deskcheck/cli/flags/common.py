@@ -45,10 +45,14 @@ def repeatable(
     sub.add_argument(flag, dest=into, action="append", default=[], metavar=metavar, help=described)
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+def whole(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"expected a whole number from {least}, not {text!r}")
     return int(text)
+
+
+def positive(text: str) -> int:
+    return whole(text, least=1)
 
 
 def day(text: str) -> date:

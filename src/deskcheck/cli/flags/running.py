@@ -3,7 +3,7 @@
 import argparse
 from contextlib import suppress
 
-from deskcheck.cli.flags.common import Command, declare_sweep, positive, repeatable
+from deskcheck.cli.flags.common import Command, declare_sweep, repeatable, whole
 
 
 def declare(command: Command) -> None:
@@ -33,7 +33,7 @@ def declare(command: Command) -> None:
     sub.add_argument("--run", metavar="ID", help="that MODEL is from; default: its latest")
     sub.add_argument("--baseline-run", metavar="ID", help="that BASELINE is from")
     listed = "how many lost and how many gained questions to list; default: 10"
-    sub.add_argument("--flips", type=positive, default=10, metavar="N", help=listed)
+    sub.add_argument("--flips", type=whole, default=10, metavar="N", help=listed)
 
     command("up", "start a Prefect server and worker for this folder, and deploy", store=False)
     command("down", "stop what `up` started in this folder", store=False)
