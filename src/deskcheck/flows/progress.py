@@ -71,7 +71,7 @@ class Progress:
             self._run.append("progress", rows)
 
     def _rows(self) -> list[dict[str, Any]]:
-        rows, scheduler = [], self._scheduler
+        rows, scheduler, seconds_left = [], self._scheduler, self._seconds_left()
         for name, processor in self._processors.items():
             feeds, queue = processor.queue.feeds(), processor.queue
             stored = sum(feed.missing.answered for feed in feeds)
@@ -87,12 +87,18 @@ class Progress:
                     "failed": queue.failed + hopeless,
                     "known": stored + hopeless + sum(feed.wanted for feed in feeds),
                     "plans_left": sum(not plan.done() for plan in self._plans),
-                    "seconds_left": scheduler.seconds_left,
+                    "seconds_left": seconds_left,
                     "replicas": scheduler.replicas.get(name, 0),
                     **vars(scheduler.gpu_time.get(name, GpuTime())),
                 }
             )
         return rows
+
+    def _seconds_left(self) -> float | None:
+        """Before the first answer, the scheduler knows only how long the requests have waited."""
+        queues = (processor.queue for processor in self._processors.values())
+        answered = any(sum(f.answered for f in queue.feeds()) > queue.failed for queue in queues)
+        return self._scheduler.seconds_left if answered else None
 
     def _line(self, rows: list[dict[str, Any]]) -> str:
         done, failed, known = (sum(row[key] for row in rows) for key in ("done", "failed", "known"))
@@ -110,7 +116,7 @@ class Progress:
             rate, tokens = answered / seconds, sum(queue.tokens for queue in queues)
             parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
             parts += [f"{tokens / seconds:,.0f} tokens/s"] if tokens else []
-        if (left := self._scheduler.seconds_left) and not self._over.is_set():
+        if (left := rows[0]["seconds_left"]) and not self._over.is_set():
             parts.append(f"about {timedelta(seconds=round(left))} left")
         return ", ".join(parts)
 
