@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from collections import Counter
 
@@ -9,6 +10,7 @@ import duckdb
 import psutil
 import pytest
 
+from deskcheck.store.files import Store
 from tests.command import (
     alive,
     deskcheck,
@@ -165,3 +167,17 @@ def test_the_starter_sweep_runs_on_a_real_model_which_a_repeat_does_not_load(tmp
     assert len(model["revision"]) == 40
     assert model["engine_version"]
     assert "loading into" not in deskcheck(tmp_path, "run", "--limit", 3).stderr
+
+
+@pytest.mark.long
+def test_a_dry_run_counts_the_real_token_limit_and_adds_nothing_to_an_older_store(tmp_path):
+    Store(tmp_path / "results")
+    shutil.rmtree(tmp_path / "results/tables/turns")
+    before = sorted(tmp_path.glob("results/**/*"))
+    with ScriptedServer(lambda request: "") as server:
+        model = served(server, engine_args={"max_completion_tokens": 5000})
+        data = [doubling_programs(tmp_path, 2)]
+        sweep = write_sweep(tmp_path, datasets=data, studies=["output"], models=[model])
+        plan = deskcheck(tmp_path, "run", sweep, "--dry-run").stdout
+    row = next(line for line in plan.splitlines() if line.startswith("| served"))
+    assert (row.split("|")[6].strip(), sorted(tmp_path.glob("results/**/*"))) == ("10000", before)

@@ -52,7 +52,8 @@ def dry_run(loaded: LoadedSweep, log: Callable[[str], None]) -> str:
         start_runtime(loaded, log) as runtime,
     ):
         scratch = Store(Path(folder))
-        real = Store(loaded.location.root) if loaded.location.holds_a_store() else scratch
+        there = loaded.location.holds_a_store()
+        real = Store(loaded.location.root, create=False) if there else scratch
         plans = []
         for part in runtime.parts:
             plans.append(plan := part.recipe.plan(runtime.environment, real))
@@ -105,7 +106,7 @@ def _requests(runtime: Runtime, scratch: Location, real: Location) -> str:
         to_ask = requests - size["cached"]
         prompt_tokens = round((size["characters"] + hunted_characters) / CHARACTERS_IN_A_TOKEN)
         entry = runtime.models[name].model
-        most = to_ask * entry.max_tokens
+        most = to_ask * entry.most_tokens
         rows.append([name, requests, size["cached"], to_ask, prompt_tokens, most])
         least, dearest = (model.prices.most(prompt_tokens, n, entry.batch) for n in (0, most))
         free = not (entry.base_url or model.prices.listing)
