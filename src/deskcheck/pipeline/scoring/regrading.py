@@ -19,7 +19,7 @@ _SWEEPS = "SELECT run, arg_max(sweep, time) AS sweep FROM _table('runs') GROUP B
 _ANSWERED = """
 SELECT run, plan, dataset, study, about, model_id, samples, engine, reading
 FROM _run_plans JOIN _run_models USING (run)
-WHERE about IS NULL OR about = model OR study IN (':judge', ':read')
+WHERE about IS NULL OR about = model OR _asks_another(study)
 ORDER BY ALL
 """
 # A file may give two questions that share a prompt an answer each, so the grade names the response.
