@@ -3,20 +3,24 @@
 CREATE OR REPLACE MACRO _shares_of_mistakes(name) AS TABLE
 WITH counted AS MATERIALIZED (
     SELECT run, model, dataset, study, task, style, family,
-           CASE name WHEN 'category' THEN category ELSE statement_kind END AS found,
+           CASE name WHEN 'category' THEN category ELSE statement_kind END AS kind,
            count(*) AS answers, sum(weight) AS weight,
            sum(weight * (category = 'unknown')::INT) AS unknown
     FROM _mistakes
     GROUP BY ALL
-), by_family AS (
-    SELECT run, model, dataset, study, task, style, kind, family,
-           sum(answers) AS answers, sum(answers) FILTER (found IS NOT DISTINCT FROM kind) AS mistakes,
-           sum(weight) AS size, sum(weight * (found IS NOT DISTINCT FROM kind)::INT) AS part,
-           sum(unknown) AS unknown
+), families AS (
+    SELECT run, model, dataset, study, task, style, family, sum(answers) AS answers,
+           sum(weight) AS size, sum(unknown) AS unknown
     FROM counted
-    JOIN (SELECT DISTINCT run, model, dataset, study, task, style, found AS kind FROM counted)
-        USING (run, model, dataset, study, task, style)
     GROUP BY ALL
+), by_family AS (
+    SELECT f.*, k.kind, c.answers AS mistakes, coalesce(c.weight, 0) AS part
+    FROM families f
+    JOIN (SELECT DISTINCT run, model, dataset, study, task, style, kind FROM counted) k
+        USING (run, model, dataset, study, task, style)
+    LEFT JOIN counted c
+        ON (c.run, c.model, c.dataset, c.study, c.task, c.style, c.family, c.kind)
+           IS NOT DISTINCT FROM (f.run, f.model, f.dataset, f.study, f.task, f.style, f.family, k.kind)
 )
 SELECT run, model, dataset, study, task, style, kind, sum(mistakes)::BIGINT AS mistakes,
        _mean(part, size) AS share, _rate_low(part, size) AS ci_low, _rate_high(part, size) AS ci_high,
