@@ -322,6 +322,18 @@ def test_perturbations_are_sorted_by_effect_and_a_lone_question_does_not_set_the
     assert counts == ["20", "20", "1"]
     assert axis(drawing["ticks"], 0)(drawing["ticks"][0]["at"][0]) > -60
     assert "rests on fewer than 10 programs" in page.text_content("#robustness .chart")
+    assert page.locator("#robustness .beyond").count() == 0  # a lone question has no interval
+
+
+def test_an_interval_that_goes_past_the_axis_ends_in_an_arrow(page):
+    arrows = """([ci_low, ci_high]) => {
+        const [figure, row] = [{value: "delta", support: null}, {delta: 0.1, ci_low, ci_high}];
+        const drawn = pointAndBar(figure, row, markerOf(0), changeScale([-0.2, 0.2], 0, 100), 0);
+        const found = svg("g", {}, drawn).querySelectorAll(".beyond");
+        return [...found].map((arrow) => arrow.getAttribute("d").split(" ")[0]);
+    }"""
+    ends = [[-0.2, 0.2], [-0.8, 0.2], [0, 1], [-1, 1]]
+    assert [page.evaluate(arrows, one) for one in ends] == [[], ["M6"], ["M94"], ["M6", "M94"]]
 
 
 def test_a_curve_joins_the_checkpoints_of_several_runs_and_pairs_them_with_the_first(

@@ -18,8 +18,9 @@ from deskcheck.store.lock import exclusive
 from deskcheck.studies import STUDIES
 from tests.graded import checkpoint, record
 from tests.report.browser import ready, visiting
+from tests.report.demonstration import sweep
 from tests.report.serving import served
-from tests.support import ENVIRONMENT, ask_scripted, oracle, problem
+from tests.support import ENVIRONMENT, ask_scripted, oracle, problem, tag
 
 expect.set_options(timeout=120_000)
 
@@ -85,6 +86,8 @@ def test_a_run_is_followed_from_an_empty_store_until_its_driver_dies(
         expect(card.locator("dd")).to_contain_text(["4 of 8", "2.00", "2 h 5 min"])
         expect(card.locator("td")).to_have_text(["a", "", "3 of 4", "0", "2"])
         expect(card).to_contain_text(" min is left.")
+        run.append("progress", [row | {"done": 4, "seconds_left": 0, "plans_left": 0}])
+        expect(card).to_contain_text("No request is waiting.")
     expect(page.locator(".run-status")).to_have_text("stopped")
     assert "Run the sweep again to resume it" in card.inner_text()
 
@@ -108,6 +111,33 @@ def test_two_checkpoints_agree_with_the_command_and_lead_to_the_flipped_question
     page.go_back()
     ready(page, "compare").get_by_role("button", name="Swap").click()
     expect(page.locator(".changes td")).to_contain_text(["5", "30", "35.0%", "60.0%", "better"])
+
+
+@pytest.mark.long
+def test_a_repair_that_was_told_the_answer_and_a_review_of_an_unknown_are_counted_apart(
+    tmp_path, execute, view
+):
+    def model(asked):
+        last_step = asked.question.case.program.problem == "slip"
+        return ("2 + 3 = 6" if last_step else "A guess.") + "\n" + tag(6)
+
+    problems = [problem("slip", "def f(a, b):\n    return a + b\n", "2, 3")]
+    problems += [problem("guess", "def f(a):\n    return [a]\n", "1")]
+    sweep(tmp_path, execute, problems, {"output": {"styles": ["cot"]}}, {"m": model}, diagnose=True)
+    page = view(tmp_path, "answers")
+    page.get_by_role("link", name="slip", exact=True).click()
+    told = ready(page, "answer").locator(".repair > summary", has_text="was told the answer")
+    assert told.locator("b").all_inner_texts() == ["continue"]
+
+    page.get_by_role("link", name="Review", exact=True).click()
+    ready(page, "review").keyboard.type("Ada")
+    page.keyboard.press("Enter")
+    for done in range(2):
+        expect(page.locator("#place")).to_have_text(f"{done} of 2 reviewed")
+        page.keyboard.press("1")  # computation, which is right of one and new to the other
+        page.keyboard.press("Enter")
+    cells = ready(page, "review").locator("#audit tbody tr").first.locator("td").all_inner_texts()
+    assert (*cells[:6], cells[7]) == ("Ada", "m", "category", "2", "1", "100.0%", "50.0%")
 
 
 @pytest.mark.long

@@ -71,7 +71,7 @@ MEANINGS = {
         "none": "no error was found",
     },
     "explains": {
-        "true": "with the model's false value put in, the program gives the model's answer",
+        "true": "this mistake alone leads to the model's answer",
         "false": "with the model's false value put in, the program still gives another answer",
     },
     "mended": {

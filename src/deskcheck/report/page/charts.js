@@ -71,15 +71,19 @@ function numberColumns(sheet, figure, rows) {
   return { left, draw: (row, y) => line(y, ([, read, fill]) => [read(row), isThin(figure, row) ? MUTED : fill]) };
 }
 
-/** A point and its interval. One that lies off the axis is an arrow at its edge. */
+/** A point and its interval. A point or an end that lies off the axis is an arrow at its edge. */
 function pointAndBar(figure, row, marker, x, y) {
   const [value, thin] = [row[figure.value], isThin(figure, row)];
-  const bar = row.ci_low != null && stroke(x(row.ci_low), y, x(row.ci_high), y, marker.colour,
-    { class: "bar", "stroke-width": thin ? 1 : 1.8, opacity: thin ? 0.3 : null });
-  if (x.holds(value)) return [bar, marker.draw(x(value), y, thin)];
-  const back = value < 0 ? 6 : -6;
-  const d = `M${x(value) + back} ${y - 4}l${-back} 4l${back} 4`;
-  return [bar, svg("path", { class: "point", d, fill: "none", stroke: marker.colour })];
+  const line = { "stroke-width": thin ? 1 : 1.8, opacity: thin ? 0.3 : null };
+  const arrow = (at, style) => {
+    const back = at < 0 ? 6 : -6;
+    return svg("path", { d: `M${x(at) + back} ${y - 4}l${-back} 4l${back} 4`, fill: "none", stroke: marker.colour, ...style });
+  };
+  const bar = row.ci_low != null && [
+    stroke(x(row.ci_low), y, x(row.ci_high), y, marker.colour, { class: "bar", ...line }),
+    ...[row.ci_low, row.ci_high].filter((end) => !x.holds(end)).map((end) => arrow(end, { class: "beyond", ...line })),
+  ];
+  return [bar, x.holds(value) ? marker.draw(x(value), y, thin) : arrow(value, { class: "point" })];
 }
 
 /** A band for each label, with a line in it for each series. On a narrow sheet the label is above. */

@@ -91,12 +91,18 @@ async function drawReview(node, ways, code, answer, params) {
 }
 
 function auditTable(rows) {
-  const agreed = (row) => (row.precision === null ? "" : `${points(row.precision)}%`);
-  const interval = (row) => (row.ci_low === null ? "" : rangeText(row.ci_low, row.ci_high));
-  const lines = rows.map((row) => [row.reviewer, row.model, row.aspect, counted(row.n), agreed(row), interval(row)]);
+  const rate = (value, low, high) => [value === null ? "" : `${points(value)}%`, rangeText(low, high)];
+  const lines = rows.map((row) => [
+    row.reviewer, row.model, row.aspect, counted(row.reviewed), counted(row.n),
+    ...rate(row.precision, row.ci_low, row.ci_high), ...rate(row.recall, row.recall_ci_low, row.recall_ci_high),
+  ]);
+  const heads = ["reviewer", "model", "what", "judged", "named", "precision", "95% interval", "recall", "95% interval"];
   return rows.length > 0 && [
     el("h2", {}, "How often the diagnoses were right"),
-    el("div", { className: "scroll" }, table(["reviewer", "model", "what", "judged", "agreed", "95% interval"], lines, (i) => i > 2)),
+    el("div", { className: "scroll" }, table(heads, lines, (i) => i > 2)),
+    note("“Named” counts the judged answers in which the diagnosis named a category or a line, and precision is the share of those " +
+      "that the reviewer agreed with. Recall is the share of the reviewer's categories or lines that the diagnosis named too. " +
+      "Accepting “unknown” or “no line” judges nothing."),
     note("These are rows of the view diagnosis_audit. They are fair estimates if the answers were taken in the order offered, and none was skipped."),
   ];
 }

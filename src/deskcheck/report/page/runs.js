@@ -63,13 +63,15 @@ function liveProgress({ progress }) {
   if (!progress.length) return null;
   const [{ seconds_left, heard, plans_left, host }] = progress;
   const left = seconds_left - (Date.now() / 1000 - heard);
+  const through = !plans_left && progress.every((row) => row.done + row.failed >= row.known);
+  const ahead = left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.";
   const lines = progress.map((row) => [
     row.model, el("progress", { max: row.known || 1, value: row.done, ariaLabel: `Requests of ${row.model}` }),
     `${counted(row.done)} of ${counted(row.known)}`, counted(row.failed), row.replicas,
   ]);
   return el("div", { className: "progress" },
     el("div", { className: "scroll" }, table(["model", "", "requests done", "failed", "replicas"], lines, (i) => i > 1)),
-    note(`The driver is on ${host}. `, left > 0 ? `About ${duration(left)} is left.` : "The time left is not known yet.",
+    note(`The driver is on ${host}. `, through ? "No request is waiting." : ahead,
       plans_left > 0 && " More questions are still being made."));
 }
 

@@ -25,8 +25,9 @@ from deskcheck.store.files import Store
 
 _OURS = "SELECT category, line FROM _our_mistakes WHERE id = $id"
 _AUDIT = """
-SELECT reviewer, model, aspect, n, precision, ci_low, ci_high FROM diagnosis_audit
-WHERE run = $run ORDER BY ALL
+SELECT reviewer, model, aspect, reviewed, n, precision, ci_low, ci_high,
+       recall, recall_ci_low, recall_ci_high
+FROM diagnosis_audit WHERE run = $run ORDER BY ALL
 """
 
 
