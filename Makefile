@@ -3,7 +3,7 @@ EXTRAS ?= hosted trackers transformers $(shell nvidia-smi -L >/dev/null 2>&1 && 
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install run test test-fast lint up down deploy docs images test-data test-docs test-faults test-languages test-long test-llama-cpp test-training test-versions test-vllm bench bench-diagnosis bench-gate bench-gpu bench-mining bench-questions bench-viewer
+.PHONY: install run test test-fast lint up down deploy docs images test-data test-docs test-faults test-gpu test-languages test-long test-llama-cpp test-training test-versions test-vllm bench bench-diagnosis bench-gate bench-gpu bench-mining bench-questions bench-viewer
 
 install: | $(UV)
 	@$(UV) sync --locked --inexact $(addprefix --extra ,$(EXTRAS)) >&2
@@ -79,6 +79,9 @@ test-training: install
 test-languages: install
 	$(BIN)/pytest tests/languages/native
 	$(BIN)/python -m benchmarks.languages ../shared/data $(LANGUAGES)
+
+test-gpu: install
+	$(BIN)/pytest -m gpu tests/workers/test_gpu.py
 
 test-llama-cpp: install
 	GGUF=$$(.ci/llama-cpp.sh) $(BIN)/pytest -m llama_cpp tests/flows/test_llama_cpp.py
