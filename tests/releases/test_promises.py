@@ -12,7 +12,9 @@ from deskcheck.store.compaction import compact
 from deskcheck.store.files import Store
 from deskcheck.store.health import damaged_files
 from deskcheck.store.location import FORMAT
+from tests.releases import kept_sweep
 from tests.releases.snapshot import HERE, public_names
+from tests.report.export import every_study
 from tests.support import oracle, problem, run_study
 
 ARCHIVES = sorted(HERE.glob("*.zip"))
@@ -58,11 +60,39 @@ def test_the_store_is_sound_and_can_be_compacted(released):
 def test_the_store_gives_a_report_and_takes_a_new_run(released, execute):
     store, out = released / "store", released / "report.html"
     assert main(["report", "--store", str(store), "--out", str(out), "--sandbox", "local"]) == 0
-    assert "parrot" in out.read_text()
+    with deskcheck.connect(store) as views:
+        before = {model for (model,) in views.sql("SELECT model FROM accuracy").fetchall()}
+    assert any(f'"{model}"' in out.read_text() for model in before)
     problems = [problem("new", "def f(n): return n", "1")]
     with run_study(store, execute, "output", problems, {"later": oracle}) as views:
-        models = views.sql("SELECT DISTINCT model FROM accuracy ORDER BY 1").fetchall()
-    assert models == [("later",), ("parrot",), ("sound",)]
+        after = {model for (model,) in views.sql("SELECT model FROM accuracy").fetchall()}
+    assert after == {"later", *before} >= {"later", "parrot", "sound"}
+
+
+def test_no_stored_answer_is_asked_for_again(released, execute, monkeypatch):
+    """A study's new version may ask new questions, but never a stored prompt."""
+    asked = set()
+    for name in "sound", "parrot":
+
+        def noted(question, name=name, model=getattr(every_study, name)):  # noqa: B008
+            asked.add((name, question.messages[-1]["content"], question.sample_index))
+            return model(question)
+
+        monkeypatch.setattr(every_study, name, noted)
+    query = "SELECT model, prompt, sample_index FROM results"
+    with deskcheck.connect(released / "store") as views:
+        stored = set(views.sql(query).fetchall())
+    with deskcheck.connect(every_study.build(released, execute)) as views:
+        latest = "SELECT arg_max(run, finished) FROM runs"
+        wanted = set(views.sql(f"{query} WHERE run = ({latest})").fetchall())
+    assert len(stored & wanted) > 100
+    assert not stored & asked
+
+
+@pytest.mark.parametrize("released", ARCHIVES[1:], indirect=True, ids=lambda path: path.stem)
+def test_a_kept_sweep_asks_its_server_nothing(released):
+    """The first release kept no sweep."""
+    assert kept_sweep.run(released / "sweep") == []
 
 
 def test_no_public_name_has_gone(released):
