@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 from urllib.request import urlretrieve
 
+from deskcheck.cache import user_cache
 from deskcheck.datasets.format import Download
 from deskcheck.errors import BadInput
 from deskcheck.identity import digest
 
 
 def cache_folder(name: str, origin: Download) -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "deskcheck"
-    return shared / "datasets" / f"{name}-{digest(origin.url)[:8]}"
+    return user_cache("datasets") / f"{name}-{digest(origin.url)[:8]}"
 
 
 def fetch(name: str, origin: Download) -> Path:

@@ -152,7 +152,7 @@ def attempt(
     )
     log(f"run {run.id}, in {store.location}")
     with exclusive(store.location, run.id, lambda: log("waiting for another attempt at this run")):
-        _set_aside(store, log)
+        set_aside_damaged(store, log)
         run.start()
         try:
             database.publish(store)
@@ -163,7 +163,7 @@ def attempt(
                 for _ in range(_PASSES):
                     faults = Stages(sweep, run, runtime, control).run(bars=artifacts)
                     # DuckDB verifies no checksums, so no score is shown before this has.
-                    if not _set_aside(store, log):
+                    if not set_aside_damaged(store, log):
                         break
                     run.start()
                 else:
@@ -214,13 +214,6 @@ def _optional_task(name: str, work: Callable[[], object], failure: str, log: Log
         log(f"{failure}: {error!r}")
         return False
     return True
-
-
-def _set_aside(store: Store, log: Log) -> bool:
-    damaged = set_aside_damaged(store)
-    for name in damaged:
-        log(f"{name} is damaged: it is moved to damaged/, and its work will be done again")
-    return bool(damaged)
 
 
 def _failures(run: Run) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import pyarrow as pa
@@ -40,7 +40,7 @@ def require_sound(store: Store) -> None:
         )
 
 
-def set_aside_damaged(store: Store) -> list[str]:
+def set_aside_damaged(store: Store, log: Callable[[str], object] = lambda _: None) -> list[str]:
     """Moves them to `damaged/`. A file is read once, and again if its size or time changes."""
     known, listing = _checked(store), _listing(store.location)
     damaged = _newly_damaged(store, listing, known)
@@ -51,6 +51,7 @@ def set_aside_damaged(store: Store) -> list[str]:
             if store.exists(name):  # else another sweep has moved it
                 raise
         del listing[name]
+        log(f"{name} is damaged: it is moved to damaged/, and its work will be done again")
     if damaged:
         store.prepare()  # in case it was a table's empty file
         unsettle(store)  # the copies may have been made from it

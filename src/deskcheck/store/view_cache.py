@@ -1,13 +1,13 @@
 """Keeps the bound and described views between processes. They are the same for every store."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
+from deskcheck.cache import user_cache
 from deskcheck.store import catalog
 from deskcheck.store.atomic import replacing
 
@@ -18,12 +18,12 @@ def kept_or_built(build: Callable[[], bytes]) -> bytes:
     """A DuckDB file. A cache that is stale, damaged or out of reach only costs time."""
     sources = _sources()
     with suppress(OSError, RuntimeError):  # the latter if there is no home folder
-        kept = _path().read_bytes()
+        kept = user_cache("views").read_bytes()
         checksum, content = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
         if checksum == hashlib.sha256(sources + content).digest():
             return content
     content = build()
-    with suppress(OSError, RuntimeError), replacing(_path()) as draft:
+    with suppress(OSError, RuntimeError), replacing(user_cache("views")) as draft:
         draft.write_bytes(hashlib.sha256(sources + content).digest() + content)
     return content
 
@@ -36,7 +36,3 @@ def _sources() -> bytes:
         *(definition.sql for definition in catalog.everything() if definition.built_in),
     ]
     return "".join(texts).encode() + b"".join(module.read_bytes() for module in modules)
-
-
-def _path() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "deskcheck", "views")

@@ -5,11 +5,11 @@ where nothing shows that two entries mean one model, the user has to say.
 """
 
 import json
-import sys
 from typing import Any
 
 import duckdb
 
+from deskcheck import terminal
 from deskcheck.errors import BadInput
 from deskcheck.pipeline.runs import RunModel
 from deskcheck.store.database import fetch
@@ -127,7 +127,5 @@ def _fetch(location: Location, sql: str, model_id: str) -> list[dict[str, Any]]:
     try:
         return fetch(location, sql, model=model_id)
     except (OSError, duckdb.Error):  # this comes before the run's own look for damage
-        for name in set_aside_damaged(Store(str(location))):
-            said = f"{name} is damaged: it is moved to damaged/, and its work will be done again"
-            print(said, file=sys.stderr)
+        set_aside_damaged(Store(str(location)), terminal.say)
         return fetch(location, sql, model=model_id)

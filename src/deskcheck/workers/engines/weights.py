@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from deskcheck.cache import user_cache
 from deskcheck.errors import BadInput, BrokeOff
 from deskcheck.identity import digest
 from deskcheck.sweep.models import is_local
@@ -62,8 +63,7 @@ def _file_hash(path: Path) -> str:
     stamp = digest(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if stamp in _hashed:
         return _hashed[stamp]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    note = cache / "deskcheck" / "hashes" / stamp
+    note = user_cache("hashes") / stamp
     with contextlib.suppress(OSError):
         if _HASH.fullmatch(known := note.read_text()):
             return known
