@@ -51,11 +51,17 @@ def _headline(facts: Row, models: Sequence[Row], lives: bool) -> str:
     ]
     if last.get("plans_left"):
         lines.append(f"Plans that are still to be made, and to add to these: {last['plans_left']}.")
-    if lives and (last.get("seconds_left") or 0) <= age:
+    if lives and models and not last["plans_left"] and all(map(_is_through, models)):
+        lines.append("No request is waiting.")
+    elif lives and (last.get("seconds_left") or 0) <= age:
         lines.append("The time left is not known yet.")
     elif lives:
         lines.append(f"About {_span(last['seconds_left'] - age)} is left.")
     return "\n".join(lines)
+
+
+def _is_through(model: Row) -> bool:
+    return bool(model["done"] + model["failed"] >= model["known"])
 
 
 def _table(models: Sequence[Row], lives: bool) -> str:

@@ -46,7 +46,9 @@ class Funnel:
     def _commonest(self) -> list[str]:
         asked = self.results - Counter({"None": self.only_effects})
         return [
-            terminal.printable(f"To answer {result:.60} each time scores {n / asked.total():.0%}.")
+            terminal.printable(
+                f"A model that always answers {result:.60} would score {n / asked.total():.0%}."
+            )
             for result, n in asked.most_common(1)
         ]
 
@@ -73,7 +75,7 @@ class Funnel:
                 "",
                 terminal.table(["", "calls", "functions"], rows),
                 "",
-                "Beside a reason, `functions` counts those that met it and kept no call.",
+                "Beside a reason, `functions` counts those that it affects and that keep no call.",
                 *self._commonest(),
             ]
         )

@@ -222,7 +222,9 @@ class Inquiry:
                 return _caused(found, cause, run)
         if not (fault := fault or last_untold(run, claims, telling)):
             count = sum(one.holds and one.claim.expression != "True" for one in checks)
-            return unknown(f"No false claim stands. Claims checked and found true: {count:,}.")
+            return unknown(
+                f"No uncorrected false claim was found. Claims checked and found true: {count:,}."
+            )
         span = answer.start, len(self.prose.text)
         explains = fault.label[0] in ("misreporting", "hallucination") or None
         return replace(_finding(fault, said, span, "ending", explains), correction=None)
