@@ -193,3 +193,13 @@ OVERTAKEN = """async () => {
 def test_a_screen_whose_request_is_overtaken_goes_on_only_once_it_is_drawn(tmp_path, view):
     Store(tmp_path)
     assert view(tmp_path).evaluate(OVERTAKEN) == ["newer"]
+
+
+def test_a_screen_is_asked_for_once_while_the_store_does_not_change(tmp_path, view):
+    record(tmp_path, {checkpoint(0): right(50)})
+    page, asked = view(tmp_path, "answers"), []
+    page.on("request", lambda request: asked.append(request.url.partition("/api/")[2]))
+    page.reload()
+    while asked.count("pulse?") < 3:
+        page.wait_for_event("request")
+    assert sum(url.startswith("answers?") for url in asked) == 1

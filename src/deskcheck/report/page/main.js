@@ -16,4 +16,10 @@ addEventListener("popstate", route);
 addEventListener("keydown", pressed);
 
 offline("store", () => DATA.runs);
-askForRuns({}).catch((error) => complain(error.message)).then(() => LIVE && keepUp());
+async function firstScreen() {
+  const { version } = LIVE ? await api("pulse") : {};
+  await askForRuns({});
+  return version;
+}
+
+firstScreen().catch((error) => complain(error.message)).then((version) => LIVE && keepUp(version));

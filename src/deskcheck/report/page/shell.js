@@ -111,8 +111,9 @@ function complain(text) {
   byId("trouble").textContent = text ?? "";
 }
 
-async function keepUp() {
-  for (let seen; ; await new Promise((wake) => setTimeout(wake, PULSE_MS))) {
+/** `seen` is the version of the store that the screen was asked for at. */
+async function keepUp(seen) {
+  for (; ; await new Promise((wake) => setTimeout(wake, PULSE_MS))) {
     try {
       if (document.hidden) continue;
       const { version, trouble } = await api("pulse");
