@@ -100,8 +100,8 @@ function partnerSection({ keys, facts: stated, partner }) {
 
 function repairsSection({ repairs }) {
   const attempt = ({ arm, verdict, answer, gives_away, passages }) => el("details", { className: "repair" },
-    el("summary", {}, verdictBadge(verdict), " ", el("b", {}, arm), meaningOf("arm", arm) && ` (${meaningOf("arm", arm)})`, answer && ": ", mono(answer),
-      gives_away && el("span", { className: "tag" }, "was told the answer")),
+    el("summary", {}, verdictBadge(verdict), " ", el("b", {}, arm), gives_away && el("span", { className: "tag" }, "was told the answer"),
+      meaningOf("arm", arm) && ` (${meaningOf("arm", arm)})`, answer && ": ", mono(answer)),
     gives_away && note("The value that it was told is the answer itself, so this attempt counts in no rate."), dialogue(passages, false));
   return repairs.length > 0 && el("section", { id: "repairs" }, el("h2", {}, "Asked again"), repairs.map(attempt));
 }
