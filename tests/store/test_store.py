@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 import threading
 
 import duckdb
@@ -153,3 +155,37 @@ def test_a_query_that_cannot_spill_is_given_more_memory(tmp_path, monkeypatch):
     sql = "SELECT len(list(repeat('x', 1000) || range)) AS n FROM range(300_000)"
     assert database.fetch(location, sql) == [{"n": 300_000}]
     assert list(database.stream(location, sql)) == [{"n": 300_000}]
+
+
+LEFT_QUERYING = """
+import atexit, contextlib, sys, threading
+
+@atexit.register  # first, so that it runs last
+def count_stages():
+    for stage in stages:
+        stage.join(3)
+    print(sum(stage.is_alive() for stage in stages))
+
+import duckdb
+from deskcheck.store.database import fetch
+from deskcheck.store.location import Location
+
+def ask(sql):
+    with contextlib.suppress(OSError, duckdb.Error):
+        while True:
+            fetch(Location.of(sys.argv[1]), sql)
+
+endless = "SELECT count(*) FROM range(100_000_000_000_000) WHERE range % 7 = 9"
+stages = [threading.Thread(target=ask, args=[sql], daemon=True) for sql in (endless, "SELECT 1")]
+for stage in stages:
+    stage.start()
+stages[0].join(1)
+sys.exit(1)
+"""
+
+
+def test_no_stage_is_left_inside_duckdb_when_an_interrupted_process_ends(tmp_path):
+    """There it would abort the process, with a native stack trace."""
+    Store(tmp_path)
+    done = subprocess.run([sys.executable, "-c", LEFT_QUERYING, tmp_path], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (1, b"0\n", b"")

@@ -1,5 +1,6 @@
 """DuckDB connections with the store's views, and the `deskcheck.duckdb` file."""
 
+import atexit
 import re
 import tempfile
 import time
@@ -15,6 +16,7 @@ from deskcheck.errors import BadInput, suggestion
 from deskcheck.store import catalog, scans, view_cache
 from deskcheck.store.files import Store, row_groups
 from deskcheck.store.glossary import COLUMNS
+from deskcheck.store.in_flight import InFlight
 from deskcheck.store.location import DATABASE, Location, s3_faults_as_os_errors
 
 Connection = duckdb.DuckDBPyConnection
@@ -29,6 +31,10 @@ _VIEW_HEAD = re.compile(r"(CREATE OR REPLACE VIEW \w+) AS")
 # Clients older than ours cannot read the default storage version.
 _FOR_OLD_CLIENTS = "STORAGE_VERSION 'v1.0.0'"
 _CATALOGUE_WORDS = {"show", "information_schema", "pragma", "sqlite_master"}
+
+# A daemon thread that is still inside DuckDB when Python ends would abort the process.
+_in_flight = InFlight()
+atexit.register(_in_flight.stop)
 
 
 def connect(store: str | Path = "results") -> Connection:
@@ -164,7 +170,7 @@ def frugally(connection: Connection, read: Callable[[], R]) -> R:
 
 def _query(location: Location, sql: str, read: Callable[[Connection], R]) -> R:
     def once() -> R:
-        with connect_for(location, sql) as connection:
+        with _in_flight.connected(lambda: connect_for(location, sql)) as connection:
             return frugally(connection, lambda: read(connection))
 
     try:

@@ -4,7 +4,6 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -17,6 +16,7 @@ from deskcheck.records import Row
 from deskcheck.report.reader import Reader, stream
 from deskcheck.report.viewer.index import Index, Listing, listing
 from deskcheck.store.database import despite_compaction
+from deskcheck.store.in_flight import InFlight
 from deskcheck.store.location import Location
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class LiveReader(Reader):
         self._remembered: OrderedDict[str, _Remembered] = OrderedDict()
         self._outdated: dict[str, tuple[str, Row]] = {}
         self._running: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._cursors: set[duckdb.DuckDBPyConnection] = set()
+        self._in_flight = InFlight()
         self._lock = threading.Lock()
         self._looked, self._wanted, self._closed = (threading.Event() for _ in range(3))
         self._follower = threading.Thread(target=self._follow, daemon=True)
@@ -59,11 +59,10 @@ class LiveReader(Reader):
     def __exit__(self, *exception: object) -> None:
         self._closed.set()
         self._wanted.set()
-        while self._follower.is_alive() or self._cursors:
-            for connection in [self._connection, *self._cursors.copy()]:
-                with suppress(duckdb.Error):  # it may have closed since
-                    connection.interrupt()
-            time.sleep(0.02)
+        self._in_flight.stop()
+        while self._follower.is_alive():
+            self._connection.interrupt()
+            self._follower.join(0.02)
         super().__exit__(*exception)
 
     def keep_up(self) -> None:
@@ -91,16 +90,12 @@ class LiveReader(Reader):
 
     def read(self, sql: str, keep: Callable[[Row], T], **parameters: Any) -> list[T]:
         self._looked.wait()
-        if not self.files or self._closed.is_set():
-            raise OSError(self.trouble or "the viewer is stopping")
-        with self._connection.cursor() as cursor:
-            self._cursors.add(cursor)
-            try:
-                return despite_compaction(
-                    lambda: [keep(row) for row in stream(cursor, sql, parameters)]
-                )
-            finally:
-                self._cursors.discard(cursor)
+        if not self.files:
+            raise OSError(self.trouble or "cannot read the store")
+        with self._in_flight.connected(self._connection.cursor) as cursor:
+            return despite_compaction(
+                lambda: [keep(row) for row in stream(cursor, sql, parameters)]
+            )
 
     def _renewed(self, key: str, sql: str, parameters: Row) -> list[Row]:
         self._looked.wait()
