@@ -1,4 +1,4 @@
-"""A sweep's tokens a second against the bare engine's, on the same prompts, in alternating runs.
+"""A sweep's tokens a second against the bare engine's, on the same requests, in alternating runs.
 
     python -m benchmarks.engine                     # Transformers on a small model
     python -m benchmarks.engine --engine vllm --model 1.5b 7b --samples 128 --max-tokens 2048
@@ -6,7 +6,8 @@
 The second is `make bench-gpu`. A model is a hub id, a folder, or a shape with random weights:
 1.5b and 7b are those of the R1 distillations of Qwen, and tiny is for trying this on a CPU. The
 sweep has one replica and default settings; bare vLLM is `vllm.LLM` at its own defaults.
-`--engine-args` go to both. Neither side counts the loading of the model.
+`--engine-args` go to both. Neither side counts the loading of the model. Both use the sweep's
+seeds, since a few longer answers would spread the cost of reading the prompts more thinly.
 """
 
 import argparse
@@ -18,9 +19,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import deskcheck
 from deskcheck import telemetry
+from deskcheck.pipeline.runs import RunModel
 from deskcheck.sweep.models import Model
 from deskcheck.workers.engines import engine_of, resolve
 from tests.command import finish, start, write_sweep
@@ -34,11 +37,27 @@ SHAPES = {
 }
 
 # From the first request's arrival at the engine to the last answer's at the store.
-_SWEEP_RATE = """
-SELECT sum(completion_tokens) / (max(serial) / 1e9 - min(serial / 1e9 - seconds))
+_TOKENS_AND_SECONDS = """
+SELECT sum(completion_tokens), max(serial) / 1e9 - min(serial / 1e9 - seconds)
 FROM _table('responses')
 """
-_PROMPTS = "SELECT prompt FROM results ORDER BY problem, question_id, sample_index"
+_REQUESTS = """
+SELECT prompt, prompt_id, sample_index FROM results
+JOIN (SELECT DISTINCT question_id, prompt_id FROM _table('questions')) USING (question_id)
+ORDER BY problem, question_id, sample_index
+"""
+
+
+class Speed(NamedTuple):
+    tokens: int
+    seconds: float
+
+    @property
+    def rate(self):
+        return self.tokens / self.seconds
+
+    def __str__(self):
+        return f"{self.tokens:,} tokens at {self.rate:.0f} a second"
 
 
 def weightless(shape, folder, max_tokens):
@@ -66,48 +85,52 @@ def through_a_sweep(folder, entry, programs):
     if done.returncode:
         sys.exit(done.stderr)
     with deskcheck.connect(folder / "results") as views:
-        prompts = [prompt for (prompt,) in views.sql(_PROMPTS).fetchall()]
-        (folder / "bare.json").write_text(json.dumps([entry, prompts]))
-        return views.sql(_SWEEP_RATE).fetchall()[0][0]
+        seed_for = RunModel(entry["model"], identity={}).seed_for
+        requests = [
+            ([{"role": "user", "content": prompt}], seed_for(prompt_id, sample, turn=0))
+            for prompt, prompt_id, sample in views.sql(_REQUESTS).fetchall()
+        ]
+        (folder / "bare.json").write_text(json.dumps([entry, requests]))
+        return Speed(*views.sql(_TOKENS_AND_SECONDS).fetchall()[0])
 
 
-def bare_vllm(model, chats):
+def bare_vllm(model, requests):
     engine_of(model).preload()  # so that both sides find the same kernels
     import vllm
 
     engine = vllm.LLM(model.model, **model.engine_args)
     settings = [
         vllm.SamplingParams(temperature=model.temperature, max_tokens=model.max_tokens, seed=seed)
-        for seed in range(len(chats))
+        for _, seed in requests
     ]
     began = time.monotonic()
-    results = engine.chat(chats, settings, use_tqdm=False)
-    return sum(len(one.outputs[0].token_ids) for one in results) / (time.monotonic() - began)
+    results = engine.chat([chat for chat, _ in requests], settings, use_tqdm=False)
+    return Speed(sum(len(one.outputs[0].token_ids) for one in results), time.monotonic() - began)
 
 
-async def bare_transformers(model, chats):
+async def bare_transformers(model, requests):
     """Our batching engine with no Ray, Prefect or store; Transformers' own is slower."""
     engine = engine_of(model)(resolve(model, 0), None)
     await engine.start()
     slots = asyncio.Semaphore(engine.slots)
 
-    async def ask(seed, chat):
+    async def ask(chat, seed):
         async with slots:
             return await engine.complete(chat, seed)
 
     began = time.monotonic()
-    completions = await asyncio.gather(*(ask(*request) for request in enumerate(chats)))
-    return sum(one.completion_tokens for one in completions) / (time.monotonic() - began)
+    completions = await asyncio.gather(*(ask(*request) for request in requests))
+    return Speed(sum(one.completion_tokens for one in completions), time.monotonic() - began)
 
 
 def bare(path):
-    entry, prompts = json.loads(path.read_text())
-    model, chats = Model(**entry), [[{"role": "user", "content": prompt}] for prompt in prompts]
+    entry, requests = json.loads(path.read_text())
+    model = Model(**entry)
     if model.engine == "vllm":
-        rate = bare_vllm(model, chats)
+        speed = bare_vllm(model, requests)
     else:
-        rate = asyncio.run(bare_transformers(model, chats))
-    path.with_name("rate").write_text(str(rate))  # vLLM has the last word on stdout
+        speed = asyncio.run(bare_transformers(model, requests))
+    path.with_name("speed").write_text(json.dumps(speed))  # vLLM has the last word on stdout
 
 
 def compare(name, arguments):
@@ -127,9 +150,9 @@ def compare(name, arguments):
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 sys.exit(done.stdout + done.stderr)
-            theirs = float((folder / "rate").read_text())
-        ratios.append(ours / theirs)
-        print(f"{name}: sweep {ours:.0f} tokens/s, bare {theirs:.0f} tokens/s", flush=True)
+            theirs = Speed(*json.loads((folder / "speed").read_text()))
+        ratios.append(ours.rate / theirs.rate)
+        print(f"{name}: sweep {ours}, bare {theirs}", flush=True)
     spread = f"{min(ratios):.0%} to {max(ratios):.0%}"
     print(f"{name}: {statistics.median(ratios):.0%} of the bare engine ({spread})", flush=True)
 
