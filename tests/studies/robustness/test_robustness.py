@@ -60,6 +60,24 @@ def test_the_original_is_the_first_example_that_returns(context):
     assert cases[0].input == cases[-1].input == "4"
 
 
+@pytest.mark.parametrize("inputs", [0, 1])
+def test_a_mutated_anchor_leaves_the_originals_accuracy_alone(tmp_path, execute, inputs):
+    code = "def f(xs, ys):\n    t = 0\n    for x in xs + ys:\n        t += x\n    return t"
+    options = {"inputs": inputs, "rewrites": ["neutral_names"]}
+
+    def only_the_original(asked):
+        return oracle(asked) if asked.question.case.input == "[], []" else tag("'never seen'")
+
+    problems, models = [problem("sum", code, "[], []")], {"m": only_the_original}
+    db = run_study(tmp_path, execute, "robustness", problems, models, options)
+    assert rows(db, "FROM results WHERE contains(question_details, 'only_anchor')")
+    accuracy = db.execute("SELECT perturbed, accuracy, n FROM accuracy ORDER BY ALL").fetchall()
+    assert accuracy == [(False, 1, 1), (True, 0, inputs + 2)]
+    paired = "SELECT perturbation, original, n, left_out FROM robustness ORDER BY ALL"
+    expected = [("inputs", 1, 1, 0)] * inputs + [("neutral_names", 0, 1, 0)]
+    assert db.execute(paired).fetchall() == expected
+
+
 # For each program, the answers of samples 0 and 1 to: the original, two mutated inputs (the second
 # raises), and a rewrite. 1 is right, 0 is wrong, and x is a failed request.
 WORKED = {"a": ("1111", "1100"), "b": ("1101", "x111"), "c": ("01x1", "0001")}

@@ -79,10 +79,10 @@ def _for_problem(
         if anchor is original:
             asked.append((replace(original, program=program), {}))
         else:
+            if all(case.input != anchor.input for case, _ in asked):
+                asked.append((anchor, {"only_anchor": True}))
             # `mutated` names a perturbation, and this question's is the rewrite.
             plain = replace(anchor, input_kind="regular") if anchor in mutated else anchor
-            if all(case.input != anchor.input for case, _ in asked):
-                asked.append((plain, {"only_anchor": True}))
             asked.append((replace(plain, program=program), {"anchored": True}))
     for case, details in asked:
         made += [output_question(tolerant(case), style, details) for style in options.styles]
@@ -132,4 +132,4 @@ def grade_answer(question: Question, response: Response, execute: Execute) -> Gr
     return grade
 
 
-STUDY = Study(Options, questions, grade_answer, language=None, version=2)
+STUDY = Study(Options, questions, grade_answer, language=None, version=3)

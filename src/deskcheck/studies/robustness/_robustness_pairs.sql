@@ -4,11 +4,11 @@
 CREATE OR REPLACE VIEW _robustness_pairs AS
 WITH answers AS MATERIALIZED (
     -- The study writes these keys only where they hold, so no JSON need be parsed.
-    SELECT *, CASE WHEN contains(question_details, '"anchored"') THEN input END AS anchor
+    SELECT *, CASE WHEN contains(question_details, '"anchored"') THEN input END AS anchor,
+           coalesce(contains(question_details, '"only_anchor"'), false) AS only_anchor
     FROM _answers WHERE study = 'robustness'
 ), partners AS (
-    FROM answers
-    WHERE NOT perturbed AND NOT coalesce(contains(question_details, '"only_anchor"'), false)
+    FROM answers WHERE NOT perturbed AND NOT only_anchor
     UNION ALL
     SELECT * REPLACE (input AS anchor) FROM answers WHERE variant = 'original'
 )
@@ -18,7 +18,7 @@ SELECT p.run, p.model, p.dataset, p.study, p.task, p.style, p.question_id, p.wei
        p.raises IS NULL AND o.raises IS NULL AS both_return,
        p.id, p.input, p.expected, p.answer, p.verdict,
        o.id AS original_id, o.answer AS original_answer
-FROM (FROM answers WHERE perturbed) p
+FROM (FROM answers WHERE perturbed AND NOT only_anchor) p
 LEFT JOIN partners o
     ON p.run = o.run AND p.model = o.model AND p.dataset = o.dataset AND p.style = o.style
    AND p.problem = o.problem AND p.sample_index = o.sample_index

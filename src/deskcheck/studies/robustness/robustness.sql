@@ -34,6 +34,7 @@ WITH asked AS (
            count(*) AS questions
     FROM _questions
     WHERE study = 'robustness' AND perturbed
+      AND NOT coalesce(contains(details, '"only_anchor"'), false)
     GROUP BY ALL
 ), weighed AS (
     -- A perturbed question's weight is shared among its pairs.
