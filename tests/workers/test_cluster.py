@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from tests.command import environment, plant_namesakes
@@ -24,6 +25,19 @@ def late(*arguments, **options):
     Node.start_raylet = real
     raise Exception("The current node timed out during startup.")
 Node.start_raylet = late
+"""
+INTERRUPTED = """
+import time
+from ray._private.node import Node
+real = Node.start_raylet
+def then_ctrl_c(*arguments, **options):
+    real(*arguments, **options)
+    children = psutil.Process().children()
+    while len(started := [p for child in children for p in child.children()]) < 2:
+        time.sleep(0.05)
+    print(*(process.pid for process in started))
+    raise KeyboardInterrupt
+Node.start_raylet = then_ctrl_c
 """
 # As on a network disk, where the first import of Ray's agents takes long and the next does not.
 COLD = """
@@ -50,6 +64,12 @@ def drive(folder, before="", **settings):
 def test_a_failed_start_is_tried_again_and_workers_import_what_the_driver_would(tmp_path):
     done = drive(tmp_path, FAILS_ONCE)
     assert done.stdout.split() == ["installed", "1"], done.stderr
+
+
+def test_an_interrupted_start_leaves_none_of_rays_agents(tmp_path):
+    agents = [int(pid) for pid in drive(tmp_path, INTERRUPTED).stdout.split()]
+    running = {p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != "zombie"}
+    assert agents and not running.intersection(agents)
 
 
 @pytest.mark.faults

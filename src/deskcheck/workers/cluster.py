@@ -53,9 +53,10 @@ def _start(gpus: int | None) -> None:
             return
         except BadInput:
             raise
-        except Exception as error:  # Ray raises a bare Exception when its node is late
-            ray.shutdown()
-            _end_half_started(set(psutil.Process().children()) - before)
+        except BaseException as error:  # Ray raises a bare Exception when its node is late
+            _shut_down_half_started(set(psutil.Process().children()) - before)
+            if not isinstance(error, Exception):
+                raise
             if not tries_left:
                 logs = Path(os.getenv("RAY_TMPDIR") or os.getenv("TMPDIR") or "/tmp", "ray")
                 raise BrokeOff(
@@ -92,11 +93,14 @@ def _spared_a_hang_up() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_half_started(children: set[psutil.Process]) -> None:
-    """Ray forgets the processes of a start that failed."""
+def _shut_down_half_started(children: set[psutil.Process]) -> None:
+    """Ray forgets the processes of a start that failed, or ends only the parents among them."""
+    started = []
     for child in children:
         with suppress(psutil.Error):
             if any(word.startswith(ray.__path__[0] + os.sep) for word in child.cmdline()):
-                for process in [*child.children(recursive=True), child]:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+                started += [*child.children(recursive=True), child]
+    ray.shutdown()
+    for process in started:
+        with suppress(psutil.Error):
+            process.kill()
