@@ -28,11 +28,23 @@ class Unusable(Exception):
 def breaking_off() -> Iterator[None]:
     """Around a command or a call: the other foreseen ways for it to end become `BrokeOff`."""
     try:
-        yield
+        with interruptions_restored():
+            yield
     except (SandboxError, OSError) as error:
         raise BrokeOff(str(error)) from error
     except KeyboardInterrupt:
         raise BrokeOff("interrupted; what was stored is kept") from None
+
+
+@contextmanager
+def interruptions_restored() -> Iterator[None]:
+    """DuckDB turns Ctrl-C during a statement into an error that could be taken for a fault."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

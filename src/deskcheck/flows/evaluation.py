@@ -11,7 +11,7 @@ from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from deskcheck.errors import BrokeOff
+from deskcheck.errors import BrokeOff, interruptions_restored
 from deskcheck.flows import prefect_private
 from deskcheck.flows.stages import Stages
 from deskcheck.pipeline.ask_again import list_retakes, spoiled
@@ -208,8 +208,9 @@ def _report(store: Store, run: str, runtime: Runtime, log: Log) -> str | None:
 
 def _optional_task(name: str, work: Callable[[], object], failure: str, log: Log) -> bool:
     """Whether it succeeded. The results are whole without it."""
+    as_task = task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
     try:
-        task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(work)()
+        as_task(interruptions_restored()(work))()
     except Exception as error:
         log(f"{failure}: {error!r}")
         return False

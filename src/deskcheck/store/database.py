@@ -16,7 +16,7 @@ from deskcheck.errors import BadInput, suggestion
 from deskcheck.store import catalog, scans, view_cache
 from deskcheck.store.files import Store, row_groups
 from deskcheck.store.glossary import COLUMNS
-from deskcheck.store.in_flight import InFlight
+from deskcheck.store.in_flight import InFlight, interruptibly
 from deskcheck.store.location import DATABASE, Location, s3_faults_as_os_errors
 
 Connection = duckdb.DuckDBPyConnection
@@ -160,12 +160,12 @@ def frugally(connection: Connection, read: Callable[[], R]) -> R:
     for megabytes in _MEGABYTES_A_THREAD:
         connection.execute(f"SET memory_limit = '{megabytes * threads}MB'")
         try:
-            return read()
+            return interruptibly(connection, read)
         except (duckdb.Error, OSError) as error:  # in mid-stream it comes wrapped in another
             if "Out of Memory Error" not in str(error):
                 raise
     connection.execute("RESET memory_limit")
-    return read()
+    return interruptibly(connection, read)
 
 
 def _query(location: Location, sql: str, read: Callable[[Connection], R]) -> R:

@@ -13,6 +13,7 @@ from deskcheck.report.export.destination import drafting, local_path
 from deskcheck.report.export.writing import SUFFIXES, Written, write
 from deskcheck.store import catalog
 from deskcheck.store.database import Connection, connect_to_query, despite_compaction, fetch, stream
+from deskcheck.store.in_flight import interruptibly
 from deskcheck.store.location import Location
 from deskcheck.terminal import say
 
@@ -44,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     def once(draft: Path) -> Written:
         with connect_to_query(arguments.store, query) as connection:
             selected = _of_run(connection, query, chosen)
-            return write(connection, selected, format_, draft, arguments.verbatim)
+            return interruptibly(
+                connection, lambda: write(connection, selected, format_, draft, arguments.verbatim)
+            )
 
     try:
         if format_ == "dataset" and out:
@@ -71,8 +74,8 @@ def _dataset(store: Location, query: str, run: str | None, out: Path, split: str
         with connect_to_query(store.root, query) as connection:
             relation = connection.sql(selected := _of_run(connection, query, run))
             dataset.check_columns(relation.columns)
-            repeats = relation.aggregate("count(*) - count(DISTINCT question_id)").fetchall()
-            if repeats != [(0,)]:
+            repeats = relation.aggregate("count(*) - count(DISTINCT question_id)")
+            if interruptibly(connection, repeats.fetchall) != [(0,)]:
                 raise BadInput(
                     "a question comes twice, as where runs share it; choose one with --run"
                 )

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -12,6 +13,7 @@ from deskcheck import terminal
 from deskcheck.errors import BadInput
 from deskcheck.report.export.records import Csv, json_lines
 from deskcheck.store.database import connect_to_query, despite_compaction
+from deskcheck.store.in_flight import interruptibly
 
 _LONGEST_TABLE = 1000
 Rows = Iterator[Sequence[Any]]
@@ -20,11 +22,13 @@ Rows = Iterator[Sequence[Any]]
 def run(arguments: argparse.Namespace) -> int:
     try:
         with connect_to_query(arguments.store, arguments.query) as connection:
-            result = despite_compaction(lambda: connection.execute(arguments.query))
+            execute = partial(connection.execute, arguments.query)
+            result = despite_compaction(lambda: interruptibly(connection, execute))
             if result is None:
                 raise BadInput("the query is empty")
             names = [column[0] for column in result.description or ()]
-            rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(1024), []))
+            more = partial(interruptibly, connection, lambda: result.fetchmany(1024))
+            rows = itertools.chain.from_iterable(iter(more, []))
             {"table": _table, "csv": _csv, "json": _json}[arguments.format](names, rows)
     except duckdb.Error as error:
         raise BadInput(str(error)) from None
