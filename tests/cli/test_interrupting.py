@@ -44,6 +44,7 @@ def test_one_of_our_own_long_queries_ends_as_an_interruption(tmp_path, ctrl_c_so
 
 
 def test_an_interruption_that_duckdb_reports_as_an_error_is_still_one(ctrl_c_soon):
-    with pytest.raises(BrokeOff, match="interrupted"), breaking_off(), duckdb.connect() as db:
+    db = duckdb.connect(config={"threads": 1})  # so that this thread meets the signal in DuckDB
+    with pytest.raises(BrokeOff, match="interrupted"), breaking_off(), db:
         while True:
             db.execute("SELECT count(*) FROM range(10_000_000) WHERE range % 7 = 9")
