@@ -28,7 +28,7 @@ PINNED = {
     ("output", 1): (7, "6de2d51179d6"),
     ("input", 1): (1, "db579e17aeda"),
     ("tiers", 2): (12, "44292036f572"),
-    ("robustness", 2): (19, "a2de8d281aec"),
+    ("robustness", 3): (19, "a2de8d281aec"),
     ("exceptions", 3): (12, "93e513cb70eb"),
     ("consistency", 2): (16, "4a5687a58aaf"),
     ("vm", 1): (32, "724938672d65"),
