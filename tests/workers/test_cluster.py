@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from tests.command import environment, plant_namesakes
+from tests.command import alive, environment, plant_namesakes
 
 DRIVER = """
 import psutil
@@ -68,7 +68,7 @@ def test_a_failed_start_is_tried_again_and_workers_import_what_the_driver_would(
 
 def test_an_interrupted_start_leaves_none_of_rays_agents(tmp_path):
     agents = [int(pid) for pid in drive(tmp_path, INTERRUPTED).stdout.split()]
-    running = {p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != "zombie"}
+    running = {process.pid for process in alive(psutil.process_iter())}
     assert agents and not running.intersection(agents)
 
 

@@ -15,7 +15,7 @@
 CREATE OR REPLACE VIEW baselines AS
 WITH questions AS MATERIALIZED (
     SELECT run, dataset, study, task, style, perturbed, input_kind AS kind, problem, expected, echoes,
-           coalesce(contains(details, '"only_anchor"'), false) AS only_anchor,
+           _only_anchor(details) AS only_anchor,
            -- Python's graders compare with ==.
            CASE WHEN language <> 'python' THEN expected
                 WHEN expected = 'True' THEN '1' WHEN expected = 'False' THEN '0'

@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW _robustness_pairs AS
 WITH answers AS MATERIALIZED (
     -- The study writes these keys only where they hold, so no JSON need be parsed.
     SELECT *, CASE WHEN contains(question_details, '"anchored"') THEN input END AS anchor,
-           coalesce(contains(question_details, '"only_anchor"'), false) AS only_anchor
+           _only_anchor(question_details) AS only_anchor
     FROM _answers WHERE study = 'robustness'
 ), partners AS (
     FROM answers WHERE NOT perturbed AND NOT only_anchor

@@ -33,8 +33,7 @@ WITH asked AS (
            CASE WHEN input_kind = 'mutated' THEN 'inputs' ELSE variant END AS perturbation,
            count(*) AS questions
     FROM _questions
-    WHERE study = 'robustness' AND perturbed
-      AND NOT coalesce(contains(details, '"only_anchor"'), false)
+    WHERE study = 'robustness' AND perturbed AND NOT _only_anchor(details)
     GROUP BY ALL
 ), weighed AS (
     -- A perturbed question's weight is shared among its pairs.
